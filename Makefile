@@ -1,0 +1,37 @@
+TOOLS := $(CURDIR)/.tools
+has = $(shell command -v $(1))
+
+.PHONY: demo test lint bench test-tools
+
+# The demo takes what is on PATH, and installs only what is missing.
+DEMO_SETS := $(if $(call has,ansible-playbook),,ansible) $(if $(call has,terraform)$(call has,tofu),,terraform)
+demo: export PATH := $(PATH):$(TOOLS)/ansible/bin:$(TOOLS)/terraform/bin
+demo:
+	@scripts/install-tools $(DEMO_SETS)
+	env ansible-playbook site.yml --check --diff
+	env ansible-playbook site.yml
+
+# The tests compare versions, so they use the pinned ones.
+test-tools:
+	@scripts/install-tools test terraform tofu providers terraform-1.5 terraform-0.13 ansible-2.15
+	@scripts/install-system-packages
+
+test: test-tools
+	go test ./module/...
+	$(TOOLS)/test/bin/pytest $(PYTEST_FLAGS)
+
+lint: export PATH := $(TOOLS)/lint/bin:$(TOOLS)/terraform/bin:$(PATH)
+lint:
+	@scripts/install-tools lint terraform
+	go vet ./module/... ./plugins
+	env golangci-lint run ./module/... ./plugins
+	env ruff check
+	env ruff format --check
+	env mypy
+	env shellcheck .ci/run scripts/* plugins/modules/*.sh
+	env terraform fmt -check -recursive terraform_scripts tests
+	env ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint
+
+bench: test-tools
+	@scripts/install-tools terragrunt
+	cd tests && $(TOOLS)/test/bin/python -m bench $(BENCH)

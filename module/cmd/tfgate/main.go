@@ -1,0 +1,48 @@
+// Command tfgate is an Ansible module when it is given an arguments file, and a command-line tool otherwise.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/tfgate/tfgate/module/internal/ansible"
+	"github.com/tfgate/tfgate/module/internal/supervise"
+	"github.com/tfgate/tfgate/module/internal/task"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "tfgate:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	if len(args) == 1 {
+		switch args[0] {
+		case supervise.StarterArg:
+			return supervise.StartWorker()
+		case supervise.WorkerArg:
+			return supervise.Work(task.Answer)
+		}
+		if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
+			_, err := os.Stdout.Write(answerAnsible(args[0]))
+			return err
+		}
+	}
+	return runCommand(args)
+}
+
+func answerAnsible(argumentsFile string) []byte {
+	ctx := ansible.WhileWanted(supervise.OnSignal(context.Background()), argumentsFile)
+	arguments, err := ansible.TakeArguments(argumentsFile)
+	if err != nil {
+		return ansible.Failure(err)
+	}
+	answer, err := supervise.Delegate(ctx, arguments)
+	if err != nil {
+		return ansible.Failure(err)
+	}
+	return answer
+}

@@ -1,0 +1,122 @@
+// Package ansible speaks Ansible's protocol for binary modules: an arguments file in, one JSON result out.
+package ansible
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tfgate/tfgate/module/internal/secret"
+)
+
+// The limits on one task's arguments.
+const (
+	LargestArguments = 64 << 20
+	DeepestNesting   = 100
+)
+
+// envelope is what Ansible and our action plugin send beside the options.
+type envelope struct {
+	Module    string `json:"_ansible_module_name"`
+	CheckMode bool   `json:"_ansible_check_mode"`
+	NoLog     bool   `json:"_ansible_no_log"`
+	TempDir   string `json:"_ansible_tmpdir"`
+	KeepFiles bool   `json:"_ansible_keep_remote_files"`
+	// ProgressFile is the file that the action plugin follows.
+	ProgressFile string `json:"_tfgate_progress_file"`
+	// Rendered is the deployment file after Jinja.
+	Rendered *string `json:"_tfgate_rendered"`
+}
+
+// Call is one run of a module. Its methods are safe for concurrent use.
+type Call struct {
+	envelope
+	Secrets *secret.Set
+
+	options  map[string]any
+	mutex    sync.Mutex
+	warnings []string
+	progress *os.File
+}
+
+// Parse reads the content of an arguments file.
+func Parse(data []byte) (*Call, error) {
+	if len(data) > LargestArguments {
+		return nil, fmt.Errorf("the task's arguments are over the limit of %d MiB", LargestArguments>>20)
+	}
+	if nestsTooDeep(data) {
+		return nil, fmt.Errorf("the task's arguments nest deeper than the limit of %d levels", DeepestNesting)
+	}
+	call := &Call{Secrets: &secret.Set{}}
+	if err := cmp.Or(jsonvalue.Decode(data, &call.options), json.Unmarshal(data, &call.envelope)); err != nil {
+		return nil, fmt.Errorf("the arguments file is not the JSON object that Ansible writes: %w", err)
+	}
+	if call.options == nil {
+		return nil, errors.New("the arguments file holds null, not a JSON object")
+	}
+	for key := range call.options {
+		if strings.HasPrefix(key, "_ansible_") || strings.HasPrefix(key, "_tfgate_") {
+			delete(call.options, key)
+		}
+	}
+	call.Module = cmp.Or(call.Module[strings.LastIndex(call.Module, ".")+1:], "terraform")
+	return call, nil
+}
+
+func nestsTooDeep(data []byte) bool {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	for depth := 0; depth <= DeepestNesting; {
+		token, err := decoder.Token()
+		switch {
+		case err != nil:
+			return false
+		case token == json.Delim('{') || token == json.Delim('['):
+			depth++
+		case token == json.Delim('}') || token == json.Delim(']'):
+			depth--
+		}
+	}
+	return true
+}
+
+// Check holds the options to spec. It comes before Options.
+func (c *Call) Check(spec Spec) error {
+	checked, err := spec.Check(c.options)
+	c.options = checked
+	return err
+}
+
+// Options fills a struct whose JSON names are the options' names.
+func (c *Call) Options(into any) error { return jsonvalue.Convert(c.options, into) }
+
+// Warn adds a warning to the result, once.
+func (c *Call) Warn(message string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if !slices.Contains(c.warnings, message) {
+		c.warnings = append(c.warnings, message)
+	}
+}
+
+// Progress shows a line while the task runs. Progress is a courtesy, so a failure to write it is none of the task's.
+func (c *Call) Progress(line string) {
+	if c.ProgressFile == "" || c.NoLog {
+		return
+	}
+	line = c.Secrets.Redact(line)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.progress == nil {
+		// The file is in Ansible's private folder. It is readable because, under become, its reader is another user.
+		c.progress, _ = os.OpenFile(c.ProgressFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	}
+	_, _ = c.progress.WriteString(line + "\n")
+}

@@ -1,0 +1,78 @@
+package ansible
+
+import (
+	"encoding/json"
+	"fmt"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tfgate/tfgate/module/internal/secret"
+)
+
+// Result is what a task registers.
+type Result map[string]any
+
+// The keys of a result that hold free text.
+var textKeys = []string{"msg", "stdout", "stderr", "command", "cmd", "summary"}
+
+// Answer completes a module's result with its error, warnings and invocation, and encodes it.
+func (c *Call) Answer(result Result, err error) []byte {
+	if result == nil {
+		result = Result{"changed": false}
+	}
+	if err != nil {
+		result["failed"], result["msg"] = true, err.Error()
+	}
+	for _, key := range textKeys {
+		if text, isText := result[key].(string); isText {
+			result[key] = c.Secrets.Redact(text)
+		}
+	}
+	for i, warning := range c.warnings {
+		c.warnings[i] = c.Secrets.Redact(warning)
+	}
+	if len(c.warnings) > 0 {
+		result["warnings"] = c.warnings
+	}
+	result["invocation"] = map[string]any{"module_args": c.invocation()}
+	return encode(result)
+}
+
+// Options whose values are never echoed: a task can fail before it learns which of them are secret.
+var privateOptions = map[string]bool{"variables": true, "backend_config": true, "output_stubs": true, "extra_args": true, "binary_data": true}
+
+func (c *Call) invocation() map[string]any {
+	echoed := map[string]any{}
+	for name, value := range c.options {
+		echoed[name] = c.Secrets.RedactValue(value)
+		if privateOptions[name] {
+			echoed[name] = jsonvalue.MapLeaves(value, func(any) any { return secret.Mask })
+		}
+	}
+	return echoed
+}
+
+// Failure is the answer to a call that could not be read or run.
+func Failure(err error) []byte {
+	return encode(Result{"changed": false, "failed": true, "msg": err.Error()})
+}
+
+// encode writes ASCII only, because Ansible splits a module's output at characters such as U+0085.
+func encode(result Result) []byte {
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return Failure(fmt.Errorf("encoding the result: %w", err))
+	}
+	ascii := make([]byte, 0, len(encoded)+1)
+	for _, character := range string(encoded) {
+		if character < utf8.RuneSelf {
+			ascii = append(ascii, byte(character))
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, character) {
+			ascii = fmt.Appendf(ascii, `\u%04x`, unit)
+		}
+	}
+	return append(ascii, '\n')
+}

@@ -1,0 +1,24 @@
+package plan
+
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/tfgate/tfgate/module/internal/secret"
+)
+
+// LearnStateSecrets adds the sensitive attributes in a state, as `show -json` prints it, to secrets.
+func LearnStateSecrets(shown string, secrets *secret.Set) {
+	learnModuleSecrets(gjson.Get(shown, "values.root_module"), secrets)
+}
+
+func learnModuleSecrets(module gjson.Result, secrets *secret.Set) {
+	for _, resource := range module.Get("resources").Array() {
+		replaceMarked(plain(resource.Get("values")), plain(resource.Get("sensitive_values")), func(sensitive any) any {
+			secrets.Add(sensitive)
+			return nil
+		})
+	}
+	for _, child := range module.Get("child_modules").Array() {
+		learnModuleSecrets(child, secrets)
+	}
+}

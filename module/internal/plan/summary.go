@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tfgate/tfgate/module/internal/secret"
+)
+
+// Resource is a changed resource in a summary.
+type Resource struct {
+	Address string `json:"address"`
+	Action  string `json:"action"`
+}
+
+// Summary is a plan as a result shows it.
+type Summary struct {
+	Add       int        `json:"add"`
+	Change    int        `json:"change"`
+	Destroy   int        `json:"destroy"`
+	Import    int        `json:"import"`
+	Move      int        `json:"move"`
+	Forget    int        `json:"forget"`
+	Resources []Resource `json:"resources"`
+	Text      string     `json:"text"`
+	File      *string    `json:"file"`
+	Digest    *string    `json:"digest"`
+
+	hasChanges bool
+}
+
+// Summary counts as Terraform does: a replacement is one to add and one to destroy.
+func (p *Plan) Summary(secrets *secret.Set) Summary {
+	summary := Summary{Resources: []Resource{}, Text: secrets.Redact(p.Text), hasChanges: p.HasChanges}
+	counts := map[string]*int{Create: &summary.Add, Update: &summary.Change, Delete: &summary.Destroy, Forget: &summary.Forget}
+	for _, change := range p.Changes {
+		summary.Resources = append(summary.Resources, Resource{change.Address, change.Action()})
+		for _, operation := range change.Operations {
+			if count := counts[operation]; count != nil {
+				*count++
+			}
+		}
+		if change.Imported {
+			summary.Import++
+		}
+		if change.PreviousAddress != "" {
+			summary.Move++
+		}
+	}
+	return summary
+}
+
+// Counts is the summary in one line.
+func (s Summary) Counts() string {
+	if !s.hasChanges {
+		return "no changes"
+	}
+	line := fmt.Sprintf("%d to add, %d to change, %d to destroy", s.Add, s.Change, s.Destroy)
+	for i, count := range []int{s.Import, s.Move, s.Forget} {
+		if count > 0 {
+			line += fmt.Sprintf(", %d to %s", count, []string{Import, Move, Forget}[i])
+		}
+	}
+	if len(s.Resources) == 0 {
+		line += ", outputs change"
+	}
+	return line
+}
+
+// DiffSide is one side of the diff that community.general's module returns.
+type DiffSide struct {
+	Data []DiffEntry `json:"data"`
+}
+
+// DiffEntry is one resource's attributes.
+type DiffEntry struct {
+	Resource string          `json:"resource"`
+	Change   json.RawMessage `json:"change"`
+}
+
+// Diff lists the attributes of each changed resource before and after, with secrets masked.
+func (p *Plan) Diff(secrets *secret.Set) (before, after DiffSide) {
+	before.Data, after.Data = []DiffEntry{}, []DiffEntry{}
+	for _, change := range p.Changes {
+		before.add(change.Address, change.Before, secrets)
+		after.add(change.Address, change.After, secrets)
+	}
+	return before, after
+}
+
+func (d *DiffSide) add(address string, attributes json.RawMessage, secrets *secret.Set) {
+	var value any
+	if jsonvalue.Decode(attributes, &value) == nil && value != nil {
+		// A provider may copy a secret into an attribute that it does not mark.
+		redacted, _ := json.Marshal(secrets.RedactValue(value)) // a plain value always encodes
+		d.Data = append(d.Data, DiffEntry{address, redacted})
+	}
+}

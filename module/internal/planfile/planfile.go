@@ -1,0 +1,141 @@
+// Package planfile is the only reader of Terraform's private plan archive.
+//
+// The archive is a zip. Its entry "tfplan" is protobuf that holds msgpack values, and "tfstate" is the state
+// that the plan starts from. It has what `show -json` lacks: the backend, and the types of unknown outputs.
+// Encrypted and remote plans are not such archives, so every caller has another path for an error.
+package planfile
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/msgpack"
+
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+)
+
+// Field numbers of Terraform's planfile.proto, and the one format version that has them.
+const (
+	formatVersion = 3
+
+	planVersion, planVariables, planOutputs, planBackend, planMode = 1, 2, 4, 13, 17
+	backendType, backendConfig, backendWorkspace                   = 1, 2, 3
+	outputName, outputChange, outputSensitive                      = 1, 2, 3
+	changeAction, changeValues                                     = 1, 2
+	entryKey, entryValue                                           = 1, 2
+	valueMsgpack                                                   = 1
+
+	modeDestroy  = 1
+	actionDelete = 5
+)
+
+const largestEntry = 1 << 30
+
+// Backend is where state lives.
+type Backend struct {
+	Type   string         `json:"type"`
+	Config map[string]any `json:"config"`
+}
+
+// Output is an output's planned value, which may have unknown parts. A removed output is null.
+type Output struct {
+	Value     cty.Value
+	Sensitive bool
+}
+
+// Archive is what tfgate uses of a plan file.
+type Archive struct {
+	Backend   Backend
+	Workspace string
+	Destroy   bool
+	Variables map[string]cty.Value
+	Outputs   map[string]Output
+	// State is the JSON of the state that the plan starts from.
+	State []byte
+}
+
+// Read parses the bytes of a plan file.
+func Read(data []byte) (archive *Archive, err error) {
+	defer func() {
+		// cty panics on some malformed values.
+		if cause := recover(); cause != nil {
+			archive, err = nil, fmt.Errorf("malformed value in the plan: %v", cause)
+		}
+	}()
+	zipped, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := readEntry(zipped, "tfplan")
+	if err != nil {
+		return nil, err
+	}
+	if archive, err = decodePlan(encoded); err != nil {
+		return nil, err
+	}
+	if archive.State, err = readEntry(zipped, "tfstate"); err != nil {
+		return nil, err
+	}
+	return archive, nil
+}
+
+func readEntry(zipped *zip.Reader, name string) ([]byte, error) {
+	for _, file := range zipped.File {
+		if file.Name != name {
+			continue
+		}
+		if file.UncompressedSize64 > largestEntry {
+			return nil, fmt.Errorf("the plan's entry %s is over 1 GiB", name)
+		}
+		entry, err := file.Open()
+		if err != nil {
+			return nil, err
+		}
+		defer entry.Close()
+		return io.ReadAll(entry)
+	}
+	return nil, fmt.Errorf("the plan has no entry %s", name)
+}
+
+func decodePlan(encoded []byte) (*Archive, error) {
+	var wire reader
+	top := wire.message(encoded)
+	if version := top.number(planVersion); version != formatVersion {
+		return nil, errors.Join(wire.err, fmt.Errorf("the plan has format %d, not %d", version, formatVersion))
+	}
+	backend := wire.message(top.last(planBackend))
+	archive := &Archive{
+		Backend:   Backend{Type: string(backend.last(backendType))},
+		Workspace: string(backend.last(backendWorkspace)),
+		Destroy:   top.number(planMode) == modeDestroy,
+		Variables: map[string]cty.Value{},
+		Outputs:   map[string]Output{},
+	}
+	packed := wire.packed(backend.last(backendConfig))
+	if wire.err == nil {
+		configType, err := msgpack.ImpliedType(packed)
+		if err != nil {
+			return nil, fmt.Errorf("reading the plan's backend: %w", err)
+		}
+		archive.Backend.Config, _ = jsonvalue.Plain(wire.value(backend.last(backendConfig), configType), nil).(map[string]any)
+	}
+
+	for _, encoded := range top.all(planVariables) {
+		entry := wire.message(encoded)
+		archive.Variables[string(entry.last(entryKey))] = wire.value(entry.last(entryValue), cty.DynamicPseudoType)
+	}
+	for _, encoded := range top.all(planOutputs) {
+		output := wire.message(encoded)
+		change := wire.message(output.last(outputChange))
+		value := cty.NullVal(cty.DynamicPseudoType)
+		if change.number(changeAction) != actionDelete {
+			value = wire.value(change.last(changeValues), cty.DynamicPseudoType)
+		}
+		archive.Outputs[string(output.last(outputName))] = Output{value, output.number(outputSensitive) == 1}
+	}
+	return archive, wire.err
+}

@@ -1,0 +1,214 @@
+// Package tfconfig reads what tfgate must know of a root module before Terraform runs, and writes HCL.
+package tfconfig
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclparse"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+)
+
+// Variable is a declared input variable.
+type Variable struct {
+	Type                 cty.Type
+	Default              any
+	Sensitive, Ephemeral bool
+
+	defaults *typeexpr.Defaults
+}
+
+// Module is the declarations in one folder.
+type Module struct {
+	Dir       string
+	Variables map[string]Variable
+	Outputs   []string
+	// Backend is the backend's type, "cloud" for a cloud block, or empty.
+	Backend string
+	// BackendSettings holds the constant settings of the backend block.
+	BackendSettings map[string]any
+	// Providers names the required providers, and ConfiguredProviders those with a default provider block.
+	Providers, ConfiguredProviders []string
+	// Files counts the configuration files.
+	Files int
+
+	locals map[string]hcl.Expression
+	calls  map[string]hcl.Attributes
+	// early holds the expressions that are evaluated before any plan: backend, encryption and module sources.
+	early []hcl.Expression
+}
+
+var (
+	configFile   = regexp.MustCompile(`^[^.#].*\.(tf|tofu)(\.json)?$`)
+	overrideFile = regexp.MustCompile(`(^|_)override\.(tf|tofu)(\.json)?$`)
+)
+
+// Load reads the configuration files of dir.
+func Load(dir string) (*Module, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var primary, overrides []string
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case entry.IsDir() || !configFile.MatchString(name):
+		case overrideFile.MatchString(name):
+			overrides = append(overrides, name)
+		default:
+			primary = append(primary, name)
+		}
+	}
+	module := &Module{Dir: dir, Variables: map[string]Variable{}, locals: map[string]hcl.Expression{}, calls: map[string]hcl.Attributes{}}
+	for _, name := range slices.Concat(primary, overrides) {
+		body, err := parseFile(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		module.read(body)
+		module.Files++
+	}
+	return module, nil
+}
+
+func parseFile(path string) (hcl.Body, error) {
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	parse := hclparse.NewParser().ParseHCL
+	if strings.HasSuffix(path, ".json") {
+		parse = hclparse.NewParser().ParseJSON
+	}
+	file, diagnostics := parse(source, path)
+	if diagnostics.HasErrors() {
+		return nil, firstError(diagnostics)
+	}
+	return file.Body, nil
+}
+
+// firstError gives the place and the cause. It leaves out the detail, which may quote a secret.
+func firstError(diagnostics hcl.Diagnostics) error {
+	first := diagnostics[0]
+	if first.Subject == nil {
+		return fmt.Errorf("%s", first.Summary)
+	}
+	return fmt.Errorf("%s:%d: %s", first.Subject.Filename, first.Subject.Start.Line, first.Summary)
+}
+
+// blocks picks blocks by type, each with its number of labels. Terraform reports whatever is malformed.
+func blocks(body hcl.Body, labelCounts map[string]int) hcl.Blocks {
+	schema := &hcl.BodySchema{}
+	for kind, count := range labelCounts {
+		schema.Blocks = append(schema.Blocks, hcl.BlockHeaderSchema{Type: kind, LabelNames: make([]string, count)})
+	}
+	content, _, _ := body.PartialContent(schema)
+	return content.Blocks
+}
+
+func attributes(body hcl.Body) hcl.Attributes {
+	found, _ := body.JustAttributes() // it objects to nested blocks, and still returns the attributes
+	return found
+}
+
+func constant(attribute *hcl.Attribute) any {
+	if attribute == nil {
+		return nil
+	}
+	value, diagnostics := attribute.Expr.Value(nil)
+	if diagnostics.HasErrors() {
+		return nil
+	}
+	return jsonvalue.Plain(value, nil)
+}
+
+func (m *Module) read(body hcl.Body) {
+	for _, block := range blocks(body, map[string]int{"variable": 1, "output": 1, "module": 1, "provider": 1, "locals": 0, "terraform": 0}) {
+		settings := attributes(block.Body)
+		switch block.Type {
+		case "variable":
+			m.readVariable(block.Labels[0], settings)
+		case "output":
+			m.Outputs = append(m.Outputs, block.Labels[0])
+		case "provider":
+			if settings["alias"] == nil {
+				m.ConfiguredProviders = append(m.ConfiguredProviders, block.Labels[0])
+			}
+		case "locals":
+			for name, local := range settings {
+				m.locals[name] = local.Expr
+			}
+		case "module":
+			m.readCall(block.Labels[0], settings)
+		case "terraform":
+			m.readSettings(block.Body)
+		}
+	}
+}
+
+func (m *Module) readVariable(name string, settings hcl.Attributes) {
+	variable, overridden := m.Variables[name]
+	if !overridden {
+		variable.Type = cty.DynamicPseudoType
+	}
+	if declared := settings["type"]; declared != nil {
+		if kind, defaults, diagnostics := typeexpr.TypeConstraintWithDefaults(declared.Expr); !diagnostics.HasErrors() {
+			variable.Type, variable.defaults = kind, defaults
+		}
+	}
+	if settings["default"] != nil {
+		variable.Default = constant(settings["default"])
+	}
+	isSet := func(flag string) bool { return fmt.Sprint(constant(settings[flag])) == "true" }
+	variable.Sensitive = variable.Sensitive || isSet("sensitive")
+	variable.Ephemeral = variable.Ephemeral || isSet("ephemeral")
+	m.Variables[name] = variable
+}
+
+func (m *Module) readCall(name string, settings hcl.Attributes) {
+	if m.calls[name] == nil {
+		m.calls[name] = hcl.Attributes{}
+	}
+	for key, setting := range settings {
+		m.calls[name][key] = setting
+		if key == "source" || key == "version" {
+			m.early = append(m.early, setting.Expr)
+		}
+	}
+}
+
+func (m *Module) readSettings(body hcl.Body) {
+	for _, block := range blocks(body, map[string]int{"backend": 1, "cloud": 0, "encryption": 0, "required_providers": 0}) {
+		if block.Type == "required_providers" {
+			for name := range attributes(block.Body) {
+				m.Providers = append(m.Providers, name)
+			}
+			continue
+		}
+		m.early = append(m.early, expressions(block.Body)...)
+		if block.Type == "encryption" {
+			continue
+		}
+		m.Backend, m.BackendSettings = append(block.Labels, block.Type)[0], constants(block.Body)
+	}
+}
+
+// constants reads backend settings, of which only `workspaces` is a block.
+func constants(body hcl.Body) map[string]any {
+	settings := map[string]any{}
+	for name, attribute := range attributes(body) {
+		settings[name] = constant(attribute)
+	}
+	for _, block := range blocks(body, map[string]int{"workspaces": 0}) {
+		settings[block.Type] = constants(block.Body)
+	}
+	return settings
+}

@@ -1,0 +1,169 @@
+package tfconfig
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+)
+
+// ReadValues reads a variables file or a backend configuration file.
+func ReadValues(path string) (map[string]any, error) {
+	body, err := parseFile(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, attribute := range attributes(body) {
+		// Terraform would report this too, but with the line, which may hold a secret.
+		if _, diagnostics := attribute.Expr.Value(nil); diagnostics.HasErrors() {
+			return nil, firstError(diagnostics)
+		}
+	}
+	return constants(body), nil
+}
+
+// Defaults returns the default of each variable.
+func (m *Module) Defaults() map[string]any {
+	defaults := map[string]any{}
+	for name, variable := range m.Variables {
+		defaults[name] = variable.Default
+	}
+	return defaults
+}
+
+// AmbientValues returns the values that Terraform finds by itself, the weakest source first.
+func (m *Module) AmbientValues() ([]map[string]any, error) {
+	environment := map[string]any{}
+	for name, variable := range m.Variables {
+		if text, isSet := os.LookupEnv("TF_VAR_" + name); isSet {
+			environment[name] = text
+			if parsed, err := variable.Accept(text); err == nil {
+				environment[name] = parsed
+			}
+		}
+	}
+	sources := []map[string]any{environment}
+
+	entries, err := os.ReadDir(m.Dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		switch name := strings.TrimSuffix(entry.Name(), ".json"); {
+		case name == "terraform.tfvars":
+			files = slices.Insert(files, 0, entry.Name())
+		case strings.HasSuffix(name, ".auto.tfvars"):
+			files = append(files, entry.Name())
+		}
+	}
+	for _, name := range files {
+		values, err := ReadValues(filepath.Join(m.Dir, name))
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, values)
+	}
+	return sources, nil
+}
+
+// Accept reads a string given for a list, map or object as HCL, like `-var`. Anything else passes unchanged.
+func (v Variable) Accept(plain any) (any, error) {
+	text, isText := plain.(string)
+	if !isText || v.Type.IsPrimitiveType() || v.Type == cty.DynamicPseudoType {
+		return plain, nil
+	}
+	value, isValid := ParseLiteral(text)
+	if !isValid {
+		return nil, fmt.Errorf("it must be %s, and the string given does not parse as one", typeexpr.TypeString(v.Type))
+	}
+	return value, nil
+}
+
+// ParseLiteral reads a constant HCL expression.
+func ParseLiteral(text string) (plain any, isValid bool) {
+	expression, diagnostics := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos)
+	if diagnostics.HasErrors() {
+		return nil, false
+	}
+	value, diagnostics := expression.Value(nil)
+	return jsonvalue.Plain(value, nil), !diagnostics.HasErrors()
+}
+
+// Same reports whether the module would see the same value from either.
+func (v Variable) Same(plain any, recorded cty.Value) bool {
+	given, err := jsonvalue.Typed(plain)
+	if err != nil {
+		return false
+	}
+	// Through JSON, so that a list and a tuple of the same items are equal.
+	recorded, err = jsonvalue.Typed(jsonvalue.Plain(recorded, nil))
+	return err == nil && v.normalize(given).RawEquals(v.normalize(recorded))
+}
+
+func (v Variable) normalize(value cty.Value) cty.Value {
+	if v.defaults != nil && !value.IsNull() {
+		value = v.defaults.Apply(value)
+	}
+	kind := v.Type
+	if kind == cty.DynamicPseudoType && value.Type().IsPrimitiveType() {
+		kind = cty.String // `-var` gives an untyped variable a string
+	}
+	if converted, err := convert.Convert(value, kind); err == nil {
+		return converted
+	}
+	return value
+}
+
+// WriteSettings adds plain values to an HCL body, as text that is never evaluated. Keys in nested become blocks.
+func WriteSettings(body *hclwrite.Body, settings map[string]any, nested func(key string) bool) error {
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if !hclsyntax.ValidIdentifier(key) {
+			return fmt.Errorf("%q is no valid name for a setting", key)
+		}
+		if contents := BlockContents(settings[key]); contents != nil && nested(key) {
+			for _, content := range contents {
+				if err := WriteSettings(body.AppendNewBlock(key, nil).Body(), content, nested); err != nil {
+					return err
+				}
+			}
+			continue
+		}
+		value, err := jsonvalue.Typed(settings[key])
+		if err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		body.SetAttributeValue(key, value)
+	}
+	return nil
+}
+
+// BlockContents returns a map, or a list of maps, as the contents of blocks. For anything else it returns nil.
+func BlockContents(plain any) (contents []map[string]any) {
+	items, isList := plain.([]any)
+	if !isList {
+		items = []any{plain}
+	}
+	for _, item := range items {
+		content, isMap := item.(map[string]any)
+		if !isMap {
+			return nil
+		}
+		contents = append(contents, content)
+	}
+	return contents
+}
+
+// IsBackendBlock reports whether a backend setting is written as a block.
+func IsBackendBlock(key string) bool { return key == "workspaces" }

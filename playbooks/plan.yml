@@ -1,0 +1,8 @@
+---
+# Saves a plan, and never applies. With tf_state=absent, it is a plan to destroy.
+- name: Plan
+  ansible.builtin.import_playbook: apply.yml
+  vars:
+    terraform_state: planned
+    terraform_destroy: "{{ tf_state | default('present') == 'absent' }}"
+    tf_plan_file: tfgate.tfplan

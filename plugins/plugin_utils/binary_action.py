@@ -1,0 +1,144 @@
+"""What all our action plugins share: put the binary in reach, hand it the arguments, relay its progress."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import datetime
+import hashlib
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.module_utils.common.text.converters import to_text
+from ansible.plugins.action import ActionBase
+
+from .binary import binary_for, local_platform, platform_of
+from .progress import Follower
+
+LOCAL_POLL_SECONDS = 0.2
+REMOTE_POLL_SECONDS = 2.0
+
+# Prints the platform, the cache folder and the binaries in it. Lines are marked, since a login script may talk too.
+PROBE = (
+    'cache="${XDG_CACHE_HOME:-$HOME/.cache}/tfgate"; echo "tfgate-platform $(uname -sm)"; '
+    'echo "tfgate-cache $cache"; ls "$cache" 2>/dev/null; true'
+)
+
+
+def plain(value: Any) -> Any:
+    """Turns vault values, dates and other YAML types into what JSON has."""
+    if value is None or isinstance(value, (bool, int, float)):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key).lower() if isinstance(key, bool) else str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set)):
+        return [plain(item) for item in value]
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    return to_text(value)
+
+
+class BinaryAction(ActionBase):
+    """Runs MODULE. A subclass may add to its arguments."""
+
+    MODULE = ""
+    TRANSFERS_FILES = False
+    _executable = ""
+
+    def arguments(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        return dict(self._task.args)
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        self._supports_check_mode = True
+        self._supports_async = True
+        task_vars = task_vars or {}
+        result = super().run(tmp, task_vars)
+        arguments = plain(self.arguments(task_vars))
+        in_background = bool(self._task.async_val)
+        try:
+            self._make_tmp_path()
+            self._executable = self._provide_binary()
+            with contextlib.nullcontext() if in_background else self._follow(arguments, task_vars):
+                result.update(
+                    self._execute_module(
+                        module_name=f"tfgate.terraform.{self.MODULE}",
+                        module_args=arguments,
+                        task_vars=task_vars,
+                        wrap_async=in_background,
+                    )
+                )
+        finally:
+            if not in_background:
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result
+
+    def _compute_environment_string(self, raw_environment_out: dict[str, str] | None = None) -> str:
+        environment = super()._compute_environment_string(raw_environment_out)
+        return f"{environment} TFGATE_EXECUTABLE={shlex.quote(self._executable)}"
+
+    @property
+    def _is_local(self) -> bool:
+        return bool(self._connection.transport == "local")
+
+    def _provide_binary(self) -> str:
+        if self._is_local and not self._is_become_unprivileged():
+            return str(binary_for(local_platform()))
+        probe = self._low_level_execute_command(PROBE)
+        found = dict(line.partition(" ")[::2] for line in probe["stdout_lines"])
+        if "tfgate-cache" not in found:
+            raise AnsibleActionFail(f"cannot find out the host's platform: {probe['stderr'] or probe['stdout']}")
+        binary = binary_for(platform_of(*found["tfgate-platform"].split()))
+        name = "tfgate-" + hashlib.sha256(binary.read_bytes()).hexdigest()[:16]
+        cached = f"{found['tfgate-cache']}/{name}"
+        return cached if name in found else self._upload(binary, cached)
+
+    def _upload(self, binary: Path, cached: str) -> str:
+        tmpdir = self._connection._shell.tmpdir
+        uploaded = self._connection._shell.join_path(tmpdir, "tfgate")
+        self._transfer_file(str(binary), uploaded)
+        self._fixup_perms2((tmpdir, uploaded), execute=True)
+        source, folder, target = map(shlex.quote, (uploaded, os.path.dirname(cached), cached))
+        kept = self._low_level_execute_command(
+            f"mkdir -p {folder} && cp {source} {target}.$$ && chmod 755 {target}.$$ && mv {target}.$$ {target}"
+        )
+        # A user with no home to write to runs the uploaded copy.
+        return cached if kept["rc"] == 0 else str(uploaded)
+
+    def _follow(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> Follower:
+        tmpdir = self._connection._shell.tmpdir
+        path = self._connection._shell.join_path(tmpdir, "progress")
+        silent = bool(self._task.no_log)
+        if not silent:
+            arguments["_tfgate_progress_file"] = path
+            if self._is_become_unprivileged():
+                self._share_progress_file(path)
+
+        def read_from(offset: int) -> bytes:
+            if silent:
+                return b""
+            if self._is_local:
+                with open(path, "rb") as file:
+                    file.seek(offset)
+                    return file.read()
+            # Encoded, so that a login script's words and a terminal's line ends do not shift the offset.
+            command = f"echo tfgate-progress; tail -c +{offset + 1} {shlex.quote(path)} 2>/dev/null | base64"
+            output = self._low_level_execute_command(command, sudoable=False)["stdout"]
+            return base64.b64decode(output.partition("tfgate-progress")[2])
+
+        several_hosts = len(task_vars.get("ansible_play_batch", ())) > 1
+        return Follower(
+            read_from,
+            interval=LOCAL_POLL_SECONDS if self._is_local else REMOTE_POLL_SECONDS,
+            label=f"[{task_vars['inventory_hostname']}] " if several_hosts else "",
+            # The module stops Terraform when its arguments file goes.
+            abandon=lambda: self._remove_tmp_path(tmpdir, force=True),
+        )
+
+    def _share_progress_file(self, path: str) -> None:
+        """Lets the become user write the file. Without ACLs the task runs with no live progress."""
+        user, file = shlex.quote(f"u:{self.get_become_option('become_user')}:rw"), shlex.quote(path)
+        self._low_level_execute_command(f"umask 077; : >{file}; setfacl -m {user} {file}", sudoable=False)

@@ -1,0 +1,3 @@
+---
+terraform_state: "{{ tf_state | default('present') }}"
+terraform_inventory_group: just_created

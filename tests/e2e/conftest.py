@@ -1,0 +1,32 @@
+import pytest
+from support import servers
+from support.sandbox import Sandbox
+
+
+@pytest.fixture
+def box(tmp_path):
+    """A sandbox with Terraform."""
+    return Sandbox(tmp_path)
+
+
+@pytest.fixture(params=["terraform", "tofu"])
+def both(tmp_path, request):
+    """A sandbox with Terraform, and one with OpenTofu."""
+    return Sandbox(tmp_path, request.param)
+
+
+@pytest.fixture(params=["2.15", "2.20"])
+def ansible(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def aws(tmp_path_factory):
+    with servers.moto(tmp_path_factory.mktemp("moto")) as server:
+        yield server
+
+
+@pytest.fixture
+def ssh(tmp_path_factory):
+    with servers.sshd(tmp_path_factory.mktemp("sshd")) as server:
+        yield server

@@ -1,0 +1,115 @@
+"""Real servers on loopback, each a context manager."""
+
+import contextlib
+import getpass
+import os
+import socket
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import boto3
+
+from .sandbox import wait_for
+from .tools import TOOLS, base_environment
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextlib.contextmanager
+def serving(command, port, log):
+    with open(log, "w") as output:
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, env=base_environment())
+    try:
+        wait_for(lambda: process.poll() is not None or listening(port), f"{command[0]} to listen")
+        assert process.poll() is None, Path(log).read_text()
+        yield process
+    finally:
+        process.terminate()
+        process.wait()
+
+
+class Aws:
+    """A moto server."""
+
+    def __init__(self, port):
+        self.url = f"http://127.0.0.1:{port}"
+        self.env = {
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": "test",
+            "AWS_REGION": "us-east-1",
+        }
+        self.s3 = self.client("s3")
+
+    def client(self, service):
+        return boto3.client(
+            service, "us-east-1", endpoint_url=self.url, aws_access_key_id="test", aws_secret_access_key="test"
+        )
+
+    def bucket(self):
+        name = "state-" + os.urandom(4).hex()
+        self.s3.create_bucket(Bucket=name)
+        return name
+
+    def objects(self, bucket):
+        keys = [entry["Key"] for entry in self.s3.list_objects_v2(Bucket=bucket).get("Contents", [])]
+        return {key: self.s3.get_object(Bucket=bucket, Key=key)["Body"].read().decode() for key in keys}
+
+    def backend(self, bucket, key="main.tfstate"):
+        return {"bucket": bucket, "key": key, "region": "us-east-1", "use_lockfile": True, "use_path_style": True}
+
+
+@contextlib.contextmanager
+def moto(folder):
+    port = free_port()
+    with serving([TOOLS / "test/bin/moto_server", "-H", "127.0.0.1", "-p", port], port, folder / "moto.log"):
+        yield Aws(port)
+
+
+@dataclass
+class Ssh:
+    port: int
+    key: Path
+    known_hosts: Path
+    user: str = getpass.getuser()
+
+    def host_variables(self):
+        return {
+            "ansible_host": "127.0.0.1",
+            "ansible_port": self.port,
+            "ansible_user": self.user,
+            "ansible_connection": "ssh",
+            "ansible_ssh_private_key_file": str(self.key),
+            "ansible_ssh_args": f"-o UserKnownHostsFile={self.known_hosts} -o IdentitiesOnly=yes",
+        }
+
+
+def ssh_key(path):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+    return Path(f"{path}.pub").read_text()
+
+
+@contextlib.contextmanager
+def sshd(folder):
+    port = free_port()
+    ssh_key(folder / "client")
+    (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {ssh_key(folder / 'host')}")
+    (folder / "sshd_config").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/client.pub\n"
+        f"PidFile none\nStrictModes no\nUsePAM yes\nPermitRootLogin yes\nSubsystem sftp internal-sftp\n"
+        f"SetEnv XDG_CACHE_HOME={folder}/cache CHECKPOINT_DISABLE=1 HOME={folder}\n"
+    )
+    if os.geteuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)
+    with serving(["/usr/sbin/sshd", "-D", "-e", "-f", folder / "sshd_config"], port, folder / "sshd.log"):
+        yield Ssh(port, folder / "client", folder / "known_hosts")

@@ -1,0 +1,53 @@
+"""The pinned tools, and an environment in which they reach nothing but loopback."""
+
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[2]
+TOOLS = REPO / ".tools"
+BINARIES = {
+    "terraform": TOOLS / "terraform/bin/terraform",
+    "tofu": TOOLS / "tofu/bin/tofu",
+    "terraform-1.5": TOOLS / "terraform-1.5/bin/terraform",
+    "terraform-0.13": TOOLS / "terraform-0.13/bin/terraform",
+}
+PLAYBOOK_COMMANDS = {
+    "2.20": TOOLS / "test/bin/ansible-playbook",
+    "2.15": TOOLS / "ansible-2.15/bin/ansible-playbook",
+}
+MIRROR = TOOLS / "providers/plugins"
+
+
+@functools.cache
+def base_environment():
+    config = TOOLS / f"mirror-{os.getpid()}.tfrc"
+    config.write_text(f'provider_installation {{\n  filesystem_mirror {{\n    path = "{MIRROR}"\n  }}\n}}\n')
+    config = config.replace(TOOLS / "mirror.tfrc")
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("TF_", "TFGATE_", "ANSIBLE_", "AWS_"))}
+    go_cache = subprocess.run(["go", "env", "GOCACHE"], capture_output=True, text=True, check=True).stdout.strip()
+    return inherited | {
+        "PATH": os.pathsep.join([str(TOOLS / "terraform/bin"), str(TOOLS / "test/bin"), os.environ["PATH"]]),
+        "LC_ALL": "C.UTF-8",
+        "XDG_CACHE_HOME": str(TOOLS / "cache"),
+        "GOCACHE": go_cache,
+        "TF_CLI_CONFIG_FILE": str(config),
+        "CHECKPOINT_DISABLE": "1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "ANSIBLE_COLLECTIONS_PATH": str(REPO / "collections"),
+        "ANSIBLE_LOCALHOST_WARNING": "false",
+        "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
+        "ANSIBLE_NOCOLOR": "1",
+    }
+
+
+@functools.cache
+def tfgate_binary():
+    """The binary that the action plugin builds."""
+    code = "from plugins.plugin_utils import binary; print(binary.binary_for(binary.local_platform()))"
+    built = subprocess.run(
+        [sys.executable, "-c", code], cwd=REPO, env=base_environment(), stdout=subprocess.PIPE, text=True, check=True
+    )
+    return built.stdout.strip()
