@@ -69,7 +69,9 @@ def test_backend_files_beat_backend_config_and_workspaces_are_apart(both):
     backend = {"backend_config": {"path": "no.tfstate", "workspace_dir": "spaces"}, "backend_config_files": ["a=b.hcl"]}
     both.module(**backend)
     assert both.module(workspace="dev", **backend)["changed"]
-    assert both.resources("project/from-file.tfstate") == both.resources("project/spaces/dev/terraform.tfstate") == ["a"]
+    assert (
+        both.resources("project/from-file.tfstate") == both.resources("project/spaces/dev/terraform.tfstate") == ["a"]
+    )
     assert not (both.project / "no.tfstate").exists()
 
 

@@ -1,0 +1,101 @@
+package ansible
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+)
+
+const documentation = `
+DOCUMENTATION:
+  options:
+    path: {type: path}
+    flag: {type: bool, default: true}
+    count: {type: int}
+    files: {type: list, elements: str, aliases: [file]}
+    variables: {type: dict}
+    rules: {type: list, elements: dict, suboptions: {name: {type: str, required: true}}}
+`
+
+func checked(arguments string) (*Call, error) {
+	spec, err := ParseSpec([]byte(documentation))
+	if err != nil {
+		return nil, err
+	}
+	call, err := Parse([]byte(arguments))
+	if err != nil {
+		return nil, err
+	}
+	return call, call.Check(spec)
+}
+
+var accepted = map[string]string{
+	`{"_ansible_new": 1, "count": null}`:         `{"flag":true}`,
+	`{"flag": "No", "count": " 7"}`:              `{"count":7,"flag":false}`,
+	`{"flag": 0, "count": 7.0}`:                  `{"count":7,"flag":false}`,
+	`{"file": "a, b"}`:                           `{"files":["a","b"],"flag":true}`,
+	`{"path": "~/$PLACE/${PLACE}/$NOT_SET"}`:     `{"flag":true,"path":"/home/x/here/here/$NOT_SET"}`,
+	`{"variables": "a=1 b='x y', c="}`:           `{"flag":true,"variables":{"a":"1","b":"x y","c":""}}`,
+	`{"variables": "{\"a\": [1]}"}`:              `{"flag":true,"variables":{"a":[1]}}`,
+	`{"variables": {"a": 11805916207174113034}}`: `{"flag":true,"variables":{"a":11805916207174113034}}`,
+	`{"variables": {"a": "$PLACE"}}`:             `{"flag":true,"variables":{"a":"$PLACE"}}`,
+}
+
+var refused = map[string]string{
+	`{"count": 1.5}`:                `"count" must be a whole number`,
+	`{"path": ["hunter2"]}`:         `"path" must be a string, not a list`,
+	`{"variables": "hunter2"}`:      `"variables" must be a dictionary`,
+	`{"files": ["a"], "file": "b"}`: `"files" is given twice`,
+	`{"files": [null]}`:             `"files[0]" must be a string, not null`,
+	`{"rules": [{"nmae": "a"}]}`:    `"rules[0].nmae"; did you mean "name"?`,
+	`{"rules": [{}]}`:               `"rules[0].name" is required`,
+	`null`:                          "not a JSON object",
+	`{"a":`:                         "not the JSON object",
+
+	`{"variables":` + strings.Repeat("[", DeepestNesting): "limit of 100 levels",
+}
+
+func TestCoercion(t *testing.T) {
+	t.Setenv("HOME", "/home/x")
+	t.Setenv("PLACE", "here")
+	for arguments, want := range accepted {
+		call, err := checked(arguments)
+		if err != nil {
+			t.Fatal(arguments, err)
+		}
+		if got, _ := json.Marshal(call.options); string(got) != want {
+			t.Errorf("%s gave %s", arguments, got)
+		}
+	}
+}
+
+func TestRefusalsNameTheOptionAndNotTheValue(t *testing.T) {
+	for arguments, want := range refused {
+		if _, err := checked(arguments); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s gave %v", arguments, err)
+		}
+	}
+	if _, err := Parse(make([]byte, LargestArguments+1)); err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") {
+		t.Error(err)
+	}
+}
+
+func FuzzArguments(f *testing.F) {
+	for _, seeds := range []map[string]string{accepted, refused} {
+		for seed := range seeds {
+			f.Add(seed)
+		}
+	}
+	f.Add("{\"path\": \"\u0085😀\"}")
+	f.Fuzz(func(t *testing.T, arguments string) {
+		call, err := checked(arguments)
+		answer := Failure(errors.Join(err, errors.New(arguments)))
+		if call != nil {
+			answer = call.Answer(nil, err)
+		}
+		if !json.Valid(answer) || strings.ContainsFunc(string(answer), func(r rune) bool { return r > 127 }) {
+			t.Fatalf("no ASCII JSON: %s", answer)
+		}
+	})
+}
