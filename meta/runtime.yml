@@ -3,3 +3,5 @@ requires_ansible: ">=2.15.0"
 action_groups:
   terraform:
     - terraform
+    - terraform_output
+    - plan_stash

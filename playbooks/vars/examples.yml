@@ -15,7 +15,7 @@ tfgate_example:
   path: "{{ playbook_dir | dirname }}/terraform_scripts/{{ tfgate_provider }}"
   variables:
     region: "{{ tfgate_region }}"
-    instance_name: "{{ instance_name | default('demo') }}"
+    instance_name: "{{ instance_name | default('demo') | string }}"
   backend_config: "{{ tfgate_aws_backend if tfgate_provider == 'aws'
     else tfgate_google_backend if tfgate_provider == 'google'
     else {'path': tf_state_dir ~ '/local.tfstate'} if tf_state_dir is defined else {} }}"

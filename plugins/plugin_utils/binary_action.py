@@ -58,6 +58,13 @@ class BinaryAction(ActionBase):
         task_vars = task_vars or {}
         result = super().run(tmp, task_vars)
         arguments = plain(self.arguments(task_vars))
+        if os.environ.get("TFGATE_APPROVAL_DIR"):
+            # Passed as an argument, since sudo and SSH drop the environment.
+            arguments["_tfgate_approval"] = {
+                "dir": os.environ["TFGATE_APPROVAL_DIR"],
+                "digest": os.environ.get("TFGATE_APPROVED_DIGEST", ""),
+                "workspace": os.environ.get("WORKSPACE", ""),
+            }
         in_background = bool(self._task.async_val)
         try:
             self._make_tmp_path()

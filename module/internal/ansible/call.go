@@ -33,6 +33,16 @@ type envelope struct {
 	ProgressFile string `json:"_tfgate_progress_file"`
 	// Rendered is the deployment file after Jinja.
 	Rendered *string `json:"_tfgate_rendered"`
+	// Approval is set when a pipeline runs the playbook.
+	Approval *Approval `json:"_tfgate_approval"`
+}
+
+// Approval is what a pipeline tells the task that it wraps.
+type Approval struct {
+	// Dir is where the plan and the report go, and Workspace the folder that does not outlive the build.
+	Dir, Workspace string
+	// Digest is empty in the dry run.
+	Digest string
 }
 
 // Call is one run of a module. Its methods are safe for concurrent use.

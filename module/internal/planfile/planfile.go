@@ -56,6 +56,8 @@ type Archive struct {
 	Outputs   map[string]Output
 	// State is the JSON of the state that the plan starts from.
 	State []byte
+	// LockFile is the dependency lock file that the plan was made with. Terraform 0.13 has none.
+	LockFile []byte
 }
 
 // Read parses the bytes of a plan file.
@@ -80,6 +82,7 @@ func Read(data []byte) (archive *Archive, err error) {
 	if archive.State, err = readEntry(zipped, "tfstate"); err != nil {
 		return nil, err
 	}
+	archive.LockFile, _ = readEntry(zipped, ".terraform.lock.hcl")
 	return archive, nil
 }
 

@@ -75,6 +75,20 @@ func (s *Stack) LocalState() (string, error) {
 	return s.Path(b.setting("path", "terraform.tfstate")), nil
 }
 
+func (s *Stack) checkStateWillLast() error {
+	if s.config.Transient == "" {
+		return nil
+	}
+	local, err := s.LocalState()
+	resolved, _ := filepath.EvalSymlinks(s.config.Transient) // the project's path may have been resolved
+	for _, transient := range []string{s.config.Transient, resolved} {
+		if within, _ := filepath.Rel(transient, local); local != "" && filepath.IsLocal(within) {
+			return fmt.Errorf("the state would be in %s, which the next build may lack; use a remote backend, or a path under tf_state_dir", local)
+		}
+	}
+	return err
+}
+
 // standIn is a Terraform that runs in the project, with its providers and modules, but against another backend.
 type standIn struct {
 	terraform engine.Program

@@ -20,11 +20,11 @@ const planAgain = "plan again, and approve the new plan"
 
 // checkBinding returns the rest of a sentence that starts with the file's name.
 func (s *Stack) checkBinding(planned *Planned) error {
-	archive, err := planfile.Read(planned.content)
-	if err != nil {
+	archive := planned.archive
+	if archive == nil {
 		s.Warn(fmt.Sprintf("%s is encrypted, remote or in an unknown format, so its backend, workspace and variables, "+
 			"and whether it was made to destroy, were not checked against the task", planned.File))
-		return nil //nolint:nilerr // Terraform says whether it is a plan at all
+		return nil
 	}
 	s.Secrets.AddCredentials(archive.Backend.Config)
 	if archive.Workspace != s.workspace && archive.Workspace != s.fixedRemoteWorkspace() {

@@ -26,7 +26,8 @@ var initNeeded = []string{
 	"Backend initialization required", "Backend reinitialization required", "initialization required: please run",
 	"Module not installed", "Module source has changed", "Module version requirements have changed",
 	"Inconsistent dependency lock file", "Required plugins are not installed", "Could not load plugin",
-	"Failed to load plugin schemas", `Please run "terraform init"`, "Provider requirements cannot be satisfied",
+	"Failed to load plugin schemas", "there is no package for", "does not match any of the checksums recorded",
+	`Please run "terraform init"`, "Provider requirements cannot be satisfied",
 }
 
 // What `init` says when the backend is not the one that it recorded.
@@ -133,6 +134,7 @@ func (s *Stack) runInit(ctx context.Context, terraform engine.Program, flags ...
 	}
 	// Without a lock file, init writes a cached provider again, under the feet of a run that is using it.
 	if !pathExists(s.Path(lockFile)) {
+		s.madeLockFile = true
 		terraform = terraform.With("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1")
 	}
 	_, err := terraform.With("TF_WORKSPACE="+s.initWorkspace()).Run(ctx, nil, slices.Concat(

@@ -59,6 +59,7 @@ func (s *Stack) plan(ctx context.Context) (*Planned, error) {
 	if planned.content, err = os.ReadFile(path); err != nil {
 		return nil, err
 	}
+	planned.archive, _ = planfile.Read(planned.content) // without it, `show` has all but the types of unknown outputs
 	return planned, s.inspect(ctx, planned)
 }
 
@@ -121,7 +122,6 @@ func (s *Stack) stateFlags() []string {
 
 // inspect fills in the plan's changes and outputs. For an empty plan that costs no process.
 func (s *Stack) inspect(ctx context.Context, planned *Planned) (err error) {
-	planned.archive, _ = planfile.Read(planned.content) // without it, `show` has all but the types of unknown outputs
 	if planned.HasChanges || planned.archive == nil {
 		shown, err := s.show(ctx, "-json", planned.path)
 		if err != nil {

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -67,9 +68,13 @@ func (s *Stack) Load(ctx context.Context, file, wanted string) (planned *Planned
 	if planned.path, err = s.writePrivate(privatePlan, planned.content); err != nil {
 		return nil, err
 	}
+	planned.archive, _ = planfile.Read(planned.content) // checkBinding warns, and Terraform says if it is no plan at all
 	// Before `show`, which would use the plan's own backend.
 	if err := s.checkBinding(planned); err != nil {
 		return nil, fmt.Errorf("%s %w", file, err)
+	}
+	if err := s.adoptProviders(ctx, planned); err != nil {
+		return nil, err
 	}
 	if err := s.describe(ctx, planned); err != nil {
 		return nil, fmt.Errorf("%s cannot be read as a plan for this project: %w", file, err)
@@ -80,6 +85,20 @@ func (s *Stack) Load(ctx context.Context, file, wanted string) (planned *Planned
 		}
 	}
 	return planned, s.config.Gate.Allow(planned.Plan)
+}
+
+// adoptProviders serves a plan that came without its lock file, for which init may have picked newer providers.
+func (s *Stack) adoptProviders(ctx context.Context, planned *Planned) error {
+	picked, _ := os.ReadFile(s.Path(lockFile)) // absent if the project needs no provider
+	if !s.madeLockFile || planned.archive == nil || !bytes.Contains(planned.archive.LockFile, []byte("provider")) ||
+		bytes.Equal(picked, planned.archive.LockFile) {
+		return nil
+	}
+	if err := renameio.WriteFile(s.Path(lockFile), planned.archive.LockFile, 0o644); err != nil {
+		return err
+	}
+	s.config.Init.Upgrade = false
+	return s.initialise(ctx)
 }
 
 func (s *Stack) describe(ctx context.Context, planned *Planned) (err error) {

@@ -42,6 +42,8 @@ type Config struct {
 	Destroy bool
 	// DryRun forbids every write to infrastructure, state and workspaces.
 	DryRun bool
+	// Transient is a folder that will not last, such as a Jenkins workspace. State is refused there.
+	Transient string
 	// FollowSelection takes the workspace that is selected in the project when none is named.
 	FollowSelection bool
 }
@@ -79,6 +81,8 @@ type Stack struct {
 	dataLock    *flock.Flock
 	initialised bool
 	migrated    bool
+	// madeLockFile says that the provider versions are our init's choice, not the user's.
+	madeLockFile bool
 	workspace   string
 	// spared says that the workspace does not exist, and that we keep it so.
 	spared bool
@@ -127,7 +131,10 @@ func (s *Stack) open(ctx context.Context) (err error) {
 	if err := s.chooseWorkspace(); err != nil {
 		return err
 	}
-	return s.ensureInitialised(ctx)
+	if err := s.ensureInitialised(ctx); err != nil {
+		return err
+	}
+	return s.checkStateWillLast()
 }
 
 // Close removes every temporary file, and lets other runs use the project.

@@ -67,6 +67,16 @@ func terraform(ctx context.Context, call *ansible.Call) (ansible.Result, error) 
 	if err != nil {
 		return nil, err
 	}
+	pipeline, err := claimApproval(call, options.State)
+	if err != nil {
+		return nil, err
+	}
+	if pipeline != nil {
+		config.Transient, options.PlanFile, options.PlanDigest = pipeline.Workspace, pipeline.plans(), nil
+		if pipeline.Digest != "" {
+			options.PlanDigest = &pipeline.Digest
+		}
+	}
 	s, err := stack.Open(ctx, config, observer(call))
 	if err != nil {
 		return nil, err
@@ -80,7 +90,15 @@ func terraform(ctx context.Context, call *ansible.Call) (ansible.Result, error) 
 		outcome.Changed = outcome.Changed || purged
 	}
 	outcome.Changed = outcome.Changed || s.Migrated()
-	return options.result(call, s, outcome, err != nil), err
+	result := options.result(call, s, outcome, err != nil)
+	if pipeline != nil && err == nil {
+		summary := outcome.Plan.Summary(call.Secrets)
+		err = pipeline.publish(approvalResult{
+			Changed: outcome.Changed, Destroy: config.Destroy, Counts: summary.Counts(), Digest: outcome.Plan.Digest,
+			Summary: call.Secrets.Redact(fmt.Sprint(result["summary"])),
+		}, []report.Section{{Plan: summary}})
+	}
+	return result, err
 }
 
 func (o terraformOptions) validate() error {

@@ -1,0 +1,91 @@
+library identifier: 'tfgate@local', retriever: legacySCM(scm: scm, libraryPath: 'jenkins')
+
+// Local variables, not env: a build parameter can preset an environment variable of its name.
+def source = null
+def plan = null
+
+pipeline {
+    agent none
+
+    options {
+        skipDefaultCheckout()
+        disableConcurrentBuilds()
+        // A restart from the Apply stage would skip the approval.
+        disableRestartFromStage()
+    }
+
+    parameters {
+        choice(name: 'ACTION', choices: ['plan', 'apply', 'destroy'], description: 'plan changes nothing; apply and destroy ask first')
+        choice(name: 'PROVIDER', choices: ['local', 'aws', 'google'], description: 'The folder in terraform_scripts')
+        string(name: 'REGION', defaultValue: '', description: 'Empty for the default region of the provider')
+        string(name: 'INSTANCE_NAME', defaultValue: 'demo', description: 'The name of the instance')
+    }
+
+    stages {
+        stage('Checkout') {
+            agent any
+            steps {
+                script {
+                    checkParameters()
+                    source = tfgateCheckout()
+                }
+            }
+        }
+        stage('Dry Run') {
+            agent any
+            steps {
+                script {
+                    plan = tfgatePlan(
+                        source: source,
+                        action: params.ACTION,
+                        vars: [provider: params.PROVIDER, region: params.REGION, instance_name: params.INSTANCE_NAME],
+                        credentials: credentialsOf(params.PROVIDER),
+                    )
+                }
+            }
+        }
+        stage('User Approval') {
+            when { expression { plan.needsApproval } }
+            steps {
+                script {
+                    // With no approvers, anyone who may build this job can approve.
+                    plan = tfgateApprove(plan: plan, approvers: [], timeoutMinutes: 60)
+                }
+            }
+        }
+        stage('Apply') {
+            agent any
+            when {
+                beforeAgent true
+                expression { plan.needsApproval }
+            }
+            steps {
+                script {
+                    tfgateApply(plan: plan)
+                }
+            }
+        }
+    }
+}
+
+void checkParameters() {
+    if (!['local', 'aws', 'google'].contains(params.PROVIDER)) {
+        error 'PROVIDER must be local, aws or google'
+    }
+    if (!(params.REGION ==~ /[a-z0-9-]{0,40}/)) {
+        error 'REGION must be a name such as eu-west-1: lower-case letters, digits and hyphens'
+    }
+    if (!(params.INSTANCE_NAME ==~ /\P{Cntrl}{1,255}/)) {
+        error 'INSTANCE_NAME must be one line of 1 to 255 characters'
+    }
+}
+
+List credentialsOf(String provider) {
+    if (provider == 'aws') {
+        return [usernamePassword(credentialsId: 'tfgate-aws', usernameVariable: 'AWS_ACCESS_KEY_ID', passwordVariable: 'AWS_SECRET_ACCESS_KEY')]
+    }
+    if (provider == 'google') {
+        return [file(credentialsId: 'tfgate-google', variable: 'GOOGLE_APPLICATION_CREDENTIALS')]
+    }
+    return []
+}

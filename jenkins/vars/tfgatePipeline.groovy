@@ -1,0 +1,47 @@
+// Scripted, because a deployment's rounds are not known in advance. That also leaves no "Restart from Stage".
+void call(Map given = [:]) {
+    Map planDefaults = tfgateSupport.planDefaults().findAll { it.key != 'action' }
+    Map approvalDefaults = tfgateSupport.approvalDefaults()
+    Map options = tfgateSupport.options('tfgatePipeline', planDefaults + approvalDefaults + [label: '', parameters: [:], schedule: ''], given)
+
+    List definitions = [choice(name: 'ACTION', choices: ['plan', 'apply', 'destroy'], description: 'plan changes nothing; apply and destroy ask first')]
+    definitions += options.parameters.collect { name, initial ->
+        initial instanceof List ? choice(name: name, choices: initial) : string(name: name, defaultValue: initial)
+    }
+    properties([disableConcurrentBuilds(), parameters(definitions), pipelineTriggers(options.schedule ? [cron(options.schedule)] : [])])
+
+    Map request = options.subMap(planDefaults.keySet()) + [action: params.ACTION]
+    request.vars += options.parameters.collectEntries { name, initial -> [(name.toLowerCase()): params[name]] }
+    stage('Checkout') {
+        node(options.label) {
+            request.source = tfgateCheckout()
+        }
+    }
+    boolean more = true
+    for (int round = 1; more; round++) {
+        more = runRound(request + [round: round], options.subMap(approvalDefaults.keySet()), options.label)
+    }
+}
+
+// Returns whether deferred stacks are waiting for another round.
+private boolean runRound(Map request, Map approval, String label) {
+    String suffix = request.round > 1 ? " (round ${request.round})" : ''
+    Map plan = null
+    stage("Dry Run${suffix}") {
+        node(label) {
+            plan = tfgatePlan(request)
+        }
+    }
+    if (!plan.needsApproval) {
+        return false
+    }
+    stage("User Approval${suffix}") {
+        plan = tfgateApprove(approval + [plan: plan])
+    }
+    stage("Apply${suffix}") {
+        node(label) {
+            tfgateApply(plan: plan)
+        }
+    }
+    return plan.deferred.size() > 0
+}

@@ -1,0 +1,67 @@
+"""A Jenkins job, built by the harness in tests/jenkins."""
+
+import functools
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+from .tools import REPO, TOOLS
+
+
+@functools.cache
+def groovy_environment():
+    java_home = os.environ.get("JAVA_HOME") or str(Path(shutil.which("java")).resolve().parents[1])
+    return os.environ | {"JAVA_HOME": java_home, "JAVA_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+
+
+@functools.cache
+def harness_classes():
+    sources = sorted((REPO / "tests/jenkins").glob("*.groovy"))
+    classes = TOOLS / ("harness-" + hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12])
+    if not classes.exists():
+        fresh = tempfile.mkdtemp(dir=TOOLS)
+        subprocess.run(["groovyc", "-d", fresh, *sources], env=groovy_environment(), check=True)
+        if not classes.exists():
+            os.rename(fresh, classes)
+    return classes
+
+
+class Job:
+    def __init__(self, box, repository):
+        self.box, self.repository, self.number = box, repository, 0
+        self.home, self.state_dir = box.root / "jenkins", box.root / "state"
+        self.credentials = {}
+
+    def start(self, answer="approve", meanwhile="", **parameters):
+        self.number += 1
+        scenario = {
+            "home": str(self.home),
+            "repository": str(self.repository),
+            "number": self.number,
+            "env": self.box.env | {"TFGATE_STATE_DIR": str(self.state_dir)},
+            "credentials": self.credentials,
+            "parameters": parameters,
+            "answer": answer,
+            "meanwhile": meanwhile,
+        }
+        path = self.box.write("scenario.json", json.dumps(scenario))
+        command = ["groovy", "-cp", harness_classes(), "-e", "Build.main(args)", path]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.run(command, env=groovy_environment(), text=True, timeout=600, **pipes)
+
+    def build(self, result="SUCCESS", **scenario):
+        run = self.start(**scenario)
+        assert run.returncode == 0, run.stdout
+        folder = self.home / "builds" / str(self.number)
+        build = SimpleNamespace(log=run.stdout, folder=folder, **json.loads((folder / "record.json").read_text()))
+        assert build.result == result, run.stdout
+        return build
+
+    def leftovers(self):
+        """The folders of plans and applies that are still on the agents."""
+        return list(self.home.glob("agent-*/*/tfgate-[0-9]*"))
