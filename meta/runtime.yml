@@ -4,4 +4,3 @@ action_groups:
   terraform:
     - terraform
     - terraform_output
-    - plan_stash

@@ -3,6 +3,15 @@ from support import servers
 from support.sandbox import Sandbox
 
 
+def pytest_addoption(parser):
+    parser.addoption("--repeat", type=int, default=1, help="how often to run each interrupt test")
+
+
+def pytest_generate_tests(metafunc):
+    if "attempt" in metafunc.fixturenames:
+        metafunc.parametrize("attempt", range(metafunc.config.getoption("repeat")))
+
+
 @pytest.fixture
 def box(tmp_path):
     """A sandbox with Terraform."""

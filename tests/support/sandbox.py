@@ -78,7 +78,7 @@ class Sandbox:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=300,
             **options,
         )
         run = Run(done.returncode, done.stdout, done.stderr)

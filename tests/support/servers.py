@@ -5,7 +5,9 @@ import getpass
 import os
 import socket
 import subprocess
+import threading
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import boto3
@@ -113,3 +115,50 @@ def sshd(folder):
         os.makedirs("/run/sshd", exist_ok=True)
     with serving(["/usr/sbin/sshd", "-D", "-e", "-f", folder / "sshd_config"], port, folder / "sshd.log"):
         yield Ssh(port, folder / "client", folder / "known_hosts")
+
+
+@contextlib.contextmanager
+def http(answer, tls=None):
+    """Serves answer(method, path, headers, body) -> (status, body), and yields the address."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, content, *headers = answer(self.command, self.path, self.headers, body)
+            self.send_response(status)
+            for name, value in [("Content-Length", str(len(content))), *headers]:
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_LOCK = do_UNLOCK = respond
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class HttpStates:
+    """Terraform's http backend, with a state for each path."""
+
+    def __init__(self):
+        self.states, self.requests, self.refuse_writes = {}, [], False
+
+    def __call__(self, method, path, _headers, body):
+        self.requests.append((method, path))
+        name = path.partition("?")[0]
+        if method == "GET":
+            return (200, self.states[name]) if name in self.states else (404, b"")
+        if b'"lineage"' in body:
+            if self.refuse_writes:
+                return 403, b""
+            self.states[name] = body
+        return 200, b""

@@ -61,10 +61,21 @@ func Says(err error, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(unwrapped, phrase) })
 }
 
-// With returns the program with further environment variables.
+// With returns the program with further environment variables. An empty one is unset.
 func (p Program) With(env ...string) Program {
 	p.Env = slices.Concat(p.Env, env)
 	return p
+}
+
+func (p Program) environment(env []string) []string {
+	for _, entry := range p.Env {
+		if name, value, _ := strings.Cut(entry, "="); value == "" {
+			env = slices.DeleteFunc(env, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+		} else {
+			env = append(env, entry)
+		}
+	}
+	return env
 }
 
 // Run runs the program to its end, and hands each line of its output to onLine, if there is one.
@@ -84,7 +95,7 @@ func (p Program) Run(ctx context.Context, onLine func(string), args ...string) (
 	stdout, stderr := &lineWriter{onLine: onLine}, &strings.Builder{}
 	command := exec.Command(p.Path, args...)
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = p.Dir, stdout, stderr, pipeGrace
-	command.Env = append(command.Environ(), p.Env...)
+	command.Env = p.environment(command.Environ())
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := command.Start(); err != nil {
 		return run, fmt.Errorf("starting %s: %w", activity, err)

@@ -34,14 +34,14 @@ func WithBackend(data []byte, backend Backend, workspace string) ([]byte, error)
 	return rewrite(data, "tfplan", func(encoded []byte) ([]byte, error) { return append(encoded, replacement...), nil })
 }
 
-// WithSerial returns the plan as if it had started from this serial of its state.
-func WithSerial(data []byte, serial uint64) ([]byte, error) {
+// WithStart returns the plan as if it had started from this version of a state.
+func WithStart(data []byte, lineage string, serial uint64) ([]byte, error) {
 	return rewrite(data, "tfstate", func(encoded []byte) ([]byte, error) {
 		var state map[string]any
 		if err := jsonvalue.Decode(encoded, &state); err != nil {
 			return nil, err
 		}
-		state["serial"] = serial
+		state["lineage"], state["serial"] = lineage, serial
 		return json.Marshal(state)
 	})
 }

@@ -111,13 +111,13 @@ func (s *Stack) ApplySaved(ctx context.Context, planned *Planned) (Outcome, erro
 }
 
 // createWorkspaceFor serves a plan that starts from no state. Creating the workspace writes an empty one,
-// with a serial that Terraform would take for a change since the plan.
+// with a lineage that Terraform would take for a change since the plan.
 func (s *Stack) createWorkspaceFor(ctx context.Context, planned *Planned) error {
 	state, err := s.pullState(ctx, s.inWorkspace())
 	if err != nil || !state.Empty() {
 		return err // Terraform finds the plan stale
 	}
-	content, err := planfile.WithSerial(planned.content, state.Serial)
+	content, err := planfile.WithStart(planned.content, state.Lineage, state.Serial)
 	if err != nil {
 		return err
 	}

@@ -108,7 +108,9 @@ func (s *Stack) initialise(ctx context.Context) error {
 	err = s.runInit(ctx, s.terraform, flags...)
 	switch {
 	case s.isRemote() && engine.Says(err, remoteWorkspaceMissing...):
-		err = s.createRemoteWorkspace(ctx, flags)
+		if err = s.createRemoteWorkspace(ctx); err == nil {
+			err = s.runInit(ctx, s.terraform, flags...)
+		}
 	case engine.Says(err, backendChanged...) && s.config.Init.Migrate:
 		err = s.migrate(ctx)
 	case engine.Says(err, backendChanged...):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
@@ -46,7 +47,14 @@ func (s *Stack) plan(ctx context.Context) (*Planned, error) {
 				return err
 			}
 		}
-		planned, err = s.runPlan(ctx, append(slices.Clone(s.inputs.planFlags), "-out="+path)...)
+		flags := append(slices.Clone(s.inputs.planFlags), "-out="+path)
+		planned, err = s.runPlan(ctx, flags...)
+		// Unlike the others, the remote backend does not create a workspace for a plan.
+		if s.isRemote() && engine.Says(err, "workspace "+s.workspace+" not found") {
+			if err = s.createRemoteWorkspace(ctx); err == nil {
+				planned, err = s.runPlan(ctx, flags...)
+			}
+		}
 		return err
 	})
 	if engine.Says(err, cannotSavePlan...) {
@@ -137,6 +145,10 @@ func (s *Stack) inspect(ctx context.Context, planned *Planned) (err error) {
 		// The exit code of our own `plan` is the better witness.
 		if planned.File == "" {
 			parsed.HasChanges, parsed.Text = planned.HasChanges, planned.Text
+		}
+		// Terraform 0.13 evaluates the outputs of an empty state, and then plans to remove them, every time.
+		if s.config.Destroy && len(parsed.Changes) == 0 && strings.HasPrefix(parsed.Version, "0.13.") {
+			parsed.HasChanges = false
 		}
 		planned.Plan = parsed
 	}

@@ -35,7 +35,7 @@ func (s *Stack) fixedRemoteWorkspace() (name string) {
 	return name
 }
 
-func (s *Stack) createRemoteWorkspace(ctx context.Context, initFlags []string) error {
+func (s *Stack) createRemoteWorkspace(ctx context.Context) error {
 	if s.workspace == defaultWorkspace {
 		return fmt.Errorf("the %s backend has no default workspace when it picks them by prefix or tags; set workspace", s.module.Backend)
 	}
@@ -43,10 +43,8 @@ func (s *Stack) createRemoteWorkspace(ctx context.Context, initFlags []string) e
 		return fmt.Errorf("workspace %q does not exist on the server, and a dry run does not create it; create it first", s.workspace)
 	}
 	args := slices.Concat([]string{"workspace", "new", "-no-color"}, s.inputs.earlyFlags, []string{s.workspace})
-	if _, err := s.inWorkspace().Run(ctx, nil, args...); err != nil {
-		return err
-	}
-	return s.runInit(ctx, s.terraform, initFlags...)
+	_, err := s.inWorkspace().Run(ctx, nil, args...)
+	return err
 }
 
 // planOnServer makes a plan of which we get only the text.

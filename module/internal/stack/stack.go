@@ -83,7 +83,7 @@ type Stack struct {
 	migrated    bool
 	// madeLockFile says that the provider versions are our init's choice, not the user's.
 	madeLockFile bool
-	workspace   string
+	workspace    string
 	// spared says that the workspace does not exist, and that we keep it so.
 	spared bool
 	// standIn is set while a dry run must keep away from the real backend.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
 // State is the outline of a state.
@@ -104,3 +105,19 @@ func (s *Stack) learnSecretOutputs(outputs plan.Outputs) {
 
 // DeclaredOutputs names the outputs in the configuration.
 func (s *Stack) DeclaredOutputs() []string { return s.module.Outputs }
+
+// OutputsOfFile reads the outputs in config.StateFile, with no project.
+func OutputsOfFile(ctx context.Context, config Config, observer Observer) (plan.Outputs, error) {
+	binary, err := engine.Find(config.Binary)
+	if err != nil {
+		return nil, err
+	}
+	empty, err := os.MkdirTemp("", "tfgate-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Stack{config: config, Observer: observer, module: &tfconfig.Module{}, private: empty, workspace: defaultWorkspace}
+	defer s.Close()
+	s.terraform = engine.Program{Path: binary, Dir: empty}.With("TF_DATA_DIR=" + empty)
+	return s.readOutputs(ctx)
+}

@@ -16,9 +16,9 @@ import (
 type module func(context.Context, *ansible.Call) (ansible.Result, error)
 
 var modules = map[string]module{
-	"terraform": terraform,
+	"terraform":        terraform,
 	"terraform_output": terraformOutput,
-	"plan_stash": planStash,
+	"plan_stash":       planStash,
 }
 
 // Answer runs the module that the arguments name, and returns its encoded result.
