@@ -1,3 +1,8 @@
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
 import pytest
 from support import servers
 from support.sandbox import Sandbox
@@ -39,3 +44,16 @@ def aws(tmp_path_factory):
 def ssh(tmp_path_factory):
     with servers.sshd(tmp_path_factory.mktemp("sshd")) as server:
         yield server
+
+
+@pytest.fixture
+def public_box():
+    """A sandbox that another user can enter."""
+    root = Path(tempfile.mkdtemp())
+    box = Sandbox(root)
+    box.binary = shutil.copy(box.binary, root)
+    for folder in (root, box.project, box.temp):
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o777)
+    yield box
+    subprocess.run(["sudo", "-n", "rm", "-rf", root], check=True)

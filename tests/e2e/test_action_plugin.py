@@ -2,14 +2,11 @@
 
 import json
 import os
-import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 from support.projects import ONE
-from support.sandbox import MODULE, Sandbox
+from support.sandbox import MODULE
 from support.tools import PLAYBOOK_COMMANDS, TOOLS
 
 SHOW = {"debug": {"msg": "got {{ tf.outputs.text.value }}"}}
@@ -52,21 +49,9 @@ def test_over_ssh_the_binary_is_uploaded_once_and_progress_shows(box, ssh, ansib
     assert "terraform_data.a: Creation complete" in run.stderr
 
 
-@pytest.fixture
-def public_box():
-    """A sandbox that another user can enter."""
-    root = Path(tempfile.mkdtemp())
-    box = Sandbox(root)
-    box.main(ONE)
-    box.binary = shutil.copy(box.binary, root)
-    for folder in (root, box.project, box.temp):
-        folder.chmod(0o777)
-    yield box
-    subprocess.run(["sudo", "-n", "rm", "-rf", root], check=True)
-
-
 @pytest.mark.parametrize("user", ["root", "nobody"])
 def test_become(public_box, ansible, user):
+    public_box.main(ONE)
     task = {MODULE: public_box.options(), "become": True, "become_user": user}
     run = public_box.playbook([task | {"environment": {"CHECKPOINT_DISABLE": "1"}}], ansible=ansible)
     assert (public_box.project / "terraform.tfstate").owner() == user

@@ -3,7 +3,7 @@ package plan
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
@@ -74,8 +74,8 @@ type Plan struct {
 // Parse reads the output of `show -json`, and adds the sensitive values in it to secrets.
 func Parse(shown string, secrets *secret.Set) (*Plan, error) {
 	document := gjson.Parse(shown)
-	if !gjson.Valid(shown) || !document.Get("format_version").Exists() {
-		return nil, fmt.Errorf("`show -json` printed %d bytes that are no plan", len(shown))
+	if !gjson.Valid(shown) || !document.Get("planned_values").Exists() {
+		return nil, errors.New("`show -json` finds no plan in it; is it a state file?")
 	}
 	// Strings are cloned so that the plan does not keep the whole document in memory.
 	parsed := &Plan{Version: strings.Clone(document.Get("terraform_version").String())}

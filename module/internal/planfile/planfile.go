@@ -86,6 +86,12 @@ func Read(data []byte) (archive *Archive, err error) {
 	return archive, nil
 }
 
+// CutShort reports whether data is the start of a plan, without its end.
+func CutShort(data []byte) bool {
+	_, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	return len(data) == 0 || bytes.HasPrefix(data, []byte("PK")) && err != nil
+}
+
 func readEntry(zipped *zip.Reader, name string) ([]byte, error) {
 	for _, file := range zipped.File {
 		if file.Name != name {

@@ -67,6 +67,10 @@ func (s *Stack) plan(ctx context.Context) (*Planned, error) {
 	if planned.content, err = os.ReadFile(path); err != nil {
 		return nil, err
 	}
+	// Terraform does not notice when the end of the file fails to be written.
+	if planfile.CutShort(planned.content) {
+		return nil, fmt.Errorf("the plan could not be written whole; is the disk of %s full?", os.TempDir())
+	}
 	planned.archive, _ = planfile.Read(planned.content) // without it, `show` has all but the types of unknown outputs
 	return planned, s.inspect(ctx, planned)
 }

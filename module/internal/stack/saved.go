@@ -65,6 +65,9 @@ func (s *Stack) Load(ctx context.Context, file, wanted string) (planned *Planned
 	if planned.Digest = digest.Of(planned.content); wanted != "" && !digest.Matches(planned.Digest, wanted) {
 		return nil, fmt.Errorf("%s is not the approved plan: its digest is %s, not %s; plan and approve again", file, planned.Digest, wanted)
 	}
+	if planfile.CutShort(planned.content) {
+		return nil, fmt.Errorf("%s cannot be read as a plan: it is cut short at %d bytes; copy it again, or plan again", file, len(planned.content))
+	}
 	if planned.path, err = s.writePrivate(privatePlan, planned.content); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,67 @@
+"""Our own time and memory at 500 and 5,000 resources.
+
+Terraform runs once for each size, and a script then replays its answers, so that all that is measured is ours.
+"""
+
+import json
+import os
+import statistics
+import struct
+import subprocess
+
+from support.tools import tfgate_binary
+
+from .timing import ROUNDS
+
+PROJECT = """
+variable "n" {}
+resource "terraform_data" "a" {
+  count = var.n
+  input = { name = "resource-${count.index}", tags = { team = "platform", index = count.index }, key = sensitive("key-${count.index}") }
+}
+output "ids" { value = terraform_data.a[*].id }
+"""
+REPLAY = """
+for argument; do case $argument in -out=*) cp {root}/plan.tfplan "${{argument#-out=}}";; esac; done
+case $1 in
+  plan) cat {root}/plan.txt; exit 2;;
+  show) cat {root}/plan.json;;
+  version) echo Terraform v1.15.5;;
+esac
+"""
+
+
+def worker_usage(box, module, options):
+    """The CPU seconds and peak megabytes of the process that does a task's work, in a dry run."""
+    request = json.dumps(options | {"_ansible_module_name": module, "_ansible_check_mode": True}).encode()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    worker = subprocess.Popen([tfgate_binary(), "--internal-worker"], env=box.env, cwd=box.root, **pipes)
+    worker.stdin.write(struct.pack(">Q", len(request)) + request)
+    worker.stdin.flush()
+    answer = worker.stdout.read(1)
+    # The worker is still writing its answer, which is larger than a pipe, so its own figures can be read.
+    with open(f"/proc/{worker.pid}/status") as status:
+        peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+    result = json.loads(answer + worker.stdout.read())
+    assert not result.get("failed"), result["msg"]
+    usage = os.wait4(worker.pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime, peak / 1024
+
+
+def median_usage(box, module, options):
+    return [statistics.median(column) for column in zip(*(worker_usage(box, module, options) for _ in range(ROUNDS)))]
+
+
+def run(box):
+    box.main(PROJECT)
+    replay = box.script("bin/terraform", REPLAY.format(root=box.root))
+    print(f"\nOur own cost of a dry run (median of {ROUNDS}; target: at most 12 times, and under 100 MB)")
+    figures = []
+    for size in (500, 5000):
+        box.write("plan.txt", box.cli("plan", "-no-color", f"-var=n={size}", "-out=../plan.tfplan"))
+        box.write("plan.json", box.cli("show", "-json", "../plan.tfplan"))
+        figures.append(median_usage(box, "terraform", box.options(binary_path=replay, variables={"n": size})))
+        print(f"  {size:>5} resources  {figures[-1][0]:.3f} s of CPU  {figures[-1][1]:.0f} MB")
+    (small_time, small_memory), (large_time, large_memory) = figures
+    print(f"  ratio            {large_time / small_time:.1f} times     {large_memory / small_memory:.1f} times")
+    return large_time <= 12 * small_time and large_memory <= min(12 * small_memory, 100)

@@ -1,0 +1,131 @@
+"""Each way in which a run gets stopped, done to real processes."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from .sandbox import wait_for
+from .tools import PLAYBOOK_COMMANDS
+
+COOKIE = "JENKINS_NODE_COOKIE"
+# Long enough for a busy machine to reach the second resource.
+PATIENCE = 10
+
+SLOW_PROJECT = """
+variable "secret" { sensitive = true }
+resource "terraform_data" "first" {}
+resource "terraform_data" "slow" {
+  depends_on = [terraform_data.first]
+  provisioner "local-exec" {
+    command = "touch $SIGNS/started-$$; until [ -e $SIGNS/finish ]; do sleep 0.2; done"
+  }
+}
+"""
+
+# Stands where Terraform would, and writes down every signal before it passes it on.
+WITNESS = """#!{python} -IS
+import signal, subprocess, sys
+child = subprocess.Popen(["{binary}", *sys.argv[1:]])
+def note(number, _frame):
+    with open("{log}", "a") as log:
+        print(signal.Signals(number).name, file=log)
+    child.send_signal(number)
+for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+    signal.signal(number, note)
+sys.exit(child.wait())
+"""
+
+
+def processes():
+    """Yields (id, parent, command line, environment) for each live process."""
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            parent = int((folder / "stat").read_text().rpartition(")")[2].split()[1])
+            command, environment = ((folder / name).read_text(errors="replace") for name in ("cmdline", "environ"))
+            if command:
+                yield int(folder.name), parent, command.replace("\0", " "), environment
+
+
+class Interruption:
+    """Runs a task until `running` slow resources are under way, stops it, and waits until all is quiet."""
+
+    EVENTS = [
+        "ctrl_c",
+        "sigterm",
+        "sigterm_on_2_15",
+        "sigkill_to_module",
+        "task_timeout",
+        "async_timeout",
+        "ssh_drop",
+        "own_timeout",
+        "jenkins_abort",
+    ]
+
+    def __init__(self, box, event):
+        self.box, self.event, self.log = box, event, box.root / "signals.log"
+        self.mark = f"SIGNS={box.root}\0"
+        witness = box.write("bin/terraform", WITNESS.format(python=sys.executable, binary=box.binary, log=self.log))
+        witness.chmod(0o755)
+        box.binary = str(witness)
+        box.env |= {"SIGNS": str(box.root), COOKIE: str(box.root), "ANSIBLE_ASYNC_DIR": str(box.temp / "async")}
+        box.env["ANSIBLE_LOCAL_TEMP"] = str(box.temp / "local")
+        self.timeouts = {"apply": f"{PATIENCE // 2}s"} if event == "own_timeout" else {}
+
+    def run(self, task, ssh, running=1):
+        box = self.box
+        task = task | {"task_timeout": {"timeout": PATIENCE}, "async_timeout": {"async": PATIENCE, "poll": 1}}.get(
+            self.event, {}
+        )
+        if self.event == "ssh_drop":
+            passed = {k: v for k, v in box.env.items() if k.startswith(("AWS_", "TF_", "SIGNS", "TMPDIR"))}
+            task |= {"vars": ssh.host_variables(), "environment": passed}
+        command = [PLAYBOOK_COMMANDS["2.15" if self.event.endswith("2_15") else "2.20"], box.playbook_file([task])]
+        with open(box.root / "ansible.log", "w") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            self.playbook = subprocess.Popen(command, env=box.env, cwd=box.root, start_new_session=True, **streams)
+        try:
+            wait_for(lambda: len(list(box.root.glob("started-*"))) >= running, "the slow resource")
+            getattr(self, self.event.removesuffix("_on_2_15"), lambda: None)()
+            assert self.playbook.wait(timeout=90) != 0
+            wait_for(lambda: not self.ours(), "every process to end")
+        finally:
+            (box.root / "finish").touch()
+        assert self.log.read_text().split() == ["SIGINT"] * running
+        assert not [path for path in box.temp.rglob("*") if path.is_file() and b"MARKED" in path.read_bytes()]
+        assert not list(box.temp.glob("tfgate-*"))
+
+    def ours(self):
+        """The processes that this run started."""
+        return [process for process in processes() if self.mark in process[3]]
+
+    def ctrl_c(self):
+        os.killpg(self.playbook.pid, signal.SIGINT)
+
+    def sigterm(self):
+        self.playbook.terminate()
+
+    def sigkill_to_module(self):
+        (module,) = [
+            pid for pid, _, command, _ in self.ours() if "/tfgate-linux" in command.split()[0] and "/args" in command
+        ]
+        os.killpg(os.getpgid(module), signal.SIGKILL)
+
+    def ssh_drop(self):
+        (client,) = [pid for pid, _, command, _ in self.ours() if command.startswith("ssh ") and "/args" in command]
+        os.kill(client, signal.SIGKILL)
+
+    def jenkins_abort(self):
+        def terminate(pid, table):
+            for child in [child for child, parent, _, _ in table if parent == pid]:
+                terminate(child, table)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+
+        for _ in range(2):
+            table = list(processes())
+            for pid, _, _, environment in table:
+                if f"{COOKIE}={self.box.root}\0" in environment:
+                    terminate(pid, table)
