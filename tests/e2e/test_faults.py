@@ -96,7 +96,7 @@ def test_a_crashing_provider(box):
         }
         resource "null_resource" "b" { depends_on = [null_resource.a] }""")
     result = box.module(ok=False)
-    assert result["changed"] and "Plugin did not respond" in result["msg"] and box.resources() == ["a"]
+    assert result["changed"] and "GRPCProvider" in result["msg"] and box.resources() == ["a"]
 
 
 def test_arguments_past_a_limit_are_refused_before_terraform_starts(box):
