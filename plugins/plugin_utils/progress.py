@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import threading
 from collections.abc import Callable
 
@@ -21,7 +22,10 @@ class Follower(threading.Thread):
         self._playbook_process = os.getppid()
 
     def __enter__(self) -> None:
+        # Python handles a signal only in the main thread, which would sleep on if this thread received it.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
         self.start()
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def __exit__(self, error_type: type[BaseException] | None, *_details: object) -> None:
         self._finished.set()
