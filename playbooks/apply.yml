@@ -4,7 +4,7 @@
   hosts: localhost
   connection: local
   gather_facts: false
-  vars_files: [vars/examples.yml]
+  vars_files: [vars/paths.yml, vars/examples.yml]
   roles:
     - role: tfgate.terraform.terraform
       vars:

@@ -6,7 +6,11 @@ void call(Map given = [:]) {
 
     List definitions = [choice(name: 'ACTION', choices: ['plan', 'apply', 'destroy'], description: 'plan changes nothing; apply and destroy ask first')]
     definitions += options.parameters.collect { name, initial ->
-        initial instanceof List ? choice(name: name, choices: initial) : string(name: name, defaultValue: initial)
+        // Jenkins puts each parameter into the environment.
+        if (name ==~ /(?i)ACTION|HOME|PATH|WORKSPACE|(NODE|JOB|BUILD|TFGATE|TF|ANSIBLE)_.*/) {
+            error "tfgatePipeline: a parameter cannot be named ${name}"
+        }
+        initial instanceof List ? choice(name: name, choices: initial.collect { it.toString() }) : string(name: name, defaultValue: initial.toString())
     }
     properties([disableConcurrentBuilds(), parameters(definitions), pipelineTriggers(options.schedule ? [cron(options.schedule)] : [])])
 

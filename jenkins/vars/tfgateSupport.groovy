@@ -24,8 +24,13 @@ void describe(String text) {
 
 // Each build has a folder of its own, so none removes what a failed apply left.
 void inBuildFolder(Map plan, Closure body) {
-    dir("tfgate-${env.BUILD_NUMBER}-${plan.id}") {
+    String folder = "tfgate-${env.BUILD_NUMBER}-${plan.id}"
+    dir(folder) {
         body()
+    }
+    // The sh step makes this one beside it.
+    dir("${folder}@tmp") {
+        deleteDir()
     }
 }
 

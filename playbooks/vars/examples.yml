@@ -3,7 +3,7 @@
 tfgate_project: "{{ tfgate_own_project if tf_project_path is defined else tfgate_example }}"
 
 tfgate_own_project:
-  path: "{{ [lookup('ansible.builtin.env', 'PWD'), tf_project_path] | path_join }}"
+  path: "{{ [tfgate_typed_in, tf_project_path | expanduser] | path_join }}"
   variables: {}
   backend_config: {}
   data_dir: ""

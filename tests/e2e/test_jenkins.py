@@ -11,7 +11,7 @@ from support.tools import PLAYBOOK_COMMANDS, REPO
 ALL_STAGES = ["Checkout", "Dry Run", "User Approval", "Apply"]
 STATE = "state/local.tfstate"
 LIBRARY = (
-    f"library identifier: 'tfgate@main', retriever: modernSCM(scm: gitSource(remote: '{REPO}'), "
+    f"library identifier: 'tfgate@main', retriever: modernSCM(scm: [$class: 'GitSCMSource', remote: '{REPO}'], "
     "libraryPath: 'jenkins')\n"
 )
 

@@ -6,7 +6,7 @@ import org.codehaus.groovy.control.CompilerConfiguration
 /** What a call such as choice(...) or usernamePassword(...) evaluates to. */
 class Symbol implements Serializable {
     static final List NAMES = [
-        'choice', 'cron', 'disableConcurrentBuilds', 'file', 'legacySCM', 'modernSCM', 'gitSource', 'parameters', 'pipelineTriggers',
+        'choice', 'cron', 'disableConcurrentBuilds', 'file', 'legacySCM', 'modernSCM', 'parameters', 'pipelineTriggers',
         'string', 'usernamePassword',
     ]
     String name
@@ -76,7 +76,7 @@ class Build {
     }
 
     void loadLibrary(Map retriever) {
-        String repository = retriever.scm.name == 'scm' ? scenario.repository : retriever.scm.arguments.remote
+        String repository = retriever.scm instanceof Map ? retriever.scm.remote : scenario.repository
         def root = new File(repository, retriever.libraryPath)
         if (Files.walk(root.toPath()).toArray().any { Files.isSymbolicLink(it) }) throw new HarnessViolation('a library may hold no symbolic link')
         def sources = new File(root, 'vars').listFiles().findAll { it.name.endsWith('.groovy') }

@@ -60,7 +60,7 @@ class Steps {
         String name = "agent-${++build.agents}"
         def workspace = new File(build.home, "${name}-of-build-${build.scenario.number}/work space")
         workspace.mkdirs()
-        return scoped(workspace, [NODE_NAME: name, WORKSPACE: workspace.path], body)
+        return scoped(workspace, [NODE_NAME: name, WORKSPACE: workspace.path, HOME: workspace.parent], body)
     }
 
     def stage(String name, Closure body) {
@@ -95,6 +95,7 @@ class Steps {
 
     void sh(String script) {
         folder().mkdirs()
+        new File("${folder()}@tmp").mkdirs()
         build.record.commands << [script: script, credentials: build.bound > 0]
         int code = Build.execute(['sh', '-xe', '-c', script], folder(), build.variables)
         if (code != 0) throw new AbortException("script returned exit code ${code}")

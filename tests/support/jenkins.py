@@ -64,4 +64,4 @@ class Job:
 
     def leftovers(self):
         """The folders of plans and applies that are still on the agents."""
-        return list(self.home.glob("agent-*/*/tfgate-[0-9]*"))
+        return list(self.home.glob("agent-*/*/tfgate-[0-9]*[0-9]"))

@@ -27,3 +27,17 @@ terraform {
   }
 }
 """
+
+UPSTREAM = """
+variable "generation" { default = 1 }
+variable "note" { default = "" }
+resource "terraform_data" "a" { triggers_replace = var.generation }
+resource "terraform_data" "note" { input = var.note }
+output "id" { value = terraform_data.a.id }
+output "ids" { value = split(",", terraform_data.a.id) }
+"""
+DOWNSTREAM = """
+variable "upstream" { type = string }
+resource "terraform_data" "b" { input = var.upstream }
+output "seen" { value = terraform_data.b.output }
+"""

@@ -112,6 +112,21 @@ class Sandbox:
     def refusal(self, **options):
         return self.module(ok=False, **options)["msg"]
 
+    def stacks(self, check=False, ok=True, **options):
+        """Runs deployment.yml, without Jinja."""
+        options = {"src": str(self.root / "deployment.yml"), "binary_path": self.binary} | options
+        return self.call("terraform_stacks", options, check, ok)
+
+    def stack_state(self, stack):
+        """The state of a stack with no backend, in the deployment named "d"."""
+        path = self.root / f".tfgate/state/d/{stack}/terraform.tfstate"
+        return path.read_text() if path.exists() else ""
+
+    def play(self, name, *flags, ansible="2.20", ok=True, **variables):
+        """Runs one of the project's playbooks."""
+        extra = json.dumps(variables, default=str)
+        return self.run(PLAYBOOK_COMMANDS[ansible], REPO / f"playbooks/{name}.yml", "-e", extra, *flags, ok=ok)
+
     def playbook_file(self, tasks, **play):
         play = {"hosts": "localhost", "connection": "local", "gather_facts": False} | play
         body = yaml.dump([play], sort_keys=False) + "  tasks:\n"
@@ -161,3 +176,7 @@ class Sandbox:
 def resource_names(state_text):
     resources = json.loads(state_text or "{}").get("resources", [])
     return sorted(resource["name"] for resource in resources if resource["instances"])
+
+
+def statuses(result):
+    return {name: stack["status"] for name, stack in result["stacks"].items()}

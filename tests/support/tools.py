@@ -1,6 +1,7 @@
 """The pinned tools, and an environment in which they reach nothing but loopback."""
 
 import functools
+import json
 import os
 import subprocess
 import sys
@@ -27,20 +28,23 @@ def base_environment():
     config.write_text(f'provider_installation {{\n  filesystem_mirror {{\n    path = "{MIRROR}"\n  }}\n}}\n')
     config = config.replace(TOOLS / "mirror.tfrc")
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("TF_", "TFGATE_", "ANSIBLE_", "AWS_"))}
-    go_cache = subprocess.run(["go", "env", "GOCACHE"], capture_output=True, text=True, check=True).stdout.strip()
-    return inherited | {
-        "PATH": os.pathsep.join([str(TOOLS / "terraform/bin"), str(TOOLS / "test/bin"), os.environ["PATH"]]),
-        "LC_ALL": "C.UTF-8",
-        "XDG_CACHE_HOME": str(TOOLS / "cache"),
-        "GOCACHE": go_cache,
-        "TF_CLI_CONFIG_FILE": str(config),
-        "CHECKPOINT_DISABLE": "1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "ANSIBLE_COLLECTIONS_PATH": str(REPO / "collections"),
-        "ANSIBLE_LOCALHOST_WARNING": "false",
-        "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
-        "ANSIBLE_NOCOLOR": "1",
-    }
+    go = json.loads(subprocess.check_output(["go", "env", "-json", "GOCACHE", "GOMODCACHE"]))
+    return (
+        inherited
+        | go
+        | {
+            "PATH": os.pathsep.join([str(TOOLS / "terraform/bin"), str(TOOLS / "test/bin"), os.environ["PATH"]]),
+            "LC_ALL": "C.UTF-8",
+            "XDG_CACHE_HOME": str(TOOLS / "cache"),
+            "TF_CLI_CONFIG_FILE": str(config),
+            "CHECKPOINT_DISABLE": "1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "ANSIBLE_COLLECTIONS_PATH": str(REPO / "collections"),
+            "ANSIBLE_LOCALHOST_WARNING": "false",
+            "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
+            "ANSIBLE_NOCOLOR": "1",
+        }
+    )
 
 
 @functools.cache

@@ -33,6 +33,8 @@ type envelope struct {
 	ProgressFile string `json:"_tfgate_progress_file"`
 	// Rendered is the deployment file after Jinja.
 	Rendered *string `json:"_tfgate_rendered"`
+	// Templates holds the stacks' templates after Jinja, by stack and file.
+	Templates map[string]map[string]string `json:"_tfgate_templates"`
 	// Approval is set when a pipeline runs the playbook.
 	Approval *Approval `json:"_tfgate_approval"`
 }

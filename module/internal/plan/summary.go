@@ -51,6 +51,13 @@ func (p *Plan) Summary(secrets *secret.Set) Summary {
 	return summary
 }
 
+// Include adds another summary's counts and resources.
+func (s *Summary) Include(other Summary) {
+	s.Add, s.Change, s.Destroy = s.Add+other.Add, s.Change+other.Change, s.Destroy+other.Destroy
+	s.Import, s.Move, s.Forget = s.Import+other.Import, s.Move+other.Move, s.Forget+other.Forget
+	s.Resources, s.hasChanges = append(s.Resources, other.Resources...), s.hasChanges || other.hasChanges
+}
+
 // Counts is the summary in one line.
 func (s Summary) Counts() string {
 	if !s.hasChanges {

@@ -23,6 +23,8 @@ type Section struct {
 	// Name and Note are empty for a single project.
 	Name, Note string
 	Plan       plan.Summary
+	// Preview keeps the plan out of the list of what is approved.
+	Preview bool
 }
 
 type row struct {
@@ -40,7 +42,7 @@ func WritePage(dir, headline, digest string, sections []Section) error {
 	for _, action := range byRisk {
 		for _, section := range sections {
 			for _, resource := range section.Plan.Resources {
-				if resource.Action == action {
+				if resource.Action == action && !section.Preview {
 					rows = append(rows, row{section.Name, resource})
 				}
 			}

@@ -33,13 +33,13 @@ func Summary(summary plan.Summary, outputs plan.Outputs, applied bool) string {
 		lines = append(lines, "Plan file: "+*summary.File, "Digest: "+*summary.Digest)
 	}
 	if len(outputs) > 0 {
-		lines = append(append(lines, "Outputs:"), OutputLines("", outputs)...)
+		lines = append(append(lines, "Outputs:"), outputLines("", outputs)...)
 	}
 	return strings.Join(lines, "\n")
 }
 
-// OutputLines gives a line for each output, with the sensitive ones masked.
-func OutputLines(prefix string, outputs plan.Outputs) (lines []string) {
+// outputLines gives a line for each output, with the sensitive ones masked.
+func outputLines(prefix string, outputs plan.Outputs) (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		output := outputs[name]
 		text := inline(output.Value)

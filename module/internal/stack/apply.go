@@ -91,7 +91,7 @@ func (s *Stack) checkNoStrandedState(planned *Planned) error {
 	if len(content) == 0 || planned.archive == nil {
 		return nil
 	}
-	stranded, prior := parseState(content), parseState(planned.archive.State)
+	stranded, prior := ParseState(content), ParseState(planned.archive.State)
 	if prior.Lineage == "" && !stranded.Empty() || stranded.Lineage == prior.Lineage && stranded.Serial > prior.Serial {
 		return fmt.Errorf("nothing was applied, because an earlier apply could not save its state. %s", s.pushAdvice())
 	}

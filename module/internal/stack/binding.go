@@ -77,7 +77,7 @@ func (s *Stack) CheckFresh(ctx context.Context, planned *Planned) error {
 	if err != nil {
 		return err
 	}
-	prior := parseState(planned.archive.State)
+	prior := ParseState(planned.archive.State)
 	switch {
 	case prior.Lineage == "" && state.Empty():
 		return nil
@@ -95,7 +95,7 @@ func (s *Stack) ApplySaved(ctx context.Context, planned *Planned) (Outcome, erro
 	if err != nil {
 		return Outcome{}, err
 	}
-	newWorkspace := local == "" && s.workspace != defaultWorkspace && planned.archive != nil && parseState(planned.archive.State).Lineage == ""
+	newWorkspace := local == "" && s.workspace != defaultWorkspace && planned.archive != nil && ParseState(planned.archive.State).Lineage == ""
 	// Elsewhere Terraform's own check, under its lock, is enough, and ours would cost a process.
 	if s.config.DryRun || local != "" || newWorkspace {
 		if err := s.CheckFresh(ctx, planned); err != nil {

@@ -18,7 +18,8 @@ const (
 	defaultDataDir = ".terraform"
 	// backendRecord is where Terraform records the backend of a data folder.
 	backendRecord = "terraform.tfstate"
-	lockFile      = ".terraform.lock.hcl"
+	// LockFile pins a project's providers.
+	LockFile = ".terraform.lock.hcl"
 )
 
 // What Terraform says when it needs `init`.
@@ -97,7 +98,7 @@ func (s *Stack) initialise(ctx context.Context) error {
 	}
 	defer release()
 
-	s.Progress("Initialising " + s.config.Dir)
+	s.Progress("Initialising " + cmp.Or(s.config.Label, s.config.Dir))
 	if s.module.Backend != "" {
 		defer reserve(filepath.Join(s.config.DataDir, backendRecord), `{"version":3}`)()
 	}
@@ -135,7 +136,7 @@ func (s *Stack) runInit(ctx context.Context, terraform engine.Program, flags ...
 		flags = append(flags, "-plugin-dir="+s.Path(dir))
 	}
 	// Without a lock file, init writes a cached provider again, under the feet of a run that is using it.
-	if !pathExists(s.Path(lockFile)) {
+	if !pathExists(s.Path(LockFile)) {
 		s.madeLockFile = true
 		terraform = terraform.With("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1")
 	}

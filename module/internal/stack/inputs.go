@@ -59,7 +59,7 @@ func (s *Stack) prepareInputs() error {
 			return fmt.Errorf("reading a variables file: %w", err)
 		}
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			if _, overlaps := s.config.Variables[name]; overlaps {
+			if _, overlaps := s.config.Variables[name]; overlaps && !s.config.FilesOverrideQuietly {
 				s.Warn(fmt.Sprintf("variable %q is set in variables and in %s; the file wins", name, file))
 			}
 		}
@@ -73,11 +73,6 @@ func (s *Stack) prepareInputs() error {
 
 func (s *Stack) directVariables() (map[string]any, error) {
 	direct := map[string]any{}
-	for name, value := range s.config.SharedVariables {
-		if _, declared := s.module.Variables[name]; declared {
-			direct[name] = value
-		}
-	}
 	maps.Copy(direct, s.config.Variables)
 	for _, name := range slices.Sorted(maps.Keys(direct)) {
 		variable, declared := s.module.Variables[name]

@@ -92,12 +92,12 @@ func (s *Stack) Load(ctx context.Context, file, wanted string) (planned *Planned
 
 // adoptProviders serves a plan that came without its lock file, for which init may have picked newer providers.
 func (s *Stack) adoptProviders(ctx context.Context, planned *Planned) error {
-	picked, _ := os.ReadFile(s.Path(lockFile)) // absent if the project needs no provider
+	picked, _ := os.ReadFile(s.Path(LockFile)) // absent if the project needs no provider
 	if !s.madeLockFile || planned.archive == nil || !bytes.Contains(planned.archive.LockFile, []byte("provider")) ||
 		bytes.Equal(picked, planned.archive.LockFile) {
 		return nil
 	}
-	if err := renameio.WriteFile(s.Path(lockFile), planned.archive.LockFile, 0o644); err != nil {
+	if err := renameio.WriteFile(s.Path(LockFile), planned.archive.LockFile, 0o644); err != nil {
 		return err
 	}
 	s.config.Init.Upgrade = false

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -21,12 +22,14 @@ import (
 type Config struct {
 	Dir, Binary, DataDir string
 	Workspace, StateFile string
-	Env                  []string
+	// Label names the project in progress lines. By default that is Dir.
+	Label string
+	Env   []string
 
-	Variables map[string]any
-	// SharedVariables are weaker than Variables, and are left out where the module does not declare them.
-	SharedVariables map[string]any
-	VariableFiles   []string
+	Variables     map[string]any
+	VariableFiles []string
+	// FilesOverrideQuietly says that a file is meant to beat Variables, so that is no cause for a warning.
+	FilesOverrideQuietly bool
 
 	Init      InitConfig
 	Gate      plan.Gate
@@ -128,6 +131,9 @@ func (s *Stack) open(ctx context.Context) (err error) {
 	if err := s.prepareInputs(); err != nil {
 		return err
 	}
+	if err := s.addRuleFiles(); err != nil {
+		return err
+	}
 	if err := s.chooseWorkspace(); err != nil {
 		return err
 	}
@@ -142,11 +148,18 @@ func (s *Stack) Close() {
 	for _, cleanup := range s.cleanups {
 		cleanup()
 	}
+	s.cleanups = nil
 	_ = os.RemoveAll(s.private)
 	if s.dataLock != nil {
 		_ = s.dataLock.Close()
 	}
 }
+
+// DataDir is Terraform's data folder.
+func (s *Stack) DataDir() string { return s.config.DataDir }
+
+// Variables returns the variables that the run sets, directly or by a file.
+func (s *Stack) Variables() map[string]any { return maps.Clone(s.inputs.given) }
 
 // Path resolves a path that is relative to the project.
 func (s *Stack) Path(path string) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
@@ -21,14 +22,24 @@ type State struct {
 	Serial  uint64
 	// Resources counts the managed resources, and not data sources.
 	Resources, Outputs int
+
+	// content is a digest of the resources.
+	content string
+}
+
+// Continues reports whether the state is earlier, or a later version of it. A backend may give a pushed state a new lineage.
+func (s State) Continues(earlier State) bool {
+	return s.content == earlier.content || s.Lineage == earlier.Lineage && s.Serial >= earlier.Serial
 }
 
 // Empty reports whether the state holds nothing that could be lost.
 func (s State) Empty() bool { return s.Resources+s.Outputs == 0 }
 
-func parseState(content []byte) State {
+// ParseState reads the JSON of a state.
+func ParseState(content []byte) State {
 	fields := gjson.GetManyBytes(content, "lineage", "serial", `resources.#(mode=="managed")#.name|#`, "outputs|@keys|#")
 	state := State{Lineage: fields[0].String(), Serial: fields[1].Uint(), Resources: int(fields[2].Int())}
+	state.content = digest.OfValues(gjson.GetBytes(content, "resources.#.instances.#.attributes").Value())
 	if gjson.GetBytes(content, "outputs").IsObject() {
 		state.Outputs = int(fields[3].Int())
 	}
@@ -48,7 +59,7 @@ func (s *Stack) State(ctx context.Context) (state State, err error) {
 		}
 		// Anything else is encrypted or damaged, and only Terraform can tell which.
 		if err != nil || len(content) == 0 || gjson.ValidBytes(content) && gjson.GetBytes(content, "resources").Exists() {
-			return parseState(content), err
+			return ParseState(content), err
 		}
 	}
 	err = s.retryAfterInit(ctx, func() error {
@@ -63,7 +74,16 @@ func (s *Stack) State(ctx context.Context) (state State, err error) {
 
 func (s *Stack) pullState(ctx context.Context, terraform engine.Program) (State, error) {
 	run, err := terraform.Run(ctx, nil, append([]string{"state", "pull", "-no-color"}, s.inputs.earlyFlags...)...)
-	return parseState([]byte(run.Stdout)), withoutStdout(err)
+	return ParseState([]byte(run.Stdout)), withoutStdout(err)
+}
+
+// PushState writes a state file to the backend, and returns what is there afterwards. Terraform refuses to overwrite another state.
+func (s *Stack) PushState(ctx context.Context, path string) (State, error) {
+	args := slices.Concat([]string{"state", "push", "-no-color"}, s.lockFlags(), s.inputs.earlyFlags, []string{path})
+	if _, err := s.inWorkspace().Run(ctx, nil, args...); err != nil {
+		return State{}, err
+	}
+	return s.pullState(ctx, s.inWorkspace())
 }
 
 // ErrNoWorkspace is the answer to reading the outputs of a workspace that does not exist.

@@ -57,6 +57,21 @@ func (a *approval) resultFile() string { return filepath.Join(a.Dir, "result.jso
 // plans is where the plan, or a deployment's plans, are saved.
 func (a *approval) plans() string { return filepath.Join(a.Dir, "plan") }
 
+// wanted is the digest that the plans must have, or nil in the dry run.
+func (a *approval) wanted() *string {
+	if a.Digest == "" {
+		return nil
+	}
+	return &a.Digest
+}
+
+// release gives up the claim of a task that did nothing, and may be called again.
+func (a *approval) release() {
+	if a != nil {
+		_ = os.Remove(a.resultFile())
+	}
+}
+
 func (a *approval) publish(result approvalResult, sections []report.Section) error {
 	if a.Digest == "" {
 		if err := report.WritePage(filepath.Join(a.Dir, "report"), result.Counts, result.Digest, sections); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/plugins"
 )
@@ -18,6 +19,7 @@ type module func(context.Context, *ansible.Call) (ansible.Result, error)
 var modules = map[string]module{
 	"terraform":        terraform,
 	"terraform_output": terraformOutput,
+	"terraform_stacks": terraformStacks,
 	"plan_stash":       planStash,
 }
 
@@ -59,6 +61,42 @@ func run(ctx context.Context, call *ansible.Call) (result ansible.Result, err er
 
 func observer(call *ansible.Call) stack.Observer {
 	return stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn}
+}
+
+// The values of the option `state`.
+const (
+	absent  = "absent"
+	planned = "planned"
+)
+
+// checkPlanOptions checks the options about saved plans. place is the value of the option placeName.
+func checkPlanOptions(state string, destroy bool, placeName, place string, digest *string) error {
+	switch {
+	case state == planned && place == "":
+		return fmt.Errorf("state: planned needs the option %q", placeName)
+	case destroy && state != planned && state != absent:
+		return errors.New(`option "destroy" goes with state: planned; to destroy now, use state: absent`)
+	case digest != nil && (place == "" || state == planned):
+		return fmt.Errorf(`option "plan_digest" needs %q, and state present or absent`, placeName)
+	case digest != nil && *digest == "":
+		return errors.New(`option "plan_digest" is empty; give the approved digest, or leave the option out`)
+	}
+	return nil
+}
+
+// visibleOutputs hides sensitive values after a failure too, since Ansible then prints the whole result.
+func visibleOutputs(outputs plan.Outputs, stubs map[string]any, hide, failed bool) plan.Outputs {
+	if outputs = outputs.WithStubs(stubs); hide || failed {
+		return outputs.WithoutSecrets()
+	}
+	return outputs
+}
+
+func orZero[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
 }
 
 func parseTimeouts(given map[string]string) (timeouts stack.Timeouts, err error) {

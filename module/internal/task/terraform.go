@@ -17,12 +17,6 @@ import (
 	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
-// The values of the option `state`.
-const (
-	absent  = "absent"
-	planned = "planned"
-)
-
 type terraformOptions struct {
 	ProjectPath          string            `json:"project_path"`
 	State                string            `json:"state"`
@@ -72,10 +66,7 @@ func terraform(ctx context.Context, call *ansible.Call) (ansible.Result, error) 
 		return nil, err
 	}
 	if pipeline != nil {
-		config.Transient, options.PlanFile, options.PlanDigest = pipeline.Workspace, pipeline.plans(), nil
-		if pipeline.Digest != "" {
-			options.PlanDigest = &pipeline.Digest
-		}
+		config.Transient, options.PlanFile, options.PlanDigest = pipeline.Workspace, pipeline.plans(), pipeline.wanted()
 	}
 	s, err := stack.Open(ctx, config, observer(call))
 	if err != nil {
@@ -103,14 +94,6 @@ func terraform(ctx context.Context, call *ansible.Call) (ansible.Result, error) 
 
 func (o terraformOptions) validate() error {
 	switch {
-	case o.State == planned && o.PlanFile == "":
-		return errors.New(`state: planned needs the option "plan_file"`)
-	case o.Destroy && o.State != planned && o.State != absent:
-		return errors.New(`option "destroy" goes with state: planned; to destroy now, use state: absent`)
-	case o.PlanDigest != nil && (o.PlanFile == "" || o.State == planned):
-		return errors.New(`option "plan_digest" needs "plan_file", and state present or absent`)
-	case o.PlanDigest != nil && *o.PlanDigest == "":
-		return errors.New(`option "plan_digest" is empty; give the approved digest, or leave the option out`)
 	case o.InitReconfigure && o.InitMigrateState:
 		return errors.New(`options "init_reconfigure" and "init_migrate_state" exclude each other`)
 	case o.LockTimeout < 0:
@@ -123,7 +106,7 @@ func (o terraformOptions) validate() error {
 			return fmt.Errorf(`option "forbid[%d]": %w`, i, err)
 		}
 	}
-	return nil
+	return checkPlanOptions(o.State, o.Destroy, "plan_file", o.PlanFile, o.PlanDigest)
 }
 
 func (o terraformOptions) config(checkMode bool) (stack.Config, error) {
@@ -140,13 +123,6 @@ func (o terraformOptions) config(checkMode bool) (stack.Config, error) {
 		SkipRefresh: !o.Refresh, SkipLock: !o.Lock, LockTimeout: o.LockTimeout, Parallelism: orZero(o.Parallelism), Color: !o.NoColor,
 		Destroy: o.Destroy || o.State == absent, DryRun: checkMode,
 	}, errors.Join(err, o.validate())
-}
-
-func orZero[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
 }
 
 func (o terraformOptions) carryOut(ctx context.Context, s *stack.Stack, checkMode bool) (stack.Outcome, error) {
@@ -169,11 +145,7 @@ func (o terraformOptions) carryOut(ctx context.Context, s *stack.Stack, checkMod
 }
 
 func (o terraformOptions) result(call *ansible.Call, s *stack.Stack, outcome stack.Outcome, failed bool) ansible.Result {
-	outputs := outcome.Outputs.WithStubs(o.OutputStubs)
-	// Ansible prints the whole result of a failed task.
-	if o.HideSensitiveOutputs || failed {
-		outputs = outputs.WithoutSecrets()
-	}
+	outputs := visibleOutputs(outcome.Outputs, o.OutputStubs, o.HideSensitiveOutputs, failed)
 	for _, name := range slices.Sorted(maps.Keys(o.OutputStubs)) {
 		if declared := s.DeclaredOutputs(); !slices.Contains(declared, name) {
 			call.Warn(fmt.Sprintf("output_stubs names %q, which is no output%s", name, suggest.Hint(name, declared)))

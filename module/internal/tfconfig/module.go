@@ -35,8 +35,6 @@ type Module struct {
 	Backend string
 	// BackendSettings holds the constant settings of the backend block.
 	BackendSettings map[string]any
-	// Providers names the required providers, and ConfiguredProviders those with a default provider block.
-	Providers, ConfiguredProviders []string
 	// Files counts the configuration files.
 	Files int
 
@@ -131,17 +129,13 @@ func constant(attribute *hcl.Attribute) any {
 }
 
 func (m *Module) read(body hcl.Body) {
-	for _, block := range blocks(body, map[string]int{"variable": 1, "output": 1, "module": 1, "provider": 1, "locals": 0, "terraform": 0}) {
+	for _, block := range blocks(body, map[string]int{"variable": 1, "output": 1, "module": 1, "locals": 0, "terraform": 0}) {
 		settings := attributes(block.Body)
 		switch block.Type {
 		case "variable":
 			m.readVariable(block.Labels[0], settings)
 		case "output":
 			m.Outputs = append(m.Outputs, block.Labels[0])
-		case "provider":
-			if settings["alias"] == nil {
-				m.ConfiguredProviders = append(m.ConfiguredProviders, block.Labels[0])
-			}
 		case "locals":
 			for name, local := range settings {
 				m.locals[name] = local.Expr
@@ -186,13 +180,7 @@ func (m *Module) readCall(name string, settings hcl.Attributes) {
 }
 
 func (m *Module) readSettings(body hcl.Body) {
-	for _, block := range blocks(body, map[string]int{"backend": 1, "cloud": 0, "encryption": 0, "required_providers": 0}) {
-		if block.Type == "required_providers" {
-			for name := range attributes(block.Body) {
-				m.Providers = append(m.Providers, name)
-			}
-			continue
-		}
+	for _, block := range blocks(body, map[string]int{"backend": 1, "cloud": 0, "encryption": 0}) {
 		m.early = append(m.early, expressions(block.Body)...)
 		if block.Type == "encryption" {
 			continue

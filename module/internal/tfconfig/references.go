@@ -1,7 +1,6 @@
 package tfconfig
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,16 +60,6 @@ func (m *Module) secretPaths(prefix string, installed map[string]string, byDir m
 		}
 	}
 	return paths
-}
-
-// LocalModules lists the folders of the child modules that are called by a relative path.
-func (m *Module) LocalModules() (dirs []string) {
-	for _, name := range slices.Sorted(maps.Keys(m.calls)) {
-		if source, _ := constant(m.calls[name]["source"]).(string); strings.HasPrefix(source, ".") {
-			dirs = append(dirs, filepath.Join(m.Dir, source))
-		}
-	}
-	return dirs
 }
 
 // references returns the paths into variables that the expressions use, directly or through locals.

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -80,6 +81,10 @@ func (m *Module) AmbientValues() ([]map[string]any, error) {
 
 // Accept reads a string given for a list, map or object as HCL, like `-var`. Anything else passes unchanged.
 func (v Variable) Accept(plain any) (any, error) {
+	// Terraform would turn version 1.10 into "1.1".
+	if number, isNumber := plain.(json.Number); isNumber && v.Type == cty.String {
+		return number.String(), nil
+	}
 	text, isText := plain.(string)
 	if !isText || v.Type.IsPrimitiveType() || v.Type == cty.DynamicPseudoType {
 		return plain, nil
@@ -163,6 +168,29 @@ func BlockContents(plain any) (contents []map[string]any) {
 		contents = append(contents, content)
 	}
 	return contents
+}
+
+var templateEscaper = strings.NewReplacer("${", "$${", "%{", "%%{")
+
+// Literal escapes a plain value for a .tf.json file, in which every string and key is a template.
+func Literal(plain any) any {
+	switch value := plain.(type) {
+	case string:
+		return templateEscaper.Replace(value)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = Literal(item)
+		}
+		return items
+	case map[string]any:
+		entries := map[string]any{}
+		for key, entry := range value {
+			entries[templateEscaper.Replace(key)] = Literal(entry)
+		}
+		return entries
+	}
+	return plain
 }
 
 // IsBackendBlock reports whether a backend setting is written as a block.

@@ -1,0 +1,111 @@
+package deployment
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/suggest"
+)
+
+type graph struct {
+	*loader
+	byID   map[string]*Stack
+	byName map[string][]string
+}
+
+// link turns the names in inputs and after into ids, and puts the stacks in order.
+func (l *loader) link(d *Deployment) {
+	g := graph{l, map[string]*Stack{}, map[string][]string{}}
+	var bootstraps []*Stack
+	for _, s := range d.Stacks {
+		g.byID[s.ID], g.byName[s.Name] = s, append(g.byName[s.Name], s.ID)
+		if s.Bootstrap {
+			bootstraps = append(bootstraps, s)
+		}
+	}
+	for _, s := range d.Stacks {
+		s.After = g.findAll(s, s.Node.Get("after"))
+		for _, bootstrap := range bootstraps {
+			if !s.Bootstrap && (bootstrap.Environment == "" || bootstrap.Environment == s.Environment) {
+				s.After = append(s.After, bootstrap.ID)
+			}
+		}
+		s.After = sortedSet(s.After)
+		s.Needs = append([]string{}, s.After...)
+		for i, input := range s.Inputs {
+			ids := g.find(s, input.Node, input.Stack)
+			if len(ids) != 1 {
+				g.Fail(input.Node, "input %s of %s must name one stack: choose from %s", input.Name, s.ID, strings.Join(g.byName[input.Stack], ", "))
+				return
+			}
+			s.Inputs[i].Stack, s.Needs = ids[0], append(s.Needs, ids[0])
+		}
+		s.Needs = sortedSet(s.Needs)
+	}
+	for _, s := range d.Stacks {
+		s.DestroyAfter = append(s.DestroyAfter, g.findAll(s, s.Node.Get("destroy_after"))...)
+		for _, id := range s.Needs {
+			if needed := g.byID[id]; needed.Node.Get("destroy_after") == nil {
+				needed.DestroyAfter = append(needed.DestroyAfter, s.ID)
+			}
+		}
+	}
+	d.Stacks = g.order(d.Stacks, func(s *Stack) []string { return s.Needs })
+	g.order(d.Stacks, func(s *Stack) []string { return s.DestroyAfter })
+}
+
+func sortedSet(ids []string) []string {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (g graph) findAll(from *Stack, list *document.Node) (ids []string) {
+	for _, item := range g.Items(list) {
+		ids = append(ids, g.find(from, item, g.String(item))...)
+	}
+	return ids
+}
+
+// find resolves a name: in the stack's own environment, else as an id. For a global stack it means every environment's.
+func (g graph) find(from *Stack, at *document.Node, name string) []string {
+	for _, id := range []string{path.Join(from.Environment, name), name} {
+		if g.byID[id] != nil {
+			return []string{id}
+		}
+	}
+	if g.byName[name] == nil {
+		g.Fail(at, "%s refers to stack %q, which does not exist%s", from.ID, name, suggest.Hint(name, slices.Collect(maps.Keys(g.byName))))
+	}
+	if from.Environment != "" {
+		return nil // it is not in this environment
+	}
+	return g.byName[name]
+}
+
+// order is a depth-first topological sort, which keeps the file's order where it can.
+func (g graph) order(stacks []*Stack, edges func(*Stack) []string) (ordered []*Stack) {
+	var trail []string
+	done := map[string]bool{}
+	var visit func(*Stack)
+	visit = func(s *Stack) {
+		if done[s.ID] || g.Err != nil {
+			return
+		}
+		if start := slices.Index(trail, s.ID); start >= 0 {
+			g.Fail(s.Node, "the stacks form a cycle: %s -> %s", strings.Join(trail[start:], " -> "), s.ID)
+			return
+		}
+		trail = append(trail, s.ID)
+		for _, id := range edges(s) {
+			visit(g.byID[id])
+		}
+		trail, done[s.ID], ordered = trail[:len(trail)-1], true, append(ordered, s)
+	}
+	for _, s := range stacks {
+		visit(s)
+	}
+	return ordered
+}

@@ -1,0 +1,187 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The limits on one file.
+const (
+	LargestFile = 8 << 20
+	// MostValues counts each alias as all that it stands for.
+	MostValues = 500_000
+	deepest    = 100
+)
+
+// ReadFile parses the file at path.
+func ReadFile(path string) (*Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, LargestFile+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, content)
+}
+
+var (
+	hclStart   = regexp.MustCompile(`(?m)^\x{FEFF}?terraform\s*\{`)
+	jinjaBlock = regexp.MustCompile(`(?m)^\s*\{%`)
+	yamlError  = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+)
+
+// Parse reads a file whose top is a map. JSON is read as the YAML that it is.
+func Parse(file string, content []byte) (*Node, error) {
+	if len(content) > LargestFile {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", file, LargestFile>>20)
+	}
+	if filepath.Ext(file) == ".hcl" || hclStart.Match(content) {
+		return parseHCL(file, content)
+	}
+	documents, err := decodeAll(content)
+	switch {
+	case err != nil && jinjaBlock.Match(content):
+		return nil, fmt.Errorf("%s has Jinja statements, which only Ansible renders; render it first", file)
+	case err != nil:
+		return nil, fmt.Errorf("%s:%s", file, strings.TrimPrefix(yamlError.ReplaceAllString(err.Error(), "$1: "), ":"))
+	case len(documents) == 0:
+		return nil, fmt.Errorf("%s is empty", file)
+	case len(documents) > 1:
+		return nil, fmt.Errorf("%s:%d: a second YAML document starts here; a file holds one", file, documents[1].Line)
+	}
+	converter := converter{file: file}
+	top := converter.convert(documents[0], "the file", 0)
+	converter.Keys(top)
+	return top, converter.Err
+}
+
+func decodeAll(content []byte) (documents []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if top := document.Content[0]; top.Tag != "!!null" {
+			documents = append(documents, top)
+		}
+	}
+}
+
+type converter struct {
+	Reader
+	file   string
+	values int
+}
+
+func (c *converter) convert(source *yaml.Node, name string, depth int) *Node {
+	node := &Node{File: c.file, Line: source.Line, Name: name}
+	if c.values++; c.values > MostValues {
+		c.Fail(node, "with its aliases expanded, the file is over the limit of %d values", MostValues)
+	} else if depth > deepest {
+		c.Fail(node, "values nest deeper than the limit of %d levels; does an alias contain itself?", deepest)
+	}
+	switch {
+	case c.Err != nil:
+	case source.Kind == yaml.AliasNode:
+		return c.convert(source.Alias, name, depth+1)
+	case source.Kind == yaml.SequenceNode:
+		node.items = []*Node{}
+		for _, item := range source.Content {
+			node.items = append(node.items, c.convert(item, name, depth+1))
+		}
+	case isPlaceholder(source):
+		node.scalar = "{{ " + source.Content[0].Content[0].Value + " }}"
+	case source.Kind == yaml.MappingNode:
+		c.fill(node, source, depth)
+	default:
+		node.scalar = c.scalar(node, source)
+	}
+	return node
+}
+
+// isPlaceholder spots an unquoted {{ name }}, which YAML takes for a map in a map, in a file that Jinja has not rendered.
+func isPlaceholder(n *yaml.Node) bool {
+	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[0].Kind == yaml.MappingNode && len(n.Content[0].Content) == 2
+}
+
+func (c *converter) fill(node *Node, source *yaml.Node, depth int) {
+	node.entries = map[string]*Node{}
+	var inherited []*Node
+	for i := 0; i+1 < len(source.Content); i += 2 {
+		key := source.Content[i]
+		name := c.String(c.convert(key, "a key", depth+1))
+		entry := c.convert(source.Content[i+1], name, depth+1)
+		entry.Line = key.Line
+		switch {
+		case key.Tag == "!!merge" && entry.IsList():
+			inherited = append(inherited, entry.items...)
+		case key.Tag == "!!merge":
+			inherited = append(inherited, entry)
+		case node.Get(name) != nil:
+			c.Fail(entry, "key %q is given twice; the first is on line %d", name, node.Get(name).Line)
+		default:
+			node.Set(name, entry)
+		}
+	}
+	for _, parent := range inherited {
+		for _, key := range c.Keys(parent) {
+			if node.Get(key) == nil {
+				node.Set(key, parent.Get(key))
+			}
+		}
+	}
+}
+
+// scalar keeps a number's digits. What JSON would not call a number, such as an account id with a leading zero, stays text.
+func (c *converter) scalar(node *Node, source *yaml.Node) any {
+	switch tag := source.ShortTag(); tag {
+	case "!!null":
+		return nil
+	case "!!bool":
+		return strings.EqualFold(source.Value, "true")
+	case "!!int", "!!float":
+		if json.Valid([]byte(source.Value)) {
+			return json.Number(source.Value)
+		}
+	case "!!str", "!!timestamp", "!!merge", "!unsafe":
+	default:
+		c.Fail(node, `tag %s is not supported; for a secret, use "{{ a_vault_variable }}"`, tag)
+	}
+	return source.Value
+}
+
+// MarshalYAML writes maps in their own order.
+func (n *Node) MarshalYAML() (any, error) {
+	if number, isNumber := n.scalar.(json.Number); isNumber {
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: number.String()}, nil
+	}
+	if n.IsList() {
+		return n.items, nil
+	}
+	if !n.IsMap() {
+		return n.scalar, nil
+	}
+	mapping := &yaml.Node{Kind: yaml.MappingNode}
+	for _, key := range n.keys {
+		var name, value yaml.Node
+		if err := errors.Join(name.Encode(key), value.Encode(n.entries[key])); err != nil {
+			return nil, fmt.Errorf("writing %q: %w", key, err)
+		}
+		mapping.Content = append(mapping.Content, &name, &value)
+	}
+	return mapping, nil
+}

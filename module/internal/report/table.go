@@ -1,0 +1,44 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/tfgate/tfgate/module/internal/plan"
+)
+
+// Line is one stack in the closing table.
+type Line struct {
+	ID, Status, Note string
+	// Plan is nil if the stack has none.
+	Plan    *plan.Summary
+	Outputs plan.Outputs
+}
+
+// Table gives each stack's status and counts, and then the outputs.
+func Table(lines []Line) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "STACK\tSTATUS\tADD\tCHANGE\tDESTROY\tNOTE")
+	var outputs []string
+	for _, line := range lines {
+		counts := "-\t-\t-"
+		if line.Plan != nil {
+			counts = fmt.Sprintf("%d\t%d\t%d", line.Plan.Add, line.Plan.Change, line.Plan.Destroy)
+		}
+		note, _, _ := strings.Cut(line.Note, "\n")
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", line.ID, line.Status, counts, note)
+		outputs = append(outputs, outputLines(line.ID+".", line.Outputs)...)
+	}
+	_ = table.Flush() // a Builder takes every write
+
+	var rows []string
+	for row := range strings.Lines(text.String()) {
+		rows = append(rows, strings.TrimRight(row, " \n"))
+	}
+	if len(outputs) > 0 {
+		rows = append(append(rows, "Outputs:"), outputs...)
+	}
+	return strings.Join(rows, "\n")
+}

@@ -1,0 +1,117 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tfgate/tfgate/module/internal/stack"
+)
+
+// schedule runs step for each stack, once those that edges names are done, and at most MaxParallel at a time.
+// A failure blocks what waits for it, and nothing else.
+func (r *Rollout) schedule(ctx context.Context, edges func(*unit) []string, step func(*unit) error) error {
+	done := map[string]chan struct{}{}
+	for _, u := range r.units {
+		done[u.ID] = make(chan struct{})
+	}
+	slots := make(chan struct{}, max(1, r.request.MaxParallel))
+	var running sync.WaitGroup
+	for _, u := range r.units {
+		running.Go(func() {
+			defer close(done[u.ID])
+			for _, id := range edges(u) {
+				<-done[id]
+				if status := r.byID[id].result.Status; status == Failed || status == Blocked {
+					u.result.Status, u.result.Message = Blocked, fmt.Sprintf("waits for %s, which did not succeed", id)
+					return
+				}
+			}
+			if u.folder == nil || u.result.Status == Skipped {
+				return
+			}
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			if ctx.Err() != nil {
+				u.result.Status, u.result.Message = Blocked, context.Cause(ctx).Error()
+			} else if err := guarded(step, u); err != nil {
+				u.result.Status, u.result.Message = Failed, err.Error()
+			}
+		})
+	}
+	running.Wait()
+	return r.failure(ctx)
+}
+
+// guarded keeps a fault of ours in one stack from ending the process, and with it the other stacks' applies.
+func guarded(step func(*unit) error, u *unit) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in tfgate stopped the stack: %v", cause)
+		}
+	}()
+	return step(u)
+}
+
+func unordered(*unit) []string { return nil }
+
+// order is the edges of the run's direction.
+func (r *Rollout) order(u *unit) []string {
+	if r.request.Destroy {
+		return u.DestroyAfter
+	}
+	return u.Needs
+}
+
+// action is what a run does with a selected stack whose inputs are settled.
+type action func(context.Context, *unit, *stack.Stack) error
+
+// walk does act for each selected stack, in the run's direction.
+func (r *Rollout) walk(ctx context.Context, act action) error {
+	if r.request.Destroy {
+		if err := r.surveyForDestroy(ctx); err != nil {
+			return err
+		}
+	}
+	err := r.schedule(ctx, r.order, func(u *unit) error {
+		switch {
+		case r.request.Destroy && !r.destroys(u):
+			return nil
+		case !u.selected:
+			return r.readOutputs(ctx, u)
+		}
+		return r.visit(ctx, u, act)
+	})
+	r.warnOfStaleDependents()
+	return err
+}
+
+func (r *Rollout) visit(ctx context.Context, u *unit, act action) error {
+	if reason := r.reasonToDefer(u); reason != "" {
+		r.previewWithStubs(ctx, u, reason)
+		return nil
+	}
+	inputs, err := r.inputs(u)
+	if err != nil && r.request.Destroy {
+		return r.requireEmpty(ctx, u, err)
+	}
+	if err != nil {
+		return err
+	}
+	if script := r.script(u); script != "" {
+		return r.runScript(ctx, u, inputs, script)
+	}
+	return r.with(ctx, u, inputs, r.request.DryRun, func(s *stack.Stack) error { return act(ctx, u, s) })
+}
+
+func (r *Rollout) warnOfStaleDependents() {
+	for _, u := range r.units {
+		for _, input := range u.Inputs {
+			planned := r.byID[input.Stack].result.Plan
+			if !u.selected && !r.request.Destroy && planned != nil && slices.Contains(planned.ChangedOutputs, input.Output) {
+				r.Warn(fmt.Sprintf("%s is not selected, and takes the output %s of %s, which changes", u.ID, input.Output, input.Stack))
+			}
+		}
+	}
+}

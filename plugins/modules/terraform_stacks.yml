@@ -1,0 +1,126 @@
+---
+DOCUMENTATION:
+  module: terraform_stacks
+  short_description: Run many dependent Terraform or OpenTofu projects from one deployment file
+  version_added: 1.0.0
+  author: The tfgate authors
+  description:
+    - Runs the stacks in the order of their dependencies, side by side where it can, and wires outputs to inputs.
+    - Without O(plan_dir) it runs to the end, unattended.
+    - With O(plan_dir) approval goes in rounds. A stack whose inputs are about to change is deferred to the next one.
+    - The file may be tfgate's, terraform-worker's, the realm utility's or terracd's.
+  attributes:
+    check_mode:
+      description: Plans one round, and changes no infrastructure, state or workspace. It may write O(plan_dir).
+      support: full
+    diff_mode:
+      description: Prints each stack's readable plan.
+      support: full
+  options:
+    src:
+      description: The deployment file, on the controller. It is rendered with Jinja and the task's variables.
+      type: str
+      required: true
+    base_path:
+      description: Where the file's relative paths start, on the host that runs the task. By default, the file's folder.
+      type: path
+    state:
+      description: V(present) applies, V(absent) destroys in reverse order, and V(planned) saves a round to O(plan_dir).
+      type: str
+      choices: [present, absent, planned]
+      default: present
+    destroy:
+      description: With O(state=planned), plan the destruction.
+      type: bool
+      default: false
+    environments:
+      description: Only these environments, with the global stacks. A destroy leaves the global stacks.
+      type: list
+      elements: str
+    stacks:
+      description: Only these stacks, by name or id. The outputs of the others are read from their state.
+      type: list
+      elements: str
+    plan_dir:
+      description:
+        - The folder of a round, relative to O(base_path). It holds secrets in clear.
+        - Check mode reports on the round in it, or writes one if there is none.
+      type: path
+    plan_digest:
+      description: Apply the round only if its RV(digest) is this one.
+      type: str
+    max_parallel:
+      description: How many stacks run at once.
+      type: int
+      default: 4
+    keep_workdirs:
+      description: Leave each work folder so that plain C(terraform) works in it. It then holds the variables, secrets too.
+      type: bool
+      default: false
+    work_dir:
+      description: Where work folders, clones and providers are kept. By default C(.tfgate) in O(base_path).
+      type: path
+    state_dir:
+      description: Where the stacks with no backend keep their state. By default C(.tfgate/state) in O(base_path).
+      type: path
+    worker_options:
+      description: For a terraform-worker file, what the worker took from its command line, such as C(deployment).
+      type: dict
+    hide_sensitive_outputs:
+      description: Leave the values of sensitive outputs out of the result.
+      type: bool
+      default: false
+    binary_path:
+      description: The program to run. By default C(terraform), else C(tofu).
+      type: path
+
+EXAMPLES: |
+  - name: Plan a round for dev
+    tfgate.terraform.terraform_stacks:
+      src: shop/deployment.yml
+      environments: [dev]
+      state: planned
+      plan_dir: plans
+    register: round
+
+  - name: Apply exactly that round
+    tfgate.terraform.terraform_stacks:
+      src: shop/deployment.yml
+      environments: [dev]
+      plan_dir: plans
+      plan_digest: "{{ round.digest }}"
+
+  - name: Run everything to the end, unattended
+    tfgate.terraform.terraform_stacks:
+      src: shop/deployment.yml
+    register: shop
+
+  - name: Use an output
+    ansible.builtin.debug:
+      msg: "{{ shop.stacks['dev/app'].outputs.url.value }}"
+
+RETURN:
+  stacks:
+    description: Each selected stack, by id. An id is C(ENV/NAME), or C(NAME) for a global stack or with no environments.
+    returned: once the stacks are assembled
+    type: dict
+    contains:
+      status: {description: "One of unchanged, ready, applied, deferred, failed, blocked and skipped.", type: str}
+      changed: {description: Whether the stack changed or would change., type: bool}
+      outputs: {description: "As M(tfgate.terraform.terraform) returns them.", type: dict}
+      plan: {description: "As M(tfgate.terraform.terraform) returns it, or null. A deferred stack's is a preview.", type: dict}
+      msg: {description: The reason for the status., type: str}
+      workdir: {description: "The work folder, with O(keep_workdirs).", type: str}
+  deferred:
+    description: The ids of the stacks that need another round.
+    returned: once the stacks are assembled
+    type: list
+    elements: str
+  digest:
+    description: Covers every saved plan, its files and the outputs that it took. Null without O(plan_dir).
+    returned: once the stacks are assembled
+    type: str
+  summary:
+    description: A table of the stacks, and their outputs with sensitive ones masked.
+    returned: once the stacks are assembled
+    type: str

@@ -1,0 +1,109 @@
+"""Work folders, generated files, backends and the bootstrap."""
+
+import json
+
+from support.projects import LOCAL_BACKEND, ONE, S3_BACKEND
+from support.sandbox import resource_names, statuses, values
+
+
+def deploy(box, stacks, **top):
+    box.write("deployment.yml", {"name": "d", "stacks": stacks} | top)
+
+
+def test_sources_merge_and_relative_paths_work(both):
+    both.write("repo/rds/main.tf", 'module "m" { source = "../modules/m" }\noutput "data" { value = module.m.data }')
+    both.write("repo/modules/m/main.tf", 'output "data" { value = file("${path.module}/../../data.txt") }')
+    both.write("repo/data.txt", "from git")
+    both.commit(both.root / "repo")
+    both.write("overlay/file.tf", 'resource "local_file" "f" {\n filename = "out.txt"\n content = "x"\n}')
+    sources = [{"git": {"url": "repo", "ref": "main", "path": "rds"}}, {"dir": "overlay"}]
+    deploy(both, {"db": {"sources": sources}})
+    assert values(both.stacks()["stacks"]["db"]["outputs"]) == {"data": "from git"}
+    commands = both.count_processes()
+    both.stacks()
+    commands()
+    assert not both.stacks()["changed"] and commands() == ["plan"]
+    assert [path.name for path in (both.root / "overlay").iterdir()] == ["file.tf"]
+    both.write("overlay/main.tf", "")
+    assert "two sources have the file main.tf" in both.stacks(ok=False)["msg"]
+
+
+def test_plain_terraform_works_in_a_kept_folder(both):
+    both.write("s/main.tf", ONE)
+    defaults = {"workspace_per_environment": True, "variables": {"text": "${not.evaluated}"}}
+    deploy(both, {"s": {"path": "s"}}, environments={"dev": {}}, defaults=defaults)
+    folder = both.stacks(keep_workdirs=True)["stacks"]["dev/s"]["workdir"]
+    assert both.cli("workspace", "show", cwd=folder).strip() == "dev"
+    assert "No changes" in both.cli("plan", cwd=folder)
+
+
+def test_runway_conventions(box):
+    box.write("s/main.tf", ONE + LOCAL_BACKEND)
+    for name in ("dev", "prod", "prod-eu"):
+        box.write(f"s/{name}.tfvars", f'text = "{name}"')
+    for name in ("backend.hcl", "backend-eu.tfvars", "backend-prod.hcl", "backend-prod-eu.tfvars"):
+        box.write(f"s/{name}", f'path = "../states/{name}"')
+    environments = {"dev": {}, "prod": {}, "none": {}}
+    deploy(box, {"s": {"path": "s"}}, environments=environments, defaults={"region": "eu", "skip_unconfigured": True})
+    result = box.stacks()
+    assert statuses(result) == {"dev/s": "applied", "prod/s": "applied", "none/s": "skipped"}
+    texts = {p.name: json.loads(p.read_text())["outputs"]["text"]["value"] for p in box.root.glob("states/*vars")}
+    assert texts == {"backend-eu.tfvars": "dev", "backend-prod-eu.tfvars": "prod-eu"}
+
+
+def test_state_is_never_shared_or_left_behind(box):
+    box.write("s/main.tf", ONE + 'terraform {\n backend "local" { path = "one" }\n}')
+    deploy(box, {"s": {"path": "s"}}, environments={"dev": {}, "prod": {}})
+    assert "dev/s and prod/s would share one state" in box.stacks(ok=False, environments=["dev"])["msg"]
+    box.write("s/main.tf", ONE)
+    box.module(project_path="s")
+    assert "move the file there" in box.stacks(ok=False)["msg"]
+
+
+def test_generated_providers_and_roles(box, aws):
+    box.env |= aws.env
+    bucket = aws.bucket()
+    box.write(
+        "s/main.tf", 'data "aws_caller_identity" "me" {}\noutput "arn" { value = data.aws_caller_identity.me.arn }'
+    )
+    provider = {"source": "hashicorp/aws", "version": "~> 6.0", "config": {"default_tags": {"tags": {"a": "${b}"}}}}
+    defaults = {
+        "backend": {"type": "s3", "config": {"bucket": bucket, "region": "us-east-1", "use_path_style": True}},
+        "providers": {"aws": provider},
+        "assume_role": {"role_arn": "arn:aws:iam::123456789012:role/deployer", "external_id": "outside"},
+    }
+    deploy(box, {"s": {"path": "s"}}, defaults=defaults)
+    planned = box.stacks(check=True, keep_workdirs=True)["stacks"]["s"]
+    assert "assumed-role/deployer" in planned["outputs"]["arn"]["value"]
+    with open(planned["workdir"] + "/.terraform/terraform.tfstate") as record:
+        backend = json.load(record)["backend"]["config"]
+    assert backend["key"] == "d/s/terraform.tfstate" and backend["assume_role"]["external_id"] == "outside"
+
+
+def test_bootstrap_survives_an_interrupt_before_the_move(both, aws):
+    both.env |= aws.env
+    bucket = f"boot-{both.tool}"
+    both.write("state/main.tf", f"""
+        resource "terraform_data" "bucket" {{
+          provisioner "local-exec" {{ command = "python -c \\"import boto3; boto3.client('s3').create_bucket(Bucket='{bucket}')\\"" }}
+        }}""")  # fmt: skip
+    both.write("app/main.tf", ONE + S3_BACKEND)
+    config = {"bucket": bucket, "region": "us-east-1", "use_path_style": True, "use_lockfile": True}
+    stacks = {"app": {"path": "app"}, "state": {"path": "state", "bootstrap": True}}
+    deploy(both, stacks, defaults={"backend": {"type": "s3", "config": config}})
+    assert statuses(both.stacks(check=True)) == {"state": "ready", "app": "deferred"}
+
+    def interrupting(command):
+        return both.script(
+            "bin/terraform", f'[ "$2" = push ] || exec {both.binary} "$@"\n{command}\nkill $PPID; sleep 9'
+        )
+
+    both.stacks(ok=False, binary_path=interrupting("true"))
+    assert aws.objects(bucket) == {}
+    both.stacks(ok=False, binary_path=interrupting(f'{both.binary} "$@"'))
+    result = both.stacks()
+    assert statuses(result) == {"state": "unchanged", "app": "applied"} and not both.stacks()["changed"]
+    assert not list(both.root.rglob("bootstrap.tfstate"))
+    both.stacks(state="absent")
+    kept = {key: resource_names(state) for key, state in aws.objects(bucket).items()}
+    assert kept == {"d/state/terraform.tfstate": ["bucket"], "d/app/terraform.tfstate": []}
