@@ -1,9 +1,11 @@
 """Work folders, generated files, backends and the bootstrap."""
 
 import json
+import subprocess
 
 from support.projects import LOCAL_BACKEND, ONE, S3_BACKEND
-from support.sandbox import resource_names, statuses, values
+from support.sandbox import resource_names, statuses, values, wait_for
+from support.tools import tfgate_binary
 
 
 def deploy(box, stacks, **top):
@@ -93,14 +95,20 @@ def test_bootstrap_survives_an_interrupt_before_the_move(both, aws):
     deploy(both, stacks, defaults={"backend": {"type": "s3", "config": config}})
     assert statuses(both.stacks(check=True)) == {"state": "ready", "app": "deferred"}
 
-    def interrupting(command):
-        return both.script(
-            "bin/terraform", f'[ "$2" = push ] || exec {both.binary} "$@"\n{command}\nkill $PPID; sleep 9'
-        )
+    def interrupt_the_push_after(command):
+        sign = both.root / "pushing"
+        sign.unlink(missing_ok=True)
+        stalls = f'[ "$2" = push ] || exec {both.binary} "$@"\n{command}\ntouch {sign}; exec sleep 60'
+        options = {"src": both.root / "deployment.yml", "binary_path": both.script("bin/terraform", stalls)}
+        command = [tfgate_binary(), both.arguments_file("terraform_stacks", options)]
+        with subprocess.Popen(command, env=both.env, stdout=subprocess.PIPE) as module:
+            wait_for(sign.exists, "the push")
+            module.terminate()
+            assert json.load(module.stdout)["failed"]
 
-    both.stacks(ok=False, binary_path=interrupting("true"))
+    interrupt_the_push_after("true")
     assert aws.objects(bucket) == {}
-    both.stacks(ok=False, binary_path=interrupting(f'{both.binary} "$@"'))
+    interrupt_the_push_after(f'{both.binary} "$@"')
     result = both.stacks()
     assert statuses(result) == {"state": "unchanged", "app": "applied"} and not both.stacks()["changed"]
     assert not list(both.root.rglob("bootstrap.tfstate"))

@@ -91,6 +91,11 @@ func (r *Rollout) isChanging(input deployment.Input) bool {
 
 // previewWithStubs is the only place where a stub goes into a plan. It is a dry run, and the plan is dropped.
 func (r *Rollout) previewWithStubs(ctx context.Context, u *unit, reason string) {
+	u.result.Status, u.result.Message = Deferred, reason
+	if script := r.script(u); script != "" {
+		u.result.Message += ", and then " + script + " would run"
+		return
+	}
 	stubs := map[string]any{}
 	for _, input := range u.Inputs {
 		output := r.byID[input.Stack].result.Outputs[input.Output]
@@ -103,7 +108,6 @@ func (r *Rollout) previewWithStubs(ctx context.Context, u *unit, reason string) 
 		}
 		stubs[variableOf(input)] = value
 	}
-	u.result.Status, u.result.Message = Deferred, reason
 	err := r.with(ctx, u, stubs, true, func(s *stack.Stack) error {
 		outcome, err := s.Preview(ctx)
 		u.result.Plan, u.result.Outputs, u.result.Changed = outcome.Plan, outcome.Outputs, outcome.Changed

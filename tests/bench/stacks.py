@@ -1,0 +1,76 @@
+"""Twelve converged stacks in three levels, beside bare plans and Terragrunt; and our own cost for each stack."""
+
+from support.tools import TOOLS
+
+from .converged import PROJECT
+from .scale import REPLAY, median_usage
+from .timing import ROUNDS, compare
+
+STACK = PROJECT + 'variable "upstream" { default = "none" }\noutput "id" { value = random_id.b[0].hex }\n'
+MODULE = "tfgate.terraform.terraform_stacks"
+
+
+def levels(count, width):
+    """Each stack's name, and the name of the one above it."""
+    return {f"s{n}": f"s{n - width}" if n >= width else None for n in range(count)}
+
+
+def write_deployment(box, graph):
+    stacks = {
+        name: {"path": "stack", "inputs": {"upstream": f"{above}.outputs.id"} if above else {}}
+        for name, above in graph.items()
+    }
+    return str(box.write("deployment.yml", {"name": "d", "stacks": stacks}))
+
+
+def twelve_stacks(box):
+    graph = levels(12, 4)
+    for name, above in graph.items():
+        box.write(f"bare/{name}/main.tf", STACK)
+        box.module(project_path=f"bare/{name}")
+        box.write(f"grunt/{name}/main.tf", STACK)
+        wiring = f'dependency "up" {{ config_path = "../{above}" }}\ninputs = {{ upstream = dependency.up.outputs.id }}'
+        box.write(f"grunt/{name}/terragrunt.hcl", wiring if above else "")
+    terragrunt = (
+        f"cd {box.root}/grunt && {TOOLS}/terragrunt/bin/terragrunt run --all --non-interactive "
+        f"--parallelism 2 --tf-path {box.binary} --"
+    )
+    box.run("sh", "-c", f"{terragrunt} apply")
+    source = write_deployment(box, graph)
+    box.stacks()
+
+    bare = f"cd {box.root}/bare && ls | xargs -P 2 -I @ {box.binary} -chdir=@ plan -input=false"
+    tasks = {
+        "bare plans, two at once": {"raw": bare, "changed_when": False},
+        "tfgate": {MODULE: {"src": source, "binary_path": box.binary, "max_parallel": 2}},
+        "Terragrunt": {"raw": f"{terragrunt} plan", "changed_when": False},
+    }
+
+    def playbook_of(task):
+        def play():
+            assert box.playbook([task]).changed == 0
+
+        return play
+
+    return compare("Twelve converged stacks", {name: playbook_of(task) for name, task in tasks.items()}, target=1.15)
+
+
+def cost_of_each_stack(box):
+    box.main(STACK)
+    box.module()
+    box.write("plan.txt", box.cli("plan", "-no-color", "-out=../plan.tfplan"))
+    replay = box.script("bin/terraform", REPLAY.format(root=box.root).replace("exit 2", "exit 0"))
+    print(f"\nOur own cost for each converged stack (median of {ROUNDS}; target: flat, within 1.25 times)")
+    costs = []
+    for count in (50, 500):
+        options = {"src": write_deployment(box, levels(count, 10)), "binary_path": replay, "max_parallel": 2}
+        box.stacks(check=True, **options)
+        seconds, megabytes = median_usage(box, "terraform_stacks", options)
+        costs.append(seconds / count)
+        print(f"  {count:>4} stacks  {costs[-1] * 1000:.1f} ms of CPU each  {megabytes:.0f} MB in all")
+    return costs[1] <= 1.25 * costs[0]
+
+
+def run(box):
+    box.write("stack/main.tf", STACK)
+    return all([twelve_stacks(box), cost_of_each_stack(box)])
