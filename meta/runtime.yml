@@ -4,3 +4,6 @@ action_groups:
   terraform:
     - terraform
     - terraform_output
+  stacks:
+    - terraform_stacks
+    - terraform_gitops

@@ -3,6 +3,7 @@
 Terraform runs once for each size, and a script then replays its answers, so that all that is measured is ours.
 """
 
+import fcntl
 import json
 import os
 import statistics
@@ -36,10 +37,11 @@ def worker_usage(box, module, options):
     request = json.dumps(options | {"_ansible_module_name": module, "_ansible_check_mode": True}).encode()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     worker = subprocess.Popen([tfgate_binary(), "--internal-worker"], env=box.env, cwd=box.root, **pipes)
+    fcntl.fcntl(worker.stdout, fcntl.F_SETPIPE_SZ, 4096)
     worker.stdin.write(struct.pack(">Q", len(request)) + request)
     worker.stdin.flush()
-    answer = worker.stdout.read(1)
-    # The worker is still writing its answer, which is larger than a pipe, so its own figures can be read.
+    answer = os.read(worker.stdout.fileno(), 1)
+    # The worker is still writing its answer, which is larger than the pipe, so its own figures can be read.
     with open(f"/proc/{worker.pid}/status") as status:
         peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
     result = json.loads(answer + worker.stdout.read())

@@ -70,11 +70,10 @@ class Sandbox:
         self.write("project/main.tf", text)
 
     def run(self, *command, cwd=None, ok=True, **options):
-        cwd = cwd or self.root
         done = subprocess.run(
             list(map(str, command)),
-            cwd=cwd,
-            env=self.env | {"PWD": str(cwd)},
+            cwd=cwd or self.root,
+            env=self.env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

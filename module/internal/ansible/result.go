@@ -40,7 +40,10 @@ func (c *Call) Answer(result Result, err error) []byte {
 }
 
 // Options whose values are never echoed: a task can fail before it learns which of them are secret.
-var privateOptions = map[string]bool{"variables": true, "backend_config": true, "output_stubs": true, "extra_args": true, "binary_data": true, "worker_options": true}
+var privateOptions = map[string]bool{
+	"variables": true, "backend_config": true, "output_stubs": true, "extra_args": true, "binary_data": true,
+	"worker_options": true, "etcd_answers": true,
+}
 
 func (c *Call) invocation() map[string]any {
 	echoed := map[string]any{}

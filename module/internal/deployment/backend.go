@@ -18,12 +18,14 @@ type Backend struct {
 	Place    string `json:"place"`
 	LocalDir string `json:"-"`
 
-	role map[string]any
+	role      map[string]any
+	deriveKey bool
 }
 
 func (l *loader) backend(n, role *document.Node, d *Deployment, id string) Backend {
-	l.Only(n, "type", "config", "prefix")
+	l.Only(n, "type", "config", "prefix", "derive_key")
 	b := Backend{Type: l.String(n.Get("type")), Config: l.Values(n.Get("config")), role: l.Values(role)}
+	b.deriveKey = !n.Get("derive_key").IsSet() || l.Bool(n.Get("derive_key"))
 	b.Place = path.Join(cmp.Or(l.String(n.Get("prefix")), d.Name), id)
 	b.LocalDir = filepath.Join(d.StateDir, b.Place)
 	for _, key := range []string{"path", "workspace_dir"} {
@@ -38,21 +40,20 @@ func (l *loader) backend(n, role *document.Node, d *Deployment, id string) Backe
 // Whatever the user sets beats them.
 func (b Backend) Derived(kind string) map[string]any {
 	const file = "terraform.tfstate"
-	switch kind {
-	case "local":
-		return map[string]any{"path": filepath.Join(b.LocalDir, file), "workspace_dir": filepath.Join(b.LocalDir, "workspaces")}
-	case "s3":
-		derived := map[string]any{"key": path.Join(b.Place, file)}
-		if len(b.role) > 0 {
-			derived["assume_role"] = maps.Clone(b.role)
-		}
-		return derived
-	case "azurerm":
-		return map[string]any{"key": path.Join(b.Place, file)}
-	case "gcs":
-		return map[string]any{"prefix": b.Place}
-	case "consul":
-		return map[string]any{"path": b.Place}
+	derived := map[string]any{}
+	if kind == "s3" && len(b.role) > 0 {
+		derived["assume_role"] = maps.Clone(b.role)
 	}
-	return map[string]any{}
+	switch {
+	case kind == "local":
+		derived["path"], derived["workspace_dir"] = filepath.Join(b.LocalDir, file), filepath.Join(b.LocalDir, "workspaces")
+	case !b.deriveKey:
+	case kind == "s3", kind == "azurerm":
+		derived["key"] = path.Join(b.Place, file)
+	case kind == "gcs":
+		derived["prefix"] = b.Place
+	case kind == "consul":
+		derived["path"] = b.Place
+	}
+	return derived
 }

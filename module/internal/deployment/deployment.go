@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/deployment/realm"
+	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
 	"github.com/tfgate/tfgate/module/internal/deployment/worker"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/secret"
@@ -34,6 +35,9 @@ type Deployment struct {
 	Base, Binary string `json:"-"`
 	// WorkDir holds work folders, clones and providers. StateDir holds the state of stacks with no other backend.
 	WorkDir, StateDir string `json:"-"`
+
+	Gitops      Gitops `json:"-"`
+	FromTerracd bool   `json:"-"`
 }
 
 // ProviderCache is where providers are kept between runs.
@@ -43,7 +47,6 @@ func (d *Deployment) ProviderCache() string { return filepath.Join(d.WorkDir, "p
 func (d *Deployment) LearnSecrets(secrets *secret.Set) {
 	for _, s := range d.Stacks {
 		secrets.AddCredentials(s.Backend.Config)
-
 		secrets.AddCredentials(s.Variables)
 		secrets.AddCredentials(s.TemplateVariables)
 		for _, provider := range s.Providers {
@@ -56,6 +59,9 @@ func (d *Deployment) LearnSecrets(secrets *secret.Set) {
 		for _, source := range s.Sources {
 			if source.Git != nil {
 				secrets.AddURL(source.Git.URL)
+			}
+			if source.HTTPBackend != nil {
+				secrets.AddCredentials(source.HTTPBackend.Settings)
 			}
 		}
 	}
@@ -78,8 +84,14 @@ func Translate(top *document.Node, options Options) (*document.Node, error) {
 		return worker.Translate(top, options.WorkerOptions)
 	case top.Get("globals") != nil || top.Get("action_order") != nil:
 		return realm.Translate(top, options.base(top))
+	case isTerracd(top):
+		return terracd.Translate(top)
 	}
 	return top, nil
+}
+
+func isTerracd(top *document.Node) bool {
+	return top.Get("stacks") == nil && (top.Get("sources") != nil || top.Get("terraform_path") != nil)
 }
 
 func (o Options) base(top *document.Node) string {
@@ -90,6 +102,7 @@ func (o Options) base(top *document.Node) string {
 // Load validates a parsed file.
 func Load(top *document.Node, options Options) (*Deployment, error) {
 	l := &loader{base: options.base(top)}
+	fromTerracd := isTerracd(top)
 	top, err := Translate(top, options)
 	if err != nil {
 		return nil, err
@@ -104,13 +117,18 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 		l.Fail(top, "there are no stacks")
 	}
 
-	d := &Deployment{Base: l.base, Name: l.name(l.Need(top, "name")), Environments: l.Keys(top.Get("environments")), Binary: l.String(top.Get("binary_path"))}
+	l.base = cmp.Or(l.path(top.Get("base_path")), l.base)
+	d := &Deployment{
+		Base: l.base, Name: l.name(l.Need(top, "name")), Environments: l.Keys(top.Get("environments")),
+		Binary: l.String(top.Get("binary_path")), FromTerracd: fromTerracd,
+	}
 	if strings.Contains(d.Binary, "/") {
 		d.Binary = l.resolve(d.Binary)
 	}
 	d.WorkDir = l.resolve(cmp.Or(options.WorkDir, l.String(top.Get("work_dir")), ".tfgate"))
 	d.StateDir = l.resolve(cmp.Or(options.StateDir, l.String(top.Get("state_dir")), filepath.Join(".tfgate", "state")))
 	l.expand(d, top)
+	d.Gitops = l.gitops(top.Get("gitops"), d)
 	if l.Err == nil {
 		l.link(d)
 	}
@@ -121,7 +139,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 }
 
 // TopKeys are the keys at the top of a deployment file.
-var TopKeys = []string{"version", "name", "binary_path", "work_dir", "state_dir", "defaults", "environments", "stacks"}
+var TopKeys = []string{"version", "name", "binary_path", "base_path", "work_dir", "state_dir", "defaults", "environments", "stacks", "gitops"}
 
 var (
 	anchorKey = regexp.MustCompile(`^(x-|\.)`)
@@ -159,6 +177,15 @@ func (l *loader) resolve(path string) string {
 }
 
 func (l *loader) path(n *document.Node) string { return l.resolve(l.String(n)) }
+
+// fileName reads the path of a file in the work folder.
+func (l *loader) fileName(n *document.Node) string {
+	name := l.String(n)
+	if name != "" && !filepath.IsLocal(name) {
+		l.Fail(n, "%s must be a relative path within the stack's folder", n.Name)
+	}
+	return name
+}
 
 func (l *loader) paths(n *document.Node) (paths []string) {
 	for _, item := range l.Items(n) {

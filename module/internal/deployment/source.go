@@ -1,7 +1,10 @@
 package deployment
 
 import (
+	"cmp"
+	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/document"
@@ -9,9 +12,16 @@ import (
 
 // Source is some of a stack's files. Exactly one of its fields, beside Node, is set.
 type Source struct {
-	Dir  string         `json:"dir,omitempty"`
-	Git  *Git           `json:"git,omitempty"`
-	Node *document.Node `json:"-"`
+	Dir         string         `json:"dir,omitempty"`
+	Git         *Git           `json:"git,omitempty"`
+	HTTPBackend *HTTPBackend   `json:"backend_http,omitempty"`
+	Node        *document.Node `json:"-"`
+}
+
+// HTTPBackend is a generated file that holds a block for Terraform's http backend.
+type HTTPBackend struct {
+	File     string         `json:"filename"`
+	Settings map[string]any `json:"settings"`
 }
 
 // Git is a folder of a repository.
@@ -31,13 +41,15 @@ func (l *loader) sources(declared *document.Node) (sources []Source) {
 	}
 	for _, item := range l.Items(declared.Get("sources")) {
 		source := Source{Node: item}
-		switch keys := l.Only(item, "dir", "git").Keys(); {
+		switch keys := l.Only(item, "dir", "git", "backend_http").Keys(); {
 		case len(keys) != 1:
-			l.Fail(item, "a source has one key: dir or git")
+			l.Fail(item, "a source has one key: dir, git or backend_http")
 		case keys[0] == "dir":
 			source.Dir = l.path(l.Need(item, "dir"))
 		case keys[0] == "git":
 			source.Git = l.git(l.Need(item, "git"))
+		case keys[0] == "backend_http":
+			source.HTTPBackend = l.httpBackend(l.Need(item, "backend_http"))
 		}
 		sources = append(sources, source)
 	}
@@ -63,4 +75,41 @@ func (l *loader) git(n *document.Node) *Git {
 		l.Fail(n.Get("ref"), "%q is no branch, tag or commit", git.Ref)
 	}
 	return git
+}
+
+func (l *loader) httpBackend(n *document.Node) *HTTPBackend {
+	addresses, methods := []string{"address", "lock_address", "unlock_address"}, []string{"update_method", "lock_method", "unlock_method"}
+	l.Only(n, slices.Concat([]string{"filename"}, addresses, methods)...)
+	l.Need(n, "address")
+	backend := &HTTPBackend{File: cmp.Or(l.fileName(n.Get("filename")), "backend.tf"), Settings: map[string]any{}}
+	// Terraform would pass over any other file, and start a new state on this disk.
+	if filepath.Ext(backend.File) != ".tf" || filepath.Dir(backend.File) != "." || strings.HasPrefix(filepath.Base(backend.File), ".") {
+		l.Fail(n.Get("filename"), "filename must be a name such as backend.tf, or Terraform does not read it")
+	}
+	for _, key := range addresses {
+		if address := l.Only(n.Get(key), "base", "query_string"); address.IsSet() {
+			backend.Settings[key] = l.withQuery(l.String(l.Need(address, "base")), address.Get("query_string"))
+		}
+	}
+	for _, key := range methods {
+		if method := l.String(n.Get(key)); method != "" {
+			backend.Settings[key] = method
+		}
+	}
+	return backend
+}
+
+func (l *loader) withQuery(base string, n *document.Node) string {
+	query := url.Values{}
+	for _, key := range l.Keys(n) {
+		query[key] = l.Strings(n.Get(key))
+	}
+	switch encoded := query.Encode(); {
+	case encoded == "":
+		return base
+	case strings.Contains(base, "?"):
+		return base + "&" + encoded
+	default:
+		return base + "?" + encoded
+	}
 }

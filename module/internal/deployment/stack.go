@@ -13,7 +13,7 @@ import (
 var SharedKeys = []string{
 	"backend", "providers", "assume_role", "region", "variables", "optional_variables", "variables_files", "env",
 	"workspace", "workspace_per_environment", "skip_unconfigured", "template_variables", "scripts",
-	"check_destroy", "forbid", "timeouts", "lock_timeout", "init_reconfigure", "init_migrate_state", "provider_upgrade",
+	"check_destroy", "forbid", "timeouts", "lock_timeout", "init_reconfigure", "init_migrate_state", "provider_upgrade", "versions_file",
 }
 
 // StackKeys may be set only on a stack.
@@ -47,6 +47,8 @@ type Stack struct {
 	TemplateVariables map[string]any `json:"template_variables,omitempty"`
 	SkipUnconfigured  bool           `json:"skip_unconfigured,omitempty"`
 	Scripts           bool           `json:"scripts,omitempty"`
+	// VersionsFile is a file of the sources. When it changes, the stack's providers are dropped.
+	VersionsFile string `json:"versions_file,omitempty"`
 
 	// Config holds the settings that go to the engine as they are.
 	Config stack.Config `json:"-"`
@@ -85,6 +87,7 @@ func (l *loader) read(s *Stack, d *Deployment, own, all *document.Node) {
 		s.Required = append(s.Required, own.Get("variables", name))
 	}
 	s.SkipUnconfigured, s.Scripts = l.Bool(all.Get("skip_unconfigured")), l.Bool(all.Get("scripts"))
+	s.VersionsFile = l.fileName(all.Get("versions_file"))
 	if all.Get("template_variables").IsSet() {
 		s.TemplateVariables = l.Values(all.Get("template_variables"))
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -21,10 +20,14 @@ func (r *Rollout) configure(u *unit) (err error) {
 	if u.module.Files == 0 {
 		return fmt.Errorf("%s holds no Terraform configuration (*.tf)", u.folder.Home)
 	}
+	cache, err := r.providerCache(u)
+	if err != nil {
+		return err
+	}
 	config := u.Config
 	config.Dir, config.DataDir, config.Label = u.folder.Dir, ".terraform", "the stack"
 	config.Binary, config.Destroy, config.Transient = cmp.Or(r.request.Binary, r.deployment.Binary), r.request.Destroy, r.request.Transient
-	config.Env = append([]string{"TF_PLUGIN_CACHE_DIR=" + cmp.Or(os.Getenv("TF_PLUGIN_CACHE_DIR"), r.deployment.ProviderCache())}, config.Env...)
+	config.Env = append([]string{"TF_PLUGIN_CACHE_DIR=" + cache}, config.Env...)
 	config.VariableFiles = slices.Concat(config.VariableFiles, u.folder.VariablesFile(u.Environment, u.Region))
 	// A variable that stacks share reaches only those that declare it.
 	config.Variables = maps.Clone(u.Variables)

@@ -150,21 +150,27 @@ func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 	return nil
 }
 
-func (r *Rollout) gather(ctx context.Context, u *unit, clones *gitsource.Clones) (files *workdir.Files, err error) {
-	files = workdir.NewFiles(r.deployment.WorkDir)
+func (r *Rollout) gather(ctx context.Context, u *unit, clones *gitsource.Clones) (*workdir.Files, error) {
+	files := workdir.NewFiles(r.deployment.WorkDir)
 	for _, source := range u.Sources {
-		dir := source.Dir
-		if source.Git != nil {
-			dir, err = clones.Checkout(ctx, *source.Git)
-		}
-		if err == nil {
-			err = files.AddDir(dir)
-		}
-		if err != nil {
+		if err := addSource(ctx, files, source, clones); err != nil {
 			return nil, source.Node.Errorf("%s: %w", u.ID, err)
 		}
 	}
 	return files, nil
+}
+
+func addSource(ctx context.Context, files *workdir.Files, source deployment.Source, clones *gitsource.Clones) (err error) {
+	if backend := source.HTTPBackend; backend != nil {
+		return files.AddBackend(backend.File, fmt.Sprint("backend_http at line ", source.Node.Line), "http", backend.Settings)
+	}
+	dir := source.Dir
+	if source.Git != nil {
+		if dir, err = clones.Checkout(ctx, *source.Git); err != nil {
+			return err
+		}
+	}
+	return files.AddDir(dir)
 }
 
 func (r *Rollout) render(u *unit, files *workdir.Files, unrendered map[string]Templates) error {

@@ -3,6 +3,8 @@ package stack
 import (
 	"context"
 	"fmt"
+
+	"github.com/tfgate/tfgate/module/internal/engine"
 )
 
 // migrate moves the state to the changed backend. Terraform's own -force-copy would overwrite what is there.
@@ -20,6 +22,9 @@ func (s *Stack) migrate(ctx context.Context) error {
 		return err
 	}
 	workspaces, err := destination.terraform.With("TF_WORKSPACE="+s.initWorkspace()).Workspaces(ctx, s.inputs.earlyFlags...)
+	if engine.Says(err, "workspaces not supported") {
+		workspaces, err = []string{defaultWorkspace}, nil
+	}
 	if err != nil {
 		return err
 	}
@@ -29,8 +34,8 @@ func (s *Stack) migrate(ctx context.Context) error {
 			return err
 		}
 		if !state.Empty() {
-			return fmt.Errorf("init_migrate_state: the new backend already has state, in workspace %q, so nothing was moved; "+
-				"set init_reconfigure to use that state, or choose an empty destination", workspace)
+			return fmt.Errorf("the new backend already has state, in workspace %q, so nothing was moved; "+
+				"choose an empty destination, or use that state as it is with init_reconfigure", workspace)
 		}
 	}
 	if s.config.DryRun {

@@ -20,6 +20,7 @@ var modules = map[string]module{
 	"terraform":        terraform,
 	"terraform_output": terraformOutput,
 	"terraform_stacks": terraformStacks,
+	"terraform_gitops": terraformGitops,
 	"plan_stash":       planStash,
 }
 

@@ -50,6 +50,9 @@ func terraformStacks(ctx context.Context, call *ansible.Call) (ansible.Result, e
 	if err != nil {
 		return nil, err
 	}
+	if d.FromTerracd {
+		call.Warn("the file's command, recurrence, hooks and metrics are not used here; playbooks/gitops.yml uses them")
+	}
 	request.Destroy = options.Destroy || options.State == absent
 	pipeline, err := claimApproval(call, options.State)
 	if err != nil {

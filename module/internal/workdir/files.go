@@ -60,11 +60,6 @@ func (f *Files) AddDir(dir string) error {
 	return f.add(dir, ".", map[string]bool{})
 }
 
-// AddContent adds a generated source.
-func (f *Files) AddContent(path, origin string, content []byte) error {
-	return f.put(path, file{origin: origin, content: content, mode: 0o600})
-}
-
 func (f *Files) put(path string, added file) error {
 	if existing, taken := f.byPath[path]; taken && existing.origin != added.origin {
 		return fmt.Errorf("two sources have the file %s: %s and %s", path, existing.origin, added.origin)
@@ -141,13 +136,6 @@ func (f *Files) addFile(path string, source file, seen map[string]bool) error {
 	return nil
 }
 
-// Remove takes a file out of the set, and reports whether it was there.
-func (f *Files) Remove(path string) bool {
-	_, found := f.byPath[path]
-	delete(f.byPath, path)
-	return found
-}
-
 const templateSuffix = ".j2"
 
 // Templates returns the text of each Jinja template, by its origin.
@@ -180,7 +168,7 @@ func (f *Files) Render(rendered map[string]string) error {
 		if name, isTemplate := strings.CutSuffix(path, templateSuffix); isTemplate {
 			source := f.byPath[path]
 			source.content, source.mode = append([]byte{}, rendered[source.origin]...), source.mode&0o700
-			f.Remove(path)
+			delete(f.byPath, path)
 			if err := f.addFile(name, source, seen); err != nil {
 				return err
 			}

@@ -83,6 +83,17 @@ func (f *Folder) Generate(name string, content []byte) error {
 	return write(path, content, 0o600)
 }
 
+// Swap puts a file of ours in the place of one from the sources.
+func (f *Folder) Swap(old, name string, content []byte) error {
+	if err := os.Remove(filepath.Join(f.Dir, old)); err != nil {
+		return err
+	}
+	if f.Has(name) {
+		return fmt.Errorf("the sources have another file named %s", name)
+	}
+	return f.Generate(name, content)
+}
+
 // Has reports whether Dir has a file of this name.
 func (f *Folder) Has(name string) bool {
 	info, err := os.Stat(filepath.Join(f.Dir, name))

@@ -20,6 +20,23 @@ const (
 
 // WriteBackend generates the backend block.
 func (f *Folder) WriteBackend(kind string, settings map[string]any) error {
+	content, err := backendBlock(kind, settings)
+	if err != nil {
+		return err
+	}
+	return f.Generate(backendFile, content)
+}
+
+// AddBackend adds a generated source that holds a backend block.
+func (f *Files) AddBackend(path, origin, kind string, settings map[string]any) error {
+	content, err := backendBlock(kind, settings)
+	if err != nil {
+		return err
+	}
+	return f.put(filepath.Clean(path), file{origin: origin, content: content, mode: 0o600})
+}
+
+func backendBlock(kind string, settings map[string]any) ([]byte, error) {
 	file := hclwrite.NewEmptyFile()
 	terraform := file.Body().AppendNewBlock("terraform", nil).Body()
 	block := hclwrite.NewBlock("backend", []string{kind})
@@ -27,9 +44,9 @@ func (f *Folder) WriteBackend(kind string, settings map[string]any) error {
 		block = hclwrite.NewBlock(kind, nil)
 	}
 	if err := tfconfig.WriteSettings(terraform.AppendBlock(block).Body(), settings, tfconfig.IsBackendBlock); err != nil {
-		return fmt.Errorf("backend: %w", err)
+		return nil, fmt.Errorf("backend: %w", err)
 	}
-	return f.Generate(backendFile, file.Bytes())
+	return file.Bytes(), nil
 }
 
 // RemoveBackend lets the sources' own backend block count again.

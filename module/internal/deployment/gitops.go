@@ -1,0 +1,180 @@
+package deployment
+
+import (
+	"cmp"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tfgate/tfgate/module/internal/document"
+)
+
+// The commands of an unattended run.
+const (
+	Apply   = "apply"
+	Plan    = "plan"
+	Destroy = "destroy"
+	Migrate = "migrate_backend"
+	Wait    = "wait"
+)
+
+// The results of an unattended run, which also name its hooks.
+const (
+	Success = "success"
+	Failure = "failure"
+	Skip    = "skip"
+)
+
+// GitopsKeys are the keys under gitops.
+var GitopsKeys = []string{"command", "wait", "random_jitter", "recurrence", "etcd", "backend_migration", "hooks", "metrics"}
+
+// Gitops is the settings of an unattended, scheduled run.
+type Gitops struct {
+	Command                   string
+	Wait, Jitter, MinInterval time.Duration
+	GitTriggers               bool
+	// CurrentBackend is a file in the work folder, and NextBackend the file that takes its place.
+	CurrentBackend, NextBackend string
+	// Hooks holds a hook for each result that has one.
+	Hooks map[string]Hook
+	// Etcd is nil if the run record is in a file, and Metrics if none are pushed.
+	Etcd    *Etcd
+	Metrics *Metrics
+}
+
+// Hook is a command, an HTTP call, or both.
+type Hook struct {
+	Command     []string
+	Method, URL string
+}
+
+// Auth holds the paths of the files with which a client and a server know each other.
+type Auth struct{ CACert, ClientCert, ClientKey, PasswordFile string }
+
+// Etcd is a store for the run record and the run's lock.
+type Etcd struct {
+	Prefix                          string
+	Endpoints                       []string
+	Timeout, RetryInterval, LockTTL time.Duration
+	Retries                         int
+	Auth                            Auth
+}
+
+// Metrics names a Prometheus Pushgateway.
+type Metrics struct {
+	Job, URL string
+	Auth     Auth
+	// TerracdTimestamp also pushes terracd's own metric, for the alerts that are written against it.
+	TerracdTimestamp bool
+}
+
+func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
+	l.Only(n, GitopsKeys...)
+	recurrence := l.Only(n.Get("recurrence"), "min_interval", "git_triggers")
+	migration := l.Only(n.Get("backend_migration"), "current_backend", "next_backend")
+	g := Gitops{
+		Command: l.Choice(n.Get("command"), Apply, Plan, Destroy, Migrate, Wait),
+		Wait:    cmp.Or(l.Duration(n.Get("wait")), time.Hour), Jitter: l.Duration(n.Get("random_jitter")),
+		MinInterval: l.Duration(recurrence.Get("min_interval")), GitTriggers: l.Bool(recurrence.Get("git_triggers")),
+		Hooks: l.hooks(n.Get("hooks")),
+	}
+	if g.Command == Migrate {
+		l.Need(n, "backend_migration")
+		g.CurrentBackend, g.NextBackend = l.fileName(l.Need(migration, "current_backend")), l.path(l.Need(migration, "next_backend"))
+	}
+	if n.Get("etcd").IsSet() {
+		g.Etcd = l.etcd(n.Get("etcd"), g.longestRun(d))
+	}
+	if metrics := l.Only(n.Get("metrics"), "job_name", "pushgateway", "terracd_timestamp"); metrics.IsSet() {
+		gateway := l.Only(l.Need(metrics, "pushgateway"), "url", "auth")
+		auth := l.auth(gateway.Get("auth"))
+		g.Metrics = &Metrics{
+			Job: cmp.Or(l.String(metrics.Get("job_name")), d.Name), URL: l.server(l.Need(gateway, "url"), auth), Auth: auth,
+			TerracdTimestamp: l.Bool(metrics.Get("terracd_timestamp")),
+		}
+	}
+	return g
+}
+
+// longestRun adds up the timeouts that a run can use.
+func (g Gitops) longestRun(d *Deployment) (sum time.Duration) {
+	for _, s := range d.Stacks {
+		limits := s.Config.Timeouts
+		sum += limits.Init + limits.Plan + max(limits.Apply, limits.Destroy)
+	}
+	if g.Command == Wait {
+		return sum + g.Wait
+	}
+	return sum
+}
+
+func (l *loader) hooks(n *document.Node) map[string]Hook {
+	l.Only(n, "always", Success, Failure, Skip)
+	hooks := map[string]Hook{}
+	for _, result := range []string{Success, Failure, Skip} {
+		if hooks[result] = l.hook(n.Get(result)); n.Get("always").IsSet() {
+			hooks[result] = l.hook(n.Get("always"))
+		}
+	}
+	return hooks
+}
+
+func (l *loader) hook(n *document.Node) (hook Hook) {
+	l.Only(n, "command", "http_call")
+	if command := l.Only(n.Get("command"), "command", "args"); command.IsSet() {
+		hook.Command = append([]string{l.String(l.Need(command, "command"))}, l.Strings(command.Get("args"))...)
+	}
+	if call := l.Only(n.Get("http_call"), "method", "endpoint"); call.IsSet() {
+		hook.Method, hook.URL = strings.ToUpper(l.String(l.Need(call, "method"))), l.address(l.Need(call, "endpoint"), "")
+	}
+	return hook
+}
+
+func (l *loader) etcd(n *document.Node, longestRun time.Duration) *Etcd {
+	l.Only(n, "prefix", "endpoints", "connection_timeout", "request_timeout", "retry_interval", "retries", "lock_ttl", "auth")
+	etcd := &Etcd{
+		Prefix: l.String(n.Get("prefix")), Auth: l.auth(n.Get("auth")),
+		Timeout:       cmp.Or(max(l.Duration(n.Get("connection_timeout")), l.Duration(n.Get("request_timeout"))), 30*time.Second),
+		RetryInterval: cmp.Or(l.Duration(n.Get("retry_interval")), time.Second),
+		LockTTL:       cmp.Or(l.Duration(n.Get("lock_ttl")), max(4*time.Hour, longestRun+10*time.Minute)),
+	}
+	var err error
+	if etcd.Retries, err = strconv.Atoi(cmp.Or(l.String(n.Get("retries")), "2")); err != nil || etcd.Retries < 0 {
+		l.Fail(n.Get("retries"), "retries must be a whole number")
+	}
+	for _, endpoint := range l.Items(l.Need(n, "endpoints")) {
+		etcd.Endpoints = append(etcd.Endpoints, l.server(endpoint, etcd.Auth))
+	}
+	if len(etcd.Endpoints) == 0 {
+		l.Fail(n, "etcd needs at least one endpoint")
+	}
+	return etcd
+}
+
+func (l *loader) auth(n *document.Node) Auth {
+	l.Only(n, "ca_cert", "client_cert", "client_key", "password_auth")
+	return Auth{l.path(n.Get("ca_cert")), l.path(n.Get("client_cert")), l.path(n.Get("client_key")), l.path(n.Get("password_auth"))}
+}
+
+// server reads an address that may lack its scheme. Credentials go in clear only to one that says http.
+func (l *loader) server(n *document.Node, auth Auth) string {
+	scheme := "https://"
+	if auth == (Auth{}) {
+		scheme = "http://"
+	}
+	return strings.TrimRight(l.address(n, scheme), "/")
+}
+
+// address does not quote a bad one, which may hold a token.
+func (l *loader) address(n *document.Node, defaultScheme string) string {
+	address := l.String(n)
+	if !strings.Contains(address, "://") {
+		address = defaultScheme + address
+	}
+	parsed, err := url.Parse(address)
+	if n != nil && !strings.Contains(address, "{{") && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+		l.Fail(n, "%s must be an http or https address", n.Name)
+	}
+	return address
+}

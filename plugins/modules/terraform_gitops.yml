@@ -1,0 +1,73 @@
+---
+DOCUMENTATION:
+  module: terraform_gitops
+  short_description: One unattended, scheduled run of a deployment
+  version_added: 1.0.0
+  author: The tfgate authors
+  description:
+    - Runs the command under the file's key C(gitops), or that of a terracd file, unless the run is not due or another is under way.
+    - Use it through the role C(terraform_gitops), which adds jitter, etcd, hooks and metrics.
+      Alone, it runs the command and keeps its record in a file.
+  attributes:
+    check_mode:
+      description: Plans, even if the run is not due. It runs no hook, writes no record and pushes nothing.
+      support: full
+    diff_mode:
+      description: Prints each stack's readable plan.
+      support: full
+  options:
+    src:
+      description: The deployment file, on the controller. It is rendered with Jinja and the task's variables.
+      type: str
+      required: true
+    state:
+      description: Overrides the file's command. V(present) applies, V(absent) destroys and V(planned) plans.
+      type: str
+      choices: [present, absent, planned]
+    base_path: {description: "Where the file's relative paths start. By default, the file's folder.", type: path}
+    environments: {description: Only these environments. Each selection has a record of its own., type: list, elements: str}
+    stacks: {description: "Only these stacks, by name or id.", type: list, elements: str}
+    max_parallel: {description: How many stacks run at once., type: int, default: 4}
+    keep_workdirs: {description: Leave each work folder so that plain C(terraform) works in it., type: bool, default: false}
+    work_dir: {description: "Where work folders, clones and providers are kept.", type: path}
+    state_dir: {description: "Where the run record is kept, and the state of stacks with no backend.", type: path}
+    worker_options: {description: "For a terraform-worker file, what the worker took from its command line.", type: dict}
+    hide_sensitive_outputs: {description: Leave the values of sensitive outputs out of the result., type: bool, default: false}
+    binary_path: {description: "The program to run. By default C(terraform), else C(tofu).", type: path}
+    step:
+      description:
+        - For the role. V(start) sleeps the jitter, V(run) runs the command, and V(finish) runs the hook's command.
+        - V(start) and V(finish) return HTTP requests, credentials included, so they need C(no_log).
+      type: str
+      choices: [start, run, finish]
+      default: run
+    run_id: {description: For the role. What V(start) returned., type: str}
+    etcd_answers: {description: For the role. What its requests to etcd registered., type: list, elements: dict}
+    outcome: {description: For the role. What V(run) returned., type: dict}
+
+EXAMPLES: |
+  - name: Apply, if that is due
+    tfgate.terraform.terraform_gitops:
+      src: shop/deployment.yml
+    register: iteration
+
+  - name: Say how it went
+    ansible.builtin.debug:
+      msg: "{{ iteration.outcome.result }}"
+
+RETURN:
+  outcome:
+    description: How the run ended.
+    returned: once the stacks are assembled, or the run is skipped
+    type: dict
+    contains:
+      result: {description: "One of success, failure and skip.", type: str}
+      pending_changes: {description: "Changes that are planned and not applied, or null if the run cannot tell.", type: int}
+  stacks:
+    description: As M(tfgate.terraform.terraform_stacks) returns them. Empty if the run is skipped.
+    returned: with RV(outcome)
+    type: dict
+  summary:
+    description: A table of the stacks, or the reason for skipping the run.
+    returned: with RV(outcome)
+    type: str
