@@ -1,7 +1,7 @@
 TOOLS := $(CURDIR)/.tools
 has = $(shell command -v $(1))
 
-.PHONY: demo test lint bench test-tools
+.PHONY: demo test lint bench dist test-tools
 
 # The demo takes what is on PATH, and installs only what is missing.
 DEMO_SETS := $(if $(call has,ansible-playbook),,ansible) $(if $(call has,terraform)$(call has,tofu),,terraform)
@@ -31,6 +31,11 @@ lint:
 	env shellcheck .ci/run scripts/* plugins/modules/*.sh
 	env terraform fmt -check -recursive terraform_scripts tests
 	env ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint
+
+dist: export PATH := $(TOOLS)/ansible/bin:$(PATH)
+dist:
+	@scripts/install-tools ansible
+	scripts/build-dist dist
 
 bench: test-tools
 	@scripts/install-tools terragrunt

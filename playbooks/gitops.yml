@@ -7,7 +7,7 @@
   gather_facts: false
   vars_files: [vars/paths.yml]
   vars:
-    deployment: "{{ lookup('ansible.builtin.env', 'TERRACD_CONFIG_FILE') or 'config.yml' }}"
+    tfgate_default_deployment: "{{ lookup('ansible.builtin.env', 'TERRACD_CONFIG_FILE') or 'config.yml' }}"
   roles:
     - role: tfgate.terraform.terraform_gitops
       vars:

@@ -32,9 +32,10 @@ def binary_for(platform: str) -> Path:
             raise AnsibleError(f"TFGATE_BINARY names {chosen}, which is no executable file")
         return Path(chosen).resolve()
     prebuilt = ROOT / "bin" / f"tfgate-{platform}"
-    if prebuilt.is_file():
-        return prebuilt
+    return prebuilt if prebuilt.is_file() else from_source(platform)
 
+
+def from_source(platform: str) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfgate"
     built = cache / f"tfgate-{platform}-{source_digest()}"
     if not built.is_file():

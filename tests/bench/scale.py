@@ -18,7 +18,11 @@ PROJECT = """
 variable "n" {}
 resource "terraform_data" "a" {
   count = var.n
-  input = { name = "resource-${count.index}", tags = { team = "platform", index = count.index }, key = sensitive("key-${count.index}") }
+  input = {
+    name = "resource-${count.index}"
+    tags = { team = "platform", index = count.index }
+    key  = sensitive("key-${count.index}")
+  }
 }
 output "ids" { value = terraform_data.a[*].id }
 """

@@ -96,7 +96,10 @@ def test_a_realm(box, ansible):
     box.write("templates/deployment/main.tf.j2", """
         module "m" { source = "{{ modules_dir }}/m" }
         {% set cluster = k8_clusters.main %}
-        output "all" { value = "{{ environment }} {{ region }} {{ zones[0] }} {{ tags.a }} {{ cluster.version }} {{ cluster.node_groups.spot.max }}" }
+        {% set spot = cluster.node_groups.spot %}
+        output "all" {
+          value = "{{ environment }} {{ region }} {{ zones[0] }} {{ tags.a }} {{ cluster.version }} {{ spot.max }}"
+        }
         """)  # fmt: skip
 
     def play(*flags, **variables):
@@ -149,7 +152,8 @@ def test_a_bom_crlf_anchors_and_merge_keys_read_as_a_clean_file(box):
     box.write(
         "clean.yml", "name: d\nstacks:\n a: {path: s, variables: {note: 1.10, id: '012'}}\n b: {path: s, after: [a]}"
     )
-    saved = "\ufeff---\nx-common: &c {path: s}\nname: d\nstacks:\n a: {<<: *c, variables: {note: 1.10, id: 012}}\n b:\n  <<: [*c]\n  after: a\n"
+    saved = "\ufeff---\nx-common: &c {path: s}\nname: d\nstacks:\n"
+    saved += " a: {<<: *c, variables: {note: 1.10, id: 012}}\n b:\n  <<: [*c]\n  after: a\n"
     (box.root / "saved.yml").write_bytes(saved.replace("\n", "\r\n").encode())
     clean = cli(box, "graph", "clean.yml", "--format=json").stdout
     assert clean == cli(box, "graph", "saved.yml", "--format=json").stdout and "1.10" in clean

@@ -85,9 +85,10 @@ def test_generated_providers_and_roles(box, aws):
 def test_bootstrap_survives_an_interrupt_before_the_move(both, aws):
     both.env |= aws.env
     bucket = f"boot-{both.tool}"
+    create = f"import boto3; boto3.client('s3').create_bucket(Bucket='{bucket}')"
     both.write("state/main.tf", f"""
         resource "terraform_data" "bucket" {{
-          provisioner "local-exec" {{ command = "python -c \\"import boto3; boto3.client('s3').create_bucket(Bucket='{bucket}')\\"" }}
+          provisioner "local-exec" {{ command = "python -c \\"{create}\\"" }}
         }}""")  # fmt: skip
     both.write("app/main.tf", ONE + S3_BACKEND)
     config = {"bucket": bucket, "region": "us-east-1", "use_path_style": True, "use_lockfile": True}

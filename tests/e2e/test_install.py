@@ -1,0 +1,67 @@
+"""Installed outside the checkout in each of three ways, the module, roles and playbooks do the main job."""
+
+import os
+import re
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+from support.projects import ONE
+from support.sandbox import MODULE
+from support.tools import REPO
+
+PLATFORMS = ["darwin-amd64", "darwin-arm64", "linux-amd64", "linux-arm64"]
+LITTER = ["terraform_scripts/local/terraform.tfstate", "terraform_scripts/shop/.tfgate/state/x", ".tools/x"]
+UNWANTED = re.compile(r"\.tfstate|\.tfgate|\.terraform/|\.tools|__pycache__|_test\.go|testdata|^tests|\.git")
+
+
+def tarball(box, *command):
+    clone = box.clone()
+    for name in LITTER:
+        box.write(f"clone/{name}", "litter")
+    box.run(*command, box.root / "dist", cwd=clone)
+    (built,) = (box.root / "dist").glob("tfgate-terraform-*.tar.gz")
+    with tarfile.open(built) as archive:
+        sizes = {member.name: member.size for member in archive if not member.isdir()}
+    assert not list(filter(UNWANTED.search, sizes))
+    return built, sizes
+
+
+def release(box):
+    built, sizes = tarball(box, "scripts/build-dist")
+    binaries = {name: size for name, size in sizes.items() if name.startswith("bin/")}
+    assert sorted(binaries) == [f"bin/tfgate-{platform}" for platform in PLATFORMS]
+    assert max(binaries.values()) < 12_000_000
+    folders = [folder for folder in box.env["PATH"].split(os.pathsep) if not Path(folder, "go").exists()]
+    box.env |= {"PATH": os.pathsep.join(folders), "XDG_CACHE_HOME": str(box.root / "cache")}
+    assert not shutil.which("go", path=box.env["PATH"])
+    return built
+
+
+def galaxy_build(box):
+    return tarball(box, "ansible-galaxy", "collection", "build", "--output-path")[0]
+
+
+def git_url(box):
+    return f"git+file://{box.clone()}"
+
+
+@pytest.mark.parametrize("source_of", [release, galaxy_build, git_url])
+def test_the_installed_collection_does_the_main_job(box, source_of):
+    source = source_of(box)
+    box.env["ANSIBLE_COLLECTIONS_PATH"] = str(box.root / "installed")
+    box.run("ansible-galaxy", "collection", "install", source, "-p", box.root / "installed")
+    shutil.rmtree(box.root / "clone")
+    box.main(ONE)
+    shutil.copytree(REPO / "terraform_scripts/shop", box.root / "shop", ignore=shutil.ignore_patterns(".*"))
+
+    def play(name, *flags):
+        return box.run("ansible-playbook", f"tfgate.terraform.{name}", *flags).changed
+
+    project, shop = ("-e", "tf_project_path=project"), ("-e", "deployment=shop/deployment.yml tf_stacks=registry")
+    assert play("apply", *project, "--check") == 1 and box.resources() == []
+    assert play("apply", *project) == 1 and box.resources() == ["a"]
+    assert box.playbook([{MODULE: {"project_path": "project"}}]).changed == 0
+    assert play("destroy", *project) == 1 and box.resources() == []
+    assert (play("stacks", *shop), play("gitops", *shop)) == (1, 0)
