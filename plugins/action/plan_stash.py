@@ -13,7 +13,8 @@ class ActionModule(BinaryAction):
     def arguments(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         arguments = super().arguments(task_vars)
         if arguments.get("state") == "load" and not arguments.get("binary_data"):
-            arguments["binary_data"] = task_vars.get(arguments.get("var_name") or "terraform_plan")
+            stashed = task_vars.get(arguments.get("var_name") or "terraform_plan")
+            arguments["binary_data"] = self._templar.template(stashed)
         return arguments
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:

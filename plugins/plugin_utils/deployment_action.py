@@ -10,6 +10,7 @@ from ansible import template
 from ansible.errors import AnsibleActionFail, AnsibleError
 
 from .binary_action import BinaryAction
+from .quoting import render_yaml
 
 # Since ansible-core 2.19, only text that is marked as trusted is rendered.
 trust = getattr(template, "trust_as_template", None)
@@ -25,7 +26,9 @@ class DeploymentAction(BinaryAction):
         if isinstance(arguments.get("src"), str) and arguments["src"]:
             source = os.path.abspath(self._find_needle("templates", os.path.expandvars(arguments["src"])))
             arguments["src"] = source
-            arguments["_tfgate_rendered"] = self._render(source, self._read(source), task_vars)
+            arguments["_tfgate_rendered"] = render_yaml(
+                source, self._read(source), lambda text: self._render(source, text, task_vars)
+            )
             arguments["_tfgate_templates"] = self._templates
         return arguments
 

@@ -170,3 +170,40 @@ def test_the_command_line(box):
         "tfgate",
         yaml.safe_load((REPO / "galaxy.yml").read_text())["version"],
     ]
+
+
+def test_a_quoted_jinja_value_arrives_whole(box, ansible):
+    line = r"""a\tb "c", evil: 'd' ${e} é😀 #"""
+    lines = line + "\r\n  f\n\x85\u2028"
+    box.write("s/main.tf", 'variable "v" {}\noutput "v" { value = var.v }')
+    template = """
+        name: d  # it's "one
+        stacks:
+          s:
+            path: s
+            variables:
+              v:
+                double: "<{{ lines }}>{{ missing | default("}}") }}"
+                single: '{{ line }}'
+                list: {{ [1, 2] | to_json }}
+                {{ 'entry: 3' }}
+        {% for key in ['looped'] %}
+                {{ key }}: ["{{ line }}"]
+        {% endfor %}
+                block: |
+                  echo "{{ line }}"
+                raw: "{% raw %}{{ kept }}{% endraw %}"
+        """
+    box.write("d.yml", template)
+    box.play("stacks", ansible=ansible, deployment="d.yml", line=line, lines=lines)
+    assert json.loads(box.stack_state("s"))["outputs"]["v"]["value"] == {
+        "double": f"<{lines}>}}}}",
+        "single": line,
+        "list": [1, 2],
+        "entry": 3,
+        "looped": [line],
+        "block": f'echo "{line}"\n',
+        "raw": "{{ kept }}",
+    }
+    refused = box.play("stacks", ansible=ansible, deployment="d.yml", line="a\nb", lines="", ok=False)
+    assert "d.yml:9: single quotes would lose" in refused.text

@@ -3,6 +3,7 @@ package secret
 import (
 	"net/url"
 	"regexp"
+	"strings"
 )
 
 var credentialKey = regexp.MustCompile(
@@ -41,6 +42,8 @@ func (s *Set) AddURL(address string) {
 	}
 	if password, isSet := parsed.User.Password(); isSet {
 		s.Add(password)
+	} else if strings.HasPrefix(parsed.Scheme, "http") {
+		s.Add(parsed.User.Username()) // git hosts take a token in place of the user
 	}
 	for key, values := range parsed.Query() {
 		for _, value := range values {

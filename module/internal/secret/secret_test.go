@@ -49,3 +49,18 @@ func TestNoSpellingOfASecretSurvives(t *testing.T) {
 		}
 	}
 }
+
+func TestCredentialsInAnAddress(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://user:MARK@host/a":    "https://user:" + Mask + "@host/a",
+		"https://MARK@host/a":         "https://" + Mask + "@host/a",
+		"https://host/a?token=MARK":   "https://host/a?token=" + Mask,
+		"ssh://deploy@host/infra.git": "ssh://deploy@host/infra.git",
+	} {
+		var secrets Set
+		secrets.AddURL(address)
+		if got := secrets.Redact(address); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
