@@ -171,8 +171,9 @@ def test_jenkins_asks_again_for_each_round(box):
     repository = box.clone()
     (repository / "Jenkinsfile").write_text(
         "library identifier: 'tfgate@local', retriever: legacySCM(scm: scm, libraryPath: 'jenkins')\n"
-        "tfgatePipeline(playbook: 'playbooks/stacks.yml', deployment: 'terraform_scripts/shop/deployment.yml')\n"
+        "tfgatePipeline(deployment: 'terraform_scripts/shop/deployment.yml')\n"
     )
+    box.env["ANSIBLE_COLLECTIONS_PATH"] = str(REPO / "collections")
     build = Job(box, repository).build(ACTION="apply")
     assert [question["message"] for question in build.inputs] == [
         "Apply: 5 to add, 0 to change, 0 to destroy? 2 more stacks follow, with an approval of their own.",

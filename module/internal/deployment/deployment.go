@@ -112,7 +112,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	}
 	// A key that starts with "x-" or "." is a place for anchors.
 	known := slices.DeleteFunc(slices.Clone(top.Keys()), func(key string) bool { return !anchorKey.MatchString(key) })
-	l.Only(top, slices.Concat(TopKeys, known)...)
+	l.Only(top, slices.Concat(topKeys, known)...)
 	if len(l.Keys(l.Need(top, "stacks"))) == 0 {
 		l.Fail(top, "there are no stacks")
 	}
@@ -138,8 +138,8 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	return d, nil
 }
 
-// TopKeys are the keys at the top of a deployment file.
-var TopKeys = []string{"version", "name", "binary_path", "base_path", "work_dir", "state_dir", "defaults", "environments", "stacks", "gitops"}
+// topKeys are the keys at the top of a deployment file.
+var topKeys = []string{"version", "name", "binary_path", "base_path", "work_dir", "state_dir", "defaults", "environments", "stacks", "gitops"}
 
 var (
 	anchorKey = regexp.MustCompile(`^(x-|\.)`)
@@ -196,14 +196,14 @@ func (l *loader) paths(n *document.Node) (paths []string) {
 
 // expand makes one stack for each name and environment, from its layers of settings.
 func (l *loader) expand(d *Deployment, top *document.Node) {
-	defaults, environments, stacks := l.Only(top.Get("defaults"), SharedKeys...), top.Get("environments"), top.Get("stacks")
+	defaults, environments, stacks := l.Only(top.Get("defaults"), sharedKeys...), top.Get("environments"), top.Get("stacks")
 	for _, name := range d.Environments {
-		environment := l.Only(environments.Get(name), append([]string{"stacks"}, SharedKeys...)...)
+		environment := l.Only(environments.Get(name), append([]string{"stacks"}, sharedKeys...)...)
 		l.checkName(environment, name)
 		l.Only(environment.Get("stacks"), stacks.Keys()...)
 	}
 	for _, name := range stacks.Keys() {
-		declared := l.Only(stacks.Get(name), slices.Concat(SharedKeys, StackKeys)...)
+		declared := l.Only(stacks.Get(name), slices.Concat(sharedKeys, stackKeys)...)
 		l.checkName(declared, name)
 		for _, environment := range l.environmentsOf(declared, d.Environments) {
 			if len(d.Stacks) == MostStacks {
@@ -212,7 +212,7 @@ func (l *loader) expand(d *Deployment, top *document.Node) {
 			if l.Err != nil {
 				return
 			}
-			own := document.Merge(declared, l.Only(environments.Get(environment, "stacks", name), SharedKeys...))
+			own := document.Merge(declared, l.Only(environments.Get(environment, "stacks", name), sharedKeys...))
 			s := &Stack{ID: filepath.Join(environment, name), Name: name, Environment: environment, Node: declared}
 			l.read(s, d, own, document.Merge(defaults, environments.Get(environment), own))
 			s.Configured = len(s.Required)+len(environments.Get(environment, "variables").Keys()) > 0

@@ -26,8 +26,8 @@ const (
 	Skip    = "skip"
 )
 
-// GitopsKeys are the keys under gitops.
-var GitopsKeys = []string{"command", "wait", "random_jitter", "recurrence", "etcd", "backend_migration", "hooks", "metrics"}
+// gitopsKeys are the keys under gitops.
+var gitopsKeys = []string{"command", "wait", "random_jitter", "recurrence", "etcd", "backend_migration", "hooks", "metrics"}
 
 // Gitops is the settings of an unattended, scheduled run.
 type Gitops struct {
@@ -70,7 +70,7 @@ type Metrics struct {
 }
 
 func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
-	l.Only(n, GitopsKeys...)
+	l.Only(n, gitopsKeys...)
 	recurrence := l.Only(n.Get("recurrence"), "min_interval", "git_triggers")
 	migration := l.Only(n.Get("backend_migration"), "current_backend", "next_backend")
 	g := Gitops{

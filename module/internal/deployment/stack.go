@@ -9,15 +9,15 @@ import (
 	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
-// SharedKeys may be set in defaults, on an environment or on a stack.
-var SharedKeys = []string{
+// sharedKeys may be set in defaults, on an environment or on a stack.
+var sharedKeys = []string{
 	"backend", "providers", "assume_role", "region", "variables", "optional_variables", "variables_files", "env",
 	"workspace", "workspace_per_environment", "skip_unconfigured", "template_variables", "scripts",
 	"check_destroy", "forbid", "timeouts", "lock_timeout", "init_reconfigure", "init_migrate_state", "provider_upgrade", "versions_file",
 }
 
-// StackKeys may be set only on a stack.
-var StackKeys = []string{"path", "sources", "scope", "environments", "inputs", "after", "destroy_after", "bootstrap", "keep"}
+// stackKeys may be set only on a stack.
+var stackKeys = []string{"path", "sources", "scope", "environments", "inputs", "after", "destroy_after", "bootstrap", "keep"}
 
 // Stack is one root module in one environment, with its settings merged.
 type Stack struct {

@@ -1,0 +1,1 @@
+../../../../../playbooks/stacks.yml

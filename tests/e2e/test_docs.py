@@ -1,0 +1,78 @@
+"""The examples of the manual and of ansible-doc, as a reader would use them."""
+
+import json
+import re
+import shutil
+import textwrap
+
+import pytest
+import yaml
+from support.jenkins import Job
+from support.tools import REPO, tfgate_binary
+
+PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^( *)```(\w+)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+FILE_NAME = re.compile(r"(?:#|//) (\S+)\n")
+INFRA = """
+variable "name" { type = string }
+resource "terraform_data" "server" { input = var.name }
+output "addresses" { value = [terraform_data.server.id] }
+"""
+
+
+def follow(box, page, folder):
+    """Saves the page's files and runs its commands, in the order of the page."""
+    printed = ""
+    for _, language, block in BLOCK.findall(page.read_text()):
+        block = textwrap.dedent(block)
+        if name := FILE_NAME.match(block):
+            box.write(folder / name[1], block)
+        for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:] if language == "console" else []:
+            command, *shown = step.splitlines()
+            if "DIGEST" in command:
+                command = command.replace("DIGEST", re.search(r"Digest: (\w+)", printed)[1])
+            printed = box.run("sh", "-c", command, cwd=folder, ok="FAILED!" not in shown).text
+            assert all(line in printed for line in shown), f"{step}\n{printed}"
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda p: p.stem)
+def test_the_commands_of_a_page(box, page):
+    shutil.copy(tfgate_binary(), box.temp / "tfgate")
+    box.env["PATH"] += f":{box.temp}"
+    follow(box, page, box.clone() if page.name == "README.md" else box.project)
+
+
+def test_the_jenkins_page(box):
+    follow(box, REPO / "docs/jenkins.md", box.project)
+    jenkinsfile = box.project / "Jenkinsfile"
+    jenkinsfile.write_text(jenkinsfile.read_text().replace("https://git.example.com/tfgate.git", str(REPO)))
+    box.commit(box.project)
+    Job(box, box.project).build(ACTION="apply", SIZE="large")
+    assert box.resources("state/infra.tfstate") == ["server"]
+
+
+@pytest.mark.parametrize(
+    ("names", "changed"),
+    [
+        (["module terraform", "module terraform_output", "lookup tf_output", "module plan_stash"], 4),
+        (["module terraform_stacks", "module terraform_gitops"], 3),
+    ],
+)
+def test_the_examples_of_ansible_doc(box, names, changed):
+    box.write("infra/main.tf", INFRA)
+    shutil.copytree(REPO / "terraform_scripts/shop", box.root / "shop", ignore=shutil.ignore_patterns(".*"))
+    tasks = []
+    for kind, name in map(str.split, names):
+        shown = box.run("ansible-doc", "--json", "-t", kind, f"tfgate.terraform.{name}").stdout
+        (page,) = json.loads(shown).values()
+        assert page["return"]
+        tasks += yaml.safe_load(page["examples"])
+    assert box.playbook(tasks).changed == changed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = (page.parent / (path or page.name)).read_text()
+        headings = [re.sub(r"[^\w -]", "", line).lower() for line in re.findall(r"^##+ (.*)", target, re.MULTILINE)]
+        assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings], f"{path}#{anchor}"
