@@ -36,11 +36,7 @@ func ReadFile(path string) (*Node, error) {
 	return Parse(path, content)
 }
 
-var (
-	hclStart   = regexp.MustCompile(`(?m)^\x{FEFF}?terraform\s*\{`)
-	jinjaBlock = regexp.MustCompile(`(?m)^\s*\{%`)
-	yamlError  = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-)
+var hclStart = regexp.MustCompile(`(?m)^\x{FEFF}?terraform\s*\{`)
 
 // Parse reads a file whose top is a map. JSON is read as the YAML that it is.
 func Parse(file string, content []byte) (*Node, error) {
@@ -52,10 +48,8 @@ func Parse(file string, content []byte) (*Node, error) {
 	}
 	documents, err := decodeAll(content)
 	switch {
-	case err != nil && jinjaBlock.Match(content):
-		return nil, fmt.Errorf("%s has Jinja statements, which only Ansible renders; render it first", file)
 	case err != nil:
-		return nil, fmt.Errorf("%s:%s", file, strings.TrimPrefix(yamlError.ReplaceAllString(err.Error(), "$1: "), ":"))
+		return nil, explainSyntax(file, content, err)
 	case len(documents) == 0:
 		return nil, fmt.Errorf("%s is empty", file)
 	case len(documents) > 1:

@@ -3,6 +3,7 @@ package gitops
 import (
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -71,7 +72,7 @@ func lastAnswer(answers []Answer) (last Answer, err error) {
 	}
 	if last.Status != 200 {
 		refusal, _ := last.JSON["message"].(string)
-		return last, fmt.Errorf("%s", cmp.Or(refusal, last.Msg, "it was not asked; use the role terraform_gitops"))
+		return last, errors.New(cmp.Or(refusal, last.Msg, "it was not asked; use the role terraform_gitops"))
 	}
 	return last, nil
 }

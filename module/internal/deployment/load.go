@@ -1,0 +1,188 @@
+package deployment
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/deployment/realm"
+	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
+	"github.com/tfgate/tfgate/module/internal/deployment/worker"
+	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/suggest"
+)
+
+// MostStacks is the limit on stacks, counted in every environment.
+const MostStacks = 5000
+
+const formatVersion = "1"
+
+// Options is what a task or the command line adds to the file.
+type Options struct {
+	// Base is where relative paths start. By default it is the file's folder.
+	Base              string
+	WorkDir, StateDir string
+	// WorkerOptions stands for terraform-worker's command line.
+	WorkerOptions map[string]any
+}
+
+// Translate returns the file in our format, which its top-level keys tell from the others.
+func Translate(top *document.Node, options Options) (*document.Node, error) {
+	switch {
+	case top.Get("stacks") != nil:
+	case top.Get("terraform") != nil:
+		return worker.Translate(top, options.WorkerOptions)
+	case top.Get("globals") != nil || top.Get("action_order") != nil:
+		return realm.Translate(top, options.base(top))
+	case isTerracd(top):
+		return terracd.Translate(top)
+	}
+	return top, nil
+}
+
+func isTerracd(top *document.Node) bool {
+	return top.Get("stacks") == nil && (top.Get("sources") != nil || top.Get("terraform_path") != nil)
+}
+
+func (o Options) base(top *document.Node) string {
+	base, _ := filepath.Abs(cmp.Or(o.Base, filepath.Dir(top.File))) // it fails only with no current folder
+	return base
+}
+
+// Load validates a parsed file.
+func Load(top *document.Node, options Options) (*Deployment, error) {
+	l := &loader{base: options.base(top)}
+	fromTerracd := isTerracd(top)
+	top, err := Translate(top, options)
+	if err != nil {
+		return nil, err
+	}
+	if version := l.String(top.Get("version")); version != "" && version != formatVersion {
+		return nil, top.Get("version").Errorf("this tfgate reads version %s of the format, not %s", formatVersion, version)
+	}
+	// A key that starts with "x-" or "." is a place for anchors.
+	known := slices.DeleteFunc(slices.Clone(top.Keys()), func(key string) bool { return !anchorKey.MatchString(key) })
+	l.Only(top, slices.Concat(topKeys, known)...)
+	if len(l.Keys(l.Need(top, "stacks"))) == 0 {
+		l.Fail(top, "there are no stacks")
+	}
+
+	l.base = cmp.Or(l.path(top.Get("base_path")), l.base)
+	d := &Deployment{
+		Base: l.base, Name: l.name(l.Need(top, "name")), Environments: l.Keys(top.Get("environments")),
+		Binary: l.String(top.Get("binary_path")), FromTerracd: fromTerracd,
+	}
+	if strings.Contains(d.Binary, "/") {
+		d.Binary = l.resolve(d.Binary)
+	}
+	d.WorkDir = l.resolve(cmp.Or(options.WorkDir, l.String(top.Get("work_dir")), ".tfgate"))
+	d.StateDir = l.resolve(cmp.Or(options.StateDir, l.String(top.Get("state_dir")), filepath.Join(".tfgate", "state")))
+	l.expand(d, top)
+	d.Gitops = l.gitops(top.Get("gitops"), d)
+	if l.Err == nil {
+		l.link(d)
+	}
+	if l.Err != nil {
+		return nil, l.Err
+	}
+	return d, nil
+}
+
+// topKeys are the keys at the top of a deployment file.
+var topKeys = []string{"version", "name", "binary_path", "base_path", "work_dir", "state_dir", "defaults", "environments", "stacks", "gitops"}
+
+var (
+	anchorKey = regexp.MustCompile(`^(x-|\.)`)
+	validName = regexp.MustCompile(`^\w[\w-]*$`)
+)
+
+type loader struct {
+	document.Reader
+	base string
+}
+
+func (l *loader) name(n *document.Node) string {
+	name := l.String(n)
+	if n != nil {
+		l.checkName(n, name)
+	}
+	return name
+}
+
+// Names become folders, state keys and workspaces.
+func (l *loader) checkName(at *document.Node, name string) {
+	if !validName.MatchString(name) && !strings.Contains(name, "{{") || strings.Contains(name, "/") {
+		l.Fail(at, "%q is no valid name; use ASCII letters, digits, '-' and '_'", name)
+	}
+}
+
+func (l *loader) resolve(path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(l.base, path)
+}
+
+func (l *loader) path(n *document.Node) string { return l.resolve(l.String(n)) }
+
+// fileName reads the path of a file in the work folder.
+func (l *loader) fileName(n *document.Node) string {
+	name := l.String(n)
+	if name != "" && !filepath.IsLocal(name) {
+		l.Fail(n, "%s must be a relative path within the stack's folder", n.Name)
+	}
+	return name
+}
+
+func (l *loader) paths(n *document.Node) (paths []string) {
+	for _, item := range l.Items(n) {
+		paths = append(paths, l.path(item))
+	}
+	return paths
+}
+
+// expand makes one stack for each name and environment, from its layers of settings.
+func (l *loader) expand(d *Deployment, top *document.Node) {
+	defaults, environments, stacks := l.Only(top.Get("defaults"), sharedKeys...), top.Get("environments"), top.Get("stacks")
+	for _, name := range d.Environments {
+		environment := l.Only(environments.Get(name), append([]string{"stacks"}, sharedKeys...)...)
+		l.checkName(environment, name)
+		l.Only(environment.Get("stacks"), stacks.Keys()...)
+	}
+	for _, name := range stacks.Keys() {
+		declared := l.Only(stacks.Get(name), slices.Concat(sharedKeys, stackKeys)...)
+		l.checkName(declared, name)
+		for _, environment := range l.environmentsOf(declared, d.Environments) {
+			if len(d.Stacks) == MostStacks {
+				l.Fail(declared, "the deployment is over the limit of %d stacks", MostStacks)
+			}
+			if l.Err != nil {
+				return
+			}
+			own := document.Merge(declared, l.Only(environments.Get(environment, "stacks", name), sharedKeys...))
+			s := &Stack{ID: filepath.Join(environment, name), Name: name, Environment: environment, Node: declared}
+			l.read(s, d, own, document.Merge(defaults, environments.Get(environment), own))
+			s.Configured = len(s.Required)+len(environments.Get(environment, "variables").Keys()) > 0
+			d.Stacks = append(d.Stacks, s)
+		}
+	}
+}
+
+func (l *loader) environmentsOf(declared *document.Node, all []string) []string {
+	only := l.Strings(declared.Get("environments"))
+	for _, name := range only {
+		if !slices.Contains(all, name) {
+			l.Fail(declared.Get("environments"), "there is no environment %q%s", name, suggest.Hint(name, all))
+		}
+	}
+	if l.Choice(declared.Get("scope"), "environment", "global") == "global" || len(all) == 0 {
+		return []string{""}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return declared.Get("environments").IsSet() && !slices.Contains(only, name) })
+}
