@@ -5,6 +5,12 @@
   connection: local
   gather_facts: false
   vars_files: [vars/paths.yml, vars/examples.yml]
+  pre_tasks:
+    - name: Refuse a variable that would be ignored
+      ansible.builtin.import_tasks: tasks/check_names.yml
+      vars:
+        tfgate_takes: [tf_project_path, tf_variables, tf_backend_config, tf_state, tf_plan_file, tf_plan_digest,
+                       tf_state_bucket, tf_state_region, tf_state_dir]
   roles:
     - role: tfgate.terraform.terraform
       vars:

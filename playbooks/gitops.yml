@@ -8,6 +8,12 @@
   vars_files: [vars/paths.yml]
   vars:
     tfgate_default_deployment: "{{ lookup('ansible.builtin.env', 'TERRACD_CONFIG_FILE') or 'config.yml' }}"
+  pre_tasks:
+    - name: Refuse a variable that would be ignored
+      ansible.builtin.import_tasks: tasks/check_names.yml
+      vars:
+        tfgate_takes: [tf_state, tf_environments, tf_stacks, tf_state_dir]
+        tfgate_template: "{{ tfgate_deployment }}"
   roles:
     - role: tfgate.terraform.terraform_gitops
       vars:

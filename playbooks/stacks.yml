@@ -5,6 +5,12 @@
   connection: local
   gather_facts: false
   vars_files: [vars/paths.yml]
+  pre_tasks:
+    - name: Refuse a variable that would be ignored
+      ansible.builtin.import_tasks: tasks/check_names.yml
+      vars:
+        tfgate_takes: [tf_state, tf_destroy, tf_environments, tf_stacks, tf_plan_dir, tf_plan_digest, tf_state_dir]
+        tfgate_template: "{{ tfgate_deployment }}"
   roles:
     - role: tfgate.terraform.terraform_stacks
       vars:

@@ -43,7 +43,7 @@ DOCUMENTATION:
       elements: str
     plan_dir:
       description:
-        - The folder of a round, relative to O(base_path). It holds secrets in clear.
+        - The folder of a round, relative to O(base_path). It holds secrets in clear, until a successful apply removes the round.
         - Check mode reports on the round in it, or writes one if there is none.
       type: path
     plan_digest:

@@ -124,7 +124,7 @@ def test_a_realm(box, ansible):
         ),
         ("a: {path: s}\n  b:\n    path: s\n    inputs: {note: a.outputs.idd}", 'd.yml:6: a has no output "idd"'),
         ("a: {path: s, after: b}\n  b: {path: s, after: a}", "d.yml:3: the stacks form a cycle: a -> b -> a"),
-        ("a: {path: gone}", "d.yml:3: a: lstat"),
+        ("a: {path: gone}", "d.yml:3: a: there is no folder"),
         ("a: {path: s, variables: {nots: 1}}", 'd.yml:3: a declares no variable "nots"; did you mean "note"?'),
         ("a: {path: s}\n  a: {path: s}", 'd.yml:4: key "a" is given twice'),
         ("a: &a {path: s, variables: *a}", "does an alias contain itself?"),

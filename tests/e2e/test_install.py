@@ -50,8 +50,8 @@ def git_url(box):
 @pytest.mark.parametrize("source_of", [release, galaxy_build, git_url])
 def test_the_installed_collection_does_the_main_job(box, source_of):
     source = source_of(box)
-    box.env["ANSIBLE_COLLECTIONS_PATH"] = str(box.root / "installed")
-    box.run("ansible-galaxy", "collection", "install", source, "-p", box.root / "installed")
+    box.env["ANSIBLE_HOME"] = str(box.root / "installed")
+    box.run("ansible-galaxy", "collection", "install", source, cwd=box.root / "clone")
     shutil.rmtree(box.root / "clone")
     box.main(ONE)
     shutil.copytree(REPO / "terraform_scripts/shop", box.root / "shop", ignore=shutil.ignore_patterns(".*"))

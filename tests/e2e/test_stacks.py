@@ -1,6 +1,7 @@
 """Order, rounds and destroy."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -41,6 +42,9 @@ def test_rounds_never_leave_an_old_value_or_a_stub(both):
             applied = both.stacks(plan_dir="plans", plan_digest=planned["digest"])
             assert saved == {name for name, status in statuses(applied).items() if status == "applied"}
             assert applied["deferred"] == planned["deferred"]
+            assert ("another round" in applied["summary"]) == bool(planned["deferred"])
+            assert [path.name for path in both.root.glob("plans/*")] == [".gitignore"]
+            assert "an apply removes them" in both.stacks(ok=False, plan_dir="plans")["msg"]
             assert not any(
                 stub in both.stack_state(s) for stub in ("own-stub", "known after") for s in applied["stacks"]
             )
@@ -65,7 +69,7 @@ def test_unattended_selection_and_destroy(both):
     assert output(both, "dev/last", "seen") == output(both, "prod/last", "seen") == output(both, "up", "id")
 
     refusal = both.stacks(ok=False, state="absent", stacks=["dev/down", "dev/other"])
-    assert "dev/last: has 1 resources, and it depends on dev/down" in refusal["msg"] and not refusal["changed"]
+    assert "dev/last: still has resources, and it depends on dev/down" in refusal["msg"] and not refusal["changed"]
     gone = both.stacks(state="absent", environments=["dev"])
     assert statuses(gone) == dict.fromkeys(["dev/down", "dev/last", "dev/other"], "applied")
     assert resource_names(both.stack_state("up")) and resource_names(both.stack_state("prod/last"))
@@ -115,6 +119,47 @@ def test_a_failure_blocks_only_its_dependents(box):
 
     (box.root / ".tfgate/state/d/up/terraform.tfstate").write_text("damaged")
     assert statuses(box.stacks(ok=False, check=True, stacks=["down"])) == {"down": "blocked"}
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("known.host", "deferred"),
+        ("known.hots", "failed"),
+        ("known.host.more", "failed"),
+        ("partly.id", "deferred"),
+        ("partly.di", "failed"),
+        ("partly.unknown.anything", "deferred"),
+        ("partly.list.3", "deferred"),
+    ],
+)
+def test_a_dry_run_finds_a_path_that_leads_nowhere(box, path, status):
+    box.write("up/main.tf", """
+        resource "terraform_data" "a" { input = timestamp() }
+        output "known" { value = { host = "db" } }
+        output "partly" {
+          value = { id = terraform_data.a.id, unknown = jsondecode(terraform_data.a.id), list = split("-", terraform_data.a.id) }
+        }""")  # fmt: skip
+    box.write("down/main.tf", DOWNSTREAM)
+    stacks = {"up": {"path": "up"}, "down": {"path": "down", "inputs": {"upstream": f"up.outputs.{path}"}}}
+    box.write("deployment.yml", {"name": "d", "stacks": stacks})
+    result = box.stacks(check=True, ok=status != "failed")
+    assert statuses(result)["down"] == status and ("has no part" in result["summary"]) == (status == "failed")
+
+
+def test_the_playbook_refuses_a_slip_and_shows_the_table_after_a_failure(box, ansible):
+    chain(box, note="{{ tf_note | default('') }}")
+
+    def refusal(**variables):
+        return box.play("stacks", ansible=ansible, ok=False, deployment="deployment.yml", **variables).text
+
+    box.stacks(state="planned", plan_dir="plans")
+    assert "set tf_state=planned to plan" in refusal(tf_plan_dir="plans")
+    assert "no variable tf_stack; did you mean tf_stacks?" in refusal(tf_stack="up")
+    assert box.stack_state("up") == ""
+    box.write("down/broken.tf", 'resource "terraform_data" "x" { input = var.nothing }')
+    box.env["TF_CLI_CONFIG_FILE"] = str(box.root / "missing")
+    assert re.search(r'^ +"down +failed .*Error: Reference to undeclared', refusal(tf_note="used"), re.MULTILINE)
 
 
 def test_max_parallel_and_order(box):

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -16,6 +17,12 @@ type Line struct {
 	Outputs plan.Outputs
 }
 
+// headline picks one line of a message. Terraform may print warnings before the error.
+func headline(message string) string {
+	lines := strings.Split(message, "\n")
+	return lines[max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "Error: ") }))]
+}
+
 // Table gives each stack's status and counts, and then the outputs.
 func Table(lines []Line) string {
 	var text strings.Builder
@@ -27,8 +34,7 @@ func Table(lines []Line) string {
 		if line.Plan != nil {
 			counts = fmt.Sprintf("%d\t%d\t%d", line.Plan.Add, line.Plan.Change, line.Plan.Destroy)
 		}
-		note, _, _ := strings.Cut(line.Note, "\n")
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", line.ID, line.Status, counts, note)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", line.ID, line.Status, counts, headline(line.Note))
 		outputs = append(outputs, outputLines(line.ID+".", line.Outputs)...)
 	}
 	_ = table.Flush() // a Builder takes every write

@@ -46,7 +46,7 @@ func (r *Rollout) surveyForDestroy(ctx context.Context) error {
 	}
 	return r.schedule(ctx, unordered, func(u *unit) error {
 		if doomed := survivors[u.ID]; doomed != "" {
-			refusal := fmt.Errorf("it depends on %s and is not being destroyed, so nothing was; select it too", doomed)
+			refusal := fmt.Errorf("it depends on %s; destroy it too, or first", doomed)
 			if err := r.requireEmpty(ctx, u, refusal); err != nil {
 				return err
 			}
@@ -66,7 +66,7 @@ func (r *Rollout) requireEmpty(ctx context.Context, u *unit, refusal error) erro
 	return r.with(ctx, u, nil, true, func(s *stack.Stack) error {
 		state, err := s.State(ctx)
 		if err == nil && state.Resources > 0 {
-			return fmt.Errorf("has %d resources, and %w", state.Resources, refusal)
+			return fmt.Errorf("still has resources, and %w", refusal)
 		}
 		u.result.Status = Unchanged
 		return err

@@ -35,7 +35,7 @@ func (r *Rollout) inputs(u *unit) (map[string]any, error) {
 		}
 		value, found := follow(output.Value, input.Path)
 		if !found || output.Stub {
-			return nil, fmt.Errorf("input %s: output %s of %s has no part %q", input.Name, input.Output, from.ID, input.Path)
+			return nil, noSuchPart(input)
 		}
 		values[variableOf(input)] = value
 	}
@@ -43,7 +43,29 @@ func (r *Rollout) inputs(u *unit) (map[string]any, error) {
 	return values, nil
 }
 
+func noSuchPart(input deployment.Input) error {
+	return fmt.Errorf("input %s: output %s of %s has no part %q", input.Name, input.Output, input.Stack, input.Path)
+}
+
+// checkParts lets a dry run find a wrong path into an output, where the plan already shows that it leads nowhere.
+func (r *Rollout) checkParts(u *unit) error {
+	for _, input := range u.Inputs {
+		from := r.byID[input.Stack].result
+		output, exists := from.Outputs[input.Output]
+		if !exists || from.Status == Deferred || from.Plan != nil && from.Plan.Opaque {
+			continue
+		}
+		// A stub stands for any string, list or map, but the keys that it does have are real.
+		deadEnd, found := follow(output.Value, input.Path)
+		if keys, _ := deadEnd.(map[string]any); !found && (!output.Stub || len(keys) > 0) {
+			return noSuchPart(input)
+		}
+	}
+	return nil
+}
+
 // follow goes down a path such as "subnets.0". A key with dots in it is found too.
+// If the path leads nowhere, part is the value at which it stopped.
 func follow(value any, path string) (part any, found bool) {
 	if path == "" {
 		return value, true
@@ -58,9 +80,11 @@ func follow(value any, path string) (part any, found bool) {
 		if entry, exists := value[step]; exists {
 			return follow(entry, rest)
 		}
-		part, found = value[path]
+		if entry, exists := value[path]; exists {
+			return entry, true
+		}
 	}
-	return part, found
+	return value, false
 }
 
 // reasonToDefer says why the stack cannot be planned for real in this round, if it cannot.
@@ -100,10 +124,13 @@ func (r *Rollout) previewWithStubs(ctx context.Context, u *unit, reason string) 
 	for _, input := range u.Inputs {
 		output := r.byID[input.Stack].result.Outputs[input.Output]
 		value, found := follow(output.Value, input.Path)
+		if !found {
+			value = nil
+		}
 		switch unknown := r.isChanging(input) && (output.Stub || value == nil); {
 		case unknown && input.Stub != nil:
 			value = input.Stub
-		case unknown && (!found || value == nil):
+		case unknown && value == nil:
 			value = plan.StubText
 		}
 		stubs[variableOf(input)] = value

@@ -48,7 +48,7 @@ func ReadManifest(dir, wanted string) (*Manifest, error) {
 	path := filepath.Join(dir, manifestFile)
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s holds no plans that are still to be applied; make them with state: planned", dir)
+		return nil, fmt.Errorf("%s holds no plans that are still to be applied: an apply removes them, and state: planned makes them", dir)
 	}
 	if err != nil {
 		return nil, err
@@ -66,15 +66,23 @@ func ReadManifest(dir, wanted string) (*Manifest, error) {
 	return m, nil
 }
 
+// makePlanDir keeps a new folder out of git. One that exists may hold the user's own files.
+func makePlanDir(dir string) error {
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return keepOutOfGit(dir)
+}
+
 func (m *Manifest) write() error {
 	content, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err
 	}
 	m.Digest = digest.Of(content)
-	if err := os.MkdirAll(m.dir, 0o700); err != nil {
-		return err
-	}
 	return renameio.WriteFile(filepath.Join(m.dir, manifestFile), content, 0o600)
 }
 

@@ -100,7 +100,7 @@ func (r *Rollout) lock(ctx context.Context, involved []*unit) error {
 	if err := os.MkdirAll(r.deployment.ProviderCache(), 0o755); err != nil {
 		return fmt.Errorf("making the work folder: %w; set work_dir to a folder that can be written", err)
 	}
-	if err := os.WriteFile(filepath.Join(r.deployment.WorkDir, ".gitignore"), []byte("*\n"), 0o644); err != nil {
+	if err := keepOutOfGit(r.deployment.WorkDir); err != nil {
 		return err
 	}
 	for _, u := range involved {
@@ -111,6 +111,10 @@ func (r *Rollout) lock(ctx context.Context, involved []*unit) error {
 		r.locks = append(r.locks, lock)
 	}
 	return nil
+}
+
+func keepOutOfGit(dir string) error {
+	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
 }
 
 func (r *Rollout) own(ctx context.Context, dir string) (*flock.Flock, error) {

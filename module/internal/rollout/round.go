@@ -24,6 +24,9 @@ func (r *Rollout) PlanRound(ctx context.Context, dir string) (*Manifest, error) 
 			return nil, err
 		}
 	}
+	if err := makePlanDir(dir); err != nil {
+		return nil, fmt.Errorf("making the folder for the plans: %w", err)
+	}
 	m := &Manifest{Version: manifestVersion, Deployment: r.deployment.Name, Destroy: r.request.Destroy, Stacks: map[string]savedStack{}, dir: dir}
 	var mutex sync.Mutex
 	err := r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
@@ -61,6 +64,7 @@ func (m *Manifest) save(u *unit, s *stack.Stack) (savedStack, error) {
 }
 
 // ApplyRound verifies every stack of the approved round, and only then applies any. A dry run stops after verifying.
+// The plans hold secrets and serve once, so success removes them.
 func (r *Rollout) ApplyRound(ctx context.Context) error {
 	m := r.request.Approved
 	err := r.checkSameRun(m)
@@ -79,7 +83,7 @@ func (r *Rollout) ApplyRound(ctx context.Context) error {
 		err = r.schedule(ctx, unordered, func(u *unit) error { return r.verify(ctx, u, m) })
 	}
 	if err != nil {
-		return fmt.Errorf("nothing was applied: %w", err)
+		return fmt.Errorf("the round was not started: %w", err)
 	}
 	if r.request.DryRun {
 		for _, u := range r.units {
@@ -99,8 +103,15 @@ func (r *Rollout) ApplyRound(ctx context.Context) error {
 			return r.settle(ctx, u, s, outcome, err)
 		})
 	})
+	spent := false
 	for _, u := range r.units {
 		u.result.Changed = u.result.Changed && u.result.Status != Blocked
+		spent = spent || u.result.Status == Applied
+	}
+	if spent && err == nil {
+		if err := m.remove(); err != nil {
+			r.Warn(fmt.Sprintf("removing the applied round: %v", err))
+		}
 	}
 	return err
 }

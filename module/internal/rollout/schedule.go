@@ -89,6 +89,9 @@ func (r *Rollout) walk(ctx context.Context, act action) error {
 
 func (r *Rollout) visit(ctx context.Context, u *unit, act action) error {
 	if reason := r.reasonToDefer(u); reason != "" {
+		if err := r.checkParts(u); err != nil {
+			return err
+		}
 		r.previewWithStubs(ctx, u, reason)
 		return nil
 	}

@@ -44,7 +44,7 @@ func (s *Stack) checkBinding(planned *Planned) error {
 		variable, declared := s.module.Variables[name]
 		recorded, isRecorded := archive.Variables[name]
 		if declared && !variable.Ephemeral && (!isRecorded || !variable.Same(s.inputs.given[name], recorded)) {
-			return fmt.Errorf("was made with another value of variable %q; %s", name, planAgain)
+			return fmt.Errorf("was made with another value of variable %q; give the planned value, or %s", name, planAgain)
 		}
 	}
 	if archive.Destroy && !s.config.Destroy {

@@ -90,7 +90,13 @@ func terraformStacks(ctx context.Context, call *ansible.Call) (ansible.Result, e
 	view := options.view(call, r.Results(), err != nil)
 	result := view.result()
 	if round != nil {
-		result["digest"], result["summary"] = round.Digest, view.table+"\nDigest: "+round.Digest
+		result["digest"] = round.Digest
+		switch {
+		case saving || call.CheckMode:
+			result["summary"] = view.table + "\nDigest: " + round.Digest
+		case err == nil && len(view.deferred) > 0:
+			result["summary"] = view.table + "\nNot finished: plan another round for " + strings.Join(view.deferred, ", ")
+		}
 	}
 	if pipeline != nil && err == nil {
 		err = pipeline.publish(approvalResult{

@@ -6,6 +6,7 @@
 package workdir
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -46,8 +47,11 @@ func NewFiles(skip string) *Files { return &Files{byPath: map[string]file{}, ski
 var neverCopied = regexp.MustCompile(`^(\.git|\.terraform|\.tfgate|terraform\.tfstate\.d|.*\.tfstate(\.backup)?)$`)
 
 // AddDir adds a source folder, and all that its configuration reaches outside it.
-func (f *Files) AddDir(dir string) error {
-	dir, err := filepath.EvalSymlinks(dir)
+func (f *Files) AddDir(given string) error {
+	dir, err := filepath.EvalSymlinks(given)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no folder %s", given)
+	}
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,6 @@ argument_specs:
       tf_destroy: {description: "With the state C(planned), plan the destruction.", type: bool}
       tf_environments: {description: "Only these environments, as a list or with commas.", type: raw}
       tf_stacks: {description: "Only these stacks, as a list or with commas.", type: raw}
-      tf_plan_dir: {description: The folder of the round to save or apply., type: str}
-      tf_plan_digest: {description: Apply the round only if this is its digest., type: str}
+      tf_plan_dir: {description: "The folder of the round to save or apply, relative to the deployment.", type: str}
+      tf_plan_digest: {description: The digest of the approved round. Applying a round needs it., type: str}
       tf_state_dir: {description: Where the stacks with no backend keep their state., type: str}
