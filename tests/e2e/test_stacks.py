@@ -138,7 +138,11 @@ def test_a_dry_run_finds_a_path_that_leads_nowhere(box, path, status):
         resource "terraform_data" "a" { input = timestamp() }
         output "known" { value = { host = "db" } }
         output "partly" {
-          value = { id = terraform_data.a.id, unknown = jsondecode(terraform_data.a.id), list = split("-", terraform_data.a.id) }
+          value = {
+            id      = terraform_data.a.id
+            unknown = jsondecode(terraform_data.a.id)
+            list    = split("-", terraform_data.a.id)
+          }
         }""")  # fmt: skip
     box.write("down/main.tf", DOWNSTREAM)
     stacks = {"up": {"path": "up"}, "down": {"path": "down", "inputs": {"upstream": f"up.outputs.{path}"}}}
