@@ -1,6 +1,10 @@
 TOOLS := $(CURDIR)/.tools
 has = $(shell command -v $(1))
 
+# As the action plugin builds, so that it, the linters and the tests share Go's cache.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
+
 .PHONY: demo test lint bench dist test-tools
 
 # The demo takes what is on PATH, and installs only what is missing.

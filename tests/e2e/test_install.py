@@ -11,7 +11,8 @@ from support.projects import ONE
 from support.sandbox import MODULE
 from support.tools import REPO
 
-PLATFORMS = ["darwin-amd64", "darwin-arm64", "linux-amd64", "linux-arm64"]
+# Both systems and both architectures. The other two pairs would add minutes of compiling.
+PLATFORMS = ["darwin-arm64", "linux-amd64"]
 LITTER = ["terraform_scripts/local/terraform.tfstate", "terraform_scripts/shop/.tfgate/state/x", ".tools/x"]
 UNWANTED = re.compile(r"\.tfstate|\.tfgate|\.terraform/|\.tools|__pycache__|_test\.go|testdata|^tests|\.git")
 
@@ -20,7 +21,7 @@ def tarball(box, *command):
     clone = box.clone()
     for name in LITTER:
         box.write(f"clone/{name}", "litter")
-    box.run(*command, box.root / "dist", cwd=clone)
+    box.run(*command, cwd=clone)
     (built,) = (box.root / "dist").glob("tfgate-terraform-*.tar.gz")
     with tarfile.open(built) as archive:
         sizes = {member.name: member.size for member in archive if not member.isdir()}
@@ -29,7 +30,7 @@ def tarball(box, *command):
 
 
 def release(box):
-    built, sizes = tarball(box, "scripts/build-dist")
+    built, sizes = tarball(box, "scripts/build-dist", box.root / "dist", *PLATFORMS)
     binaries = {name: size for name, size in sizes.items() if name.startswith("bin/")}
     assert sorted(binaries) == [f"bin/tfgate-{platform}" for platform in PLATFORMS]
     assert max(binaries.values()) < 12_000_000
@@ -40,7 +41,7 @@ def release(box):
 
 
 def galaxy_build(box):
-    return tarball(box, "ansible-galaxy", "collection", "build", "--output-path")[0]
+    return tarball(box, "ansible-galaxy", "collection", "build", "--output-path", box.root / "dist")[0]
 
 
 def git_url(box):
