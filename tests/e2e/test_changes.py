@@ -95,11 +95,22 @@ def test_flags_reach_terraform(both):
     )
 
 
+def test_a_wrong_init_flag_is_named(both):
+    both.main("")
+    message = both.refusal(extra_args={"init": ["-bogus"]})
+    assert "-bogus" in message and "Usage:" not in message
+
+
+def test_the_projects_text_is_not_taken_for_terraforms_words(both):
+    both.main('variable "a" { description = "state migration" "x" }')
+    message = both.refusal(force_init=True)
+    assert "main.tf" in message and "init_reconfigure" not in message
+
+
 def test_init_flags_reach_terraform(box):
     box.main('resource "null_resource" "a" {}')
     (box.root / "no-plugins").mkdir()
     assert "no-plugins" in box.refusal(plugin_paths=[box.root / "no-plugins"])
-    assert "not defined: -bogus" in box.refusal(extra_args={"init": ["-bogus"]})
     assert "use init_migrate_state" in box.refusal(extra_args={"init": ["-force-copy"]})
     commands = box.count_processes()
     for _ in range(2):

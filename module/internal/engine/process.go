@@ -4,7 +4,6 @@ package engine
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,35 +29,6 @@ type Run struct {
 	Command        string
 	Stdout, Stderr string
 	Code           int
-}
-
-// Error is a process that failed or was stopped.
-type Error struct {
-	Run
-	Activity string
-	// Stopped is why we interrupted the process, if we did.
-	Stopped error
-}
-
-func (e *Error) Error() string {
-	detail := strings.TrimSpace(e.Stderr)
-	if e.Stopped != nil {
-		return strings.TrimSpace(fmt.Sprintf("%s was stopped: %v\n%s", e.Activity, e.Stopped, detail))
-	}
-	if detail == "" {
-		detail = fmt.Sprintf("exit status %d", e.Code)
-	}
-	return fmt.Sprintf("%s failed: %s", e.Activity, detail)
-}
-
-// Says reports whether err is a failed process whose error output has one of the phrases.
-func Says(err error, phrases ...string) bool {
-	var failure *Error
-	if !errors.As(err, &failure) || failure.Stopped != nil {
-		return false
-	}
-	unwrapped := strings.Join(strings.Fields(failure.Stderr), " ")
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(unwrapped, phrase) })
 }
 
 // With returns the program with further environment variables. An empty one is unset.
@@ -111,7 +81,7 @@ func (p Program) Run(ctx context.Context, onLine func(string), args ...string) (
 
 	run.Stdout, run.Stderr, run.Code = stdout.text.String(), stderr.String(), command.ProcessState.ExitCode()
 	if run.Code != 0 {
-		return run, &Error{Run: run, Activity: activity, Stopped: stopped}
+		return run, &Error{Run: run, Activity: activity, Stopped: stopped, args: args}
 	}
 	return run, nil
 }
