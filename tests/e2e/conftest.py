@@ -19,7 +19,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture
 def box(tmp_path):
-    """A sandbox with Terraform."""
+    """A sandbox with the default tool."""
     return Sandbox(tmp_path)
 
 

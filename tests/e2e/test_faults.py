@@ -55,7 +55,7 @@ def test_a_full_disk(box):
     before = (box.project / "terraform.tfstate").read_text()
     arguments = box.arguments_file("terraform", box.options(variables={"text": "x" * 300}, state="absent"))
     # With a limit on a file's size, writes fail as they do on a full disk, and no mount is needed.
-    for limit, cause in ((0, "file too large"), (1000, "full?")):
+    for limit, cause in ((0, "file too large"), (1000, "full?" if box.tool == "terraform" else "file too large")):
         run = box.run(
             tfgate_binary(), arguments, preexec_fn=lambda n=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (n, n))
         )

@@ -254,7 +254,7 @@ def test_the_provider_cache_is_dropped_when_the_versions_file_changes(box):
     configure(box, cache={"versions_file": "versions.tf"})
 
     def cached():
-        return list(box.root.glob(".tfgate/work/config/main/providers/*/registry.terraform.io/hashicorp/null"))
+        return list(box.root.glob(".tfgate/work/config/main/providers/*/*/hashicorp/null"))
 
     iterate(box)
     (before,) = cached()

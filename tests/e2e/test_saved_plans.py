@@ -81,8 +81,8 @@ def test_a_plan_of_local_state_is_not_applied_in_another_folder(both):
 def test_a_moved_plan_brings_its_provider_versions(box):
     box.main('resource "null_resource" "n" {}')
     box.module(state="planned", plan_file="p")
-    mirror = box.root / "mirror/registry.terraform.io/hashicorp/null"
     (installed,) = box.project.glob(".terraform/providers/*/*/null/*")
+    mirror = box.root / "mirror" / installed.parent.relative_to(box.project / ".terraform/providers")
     for version in (installed.name, "99.0.0"):
         shutil.copytree(installed, mirror / version)
     shutil.rmtree(box.project / ".terraform")

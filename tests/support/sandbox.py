@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from .tools import BINARIES, PLAYBOOK_COMMANDS, REPO, base_environment, tfgate_binary
+from .tools import BINARIES, DEFAULT_TOOL, PLAYBOOK_COMMANDS, REPO, base_environment, tfgate_binary
 
 MODULE = "tfgate.terraform.terraform"
 
@@ -49,7 +49,7 @@ def actions(result):
 
 
 class Sandbox:
-    def __init__(self, root, tool="terraform"):
+    def __init__(self, root, tool=DEFAULT_TOOL):
         self.root, self.tool, self.binary = Path(root), tool, str(BINARIES[tool])
         self.project, self.temp = self.root / "project", self.root / "tmp"
         self.temp.mkdir(parents=True)

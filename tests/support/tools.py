@@ -9,6 +9,8 @@ from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
 TOOLS = REPO / ".tools"
+# For the tests that do not ask for one, and on PATH.
+DEFAULT_TOOL = os.environ.get("TEST_TOOL", "terraform")
 BINARIES = {
     "terraform": TOOLS / "terraform/bin/terraform",
     "tofu": TOOLS / "tofu/bin/tofu",
@@ -33,7 +35,7 @@ def base_environment():
         inherited
         | go
         | {
-            "PATH": os.pathsep.join([str(TOOLS / "terraform/bin"), str(TOOLS / "test/bin"), os.environ["PATH"]]),
+            "PATH": os.pathsep.join([str(TOOLS / DEFAULT_TOOL / "bin"), str(TOOLS / "test/bin"), os.environ["PATH"]]),
             "LC_ALL": "C.UTF-8",
             "XDG_CACHE_HOME": str(TOOLS / "cache"),
             "TF_CLI_CONFIG_FILE": str(config),
