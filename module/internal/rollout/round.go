@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/google/renameio/v2"
@@ -103,12 +104,10 @@ func (r *Rollout) ApplyRound(ctx context.Context) error {
 			return r.settle(ctx, u, s, outcome, err)
 		})
 	})
-	spent := false
 	for _, u := range r.units {
 		u.result.Changed = u.result.Changed && u.result.Status != Blocked
-		spent = spent || u.result.Status == Applied
 	}
-	if spent && err == nil {
+	if err == nil && slices.ContainsFunc(r.units, func(u *unit) bool { return u.result.Status == Applied }) {
 		if err := m.remove(); err != nil {
 			r.Warn(fmt.Sprintf("removing the applied round: %v", err))
 		}
