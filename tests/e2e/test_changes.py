@@ -98,13 +98,14 @@ def test_flags_reach_terraform(both):
 def test_a_wrong_init_flag_is_named(both):
     both.main("")
     message = both.refusal(extra_args={"init": ["-bogus"]})
-    assert "-bogus" in message and "Usage:" not in message
+    cause = "not defined: -bogus" if both.tool == "terraform" else "does not accept its arguments"
+    assert cause in message and "-bogus" in message and "Usage:" not in message
 
 
 def test_the_projects_text_is_not_taken_for_terraforms_words(both):
-    both.main('variable "a" { description = "state migration" "x" }')
+    both.main('terraform { required_version = "state migration" }')
     message = both.refusal(force_init=True)
-    assert "main.tf" in message and "init_reconfigure" not in message
+    assert "main.tf" in message and "init_reconfigure" not in message and "Invalid version constraint" in message
 
 
 def test_init_flags_reach_terraform(box):
