@@ -110,6 +110,7 @@ RETURN:
       outputs: {description: "As M(tfgate.terraform.terraform) returns them.", type: dict}
       plan: {description: "As M(tfgate.terraform.terraform) returns it, or null. A deferred stack's is a preview.", type: dict}
       msg: {description: The reason for the status., type: str}
+      written: {description: "What runs have written into the work folder, as absolute paths. A folder stands for all in it.", type: list, elements: str}
       workdir: {description: "The work folder, with O(keep_workdirs).", type: str}
   deferred:
     description: The ids of the stacks that need another round.

@@ -36,9 +36,9 @@ esac
 """
 
 
-def worker_usage(box, module, options):
-    """The CPU seconds and peak megabytes of the process that does a task's work, in a dry run."""
-    request = json.dumps(options | {"_ansible_module_name": module, "_ansible_check_mode": True}).encode()
+def worker_usage(box, module, options, check=True):
+    """The CPU seconds and peak megabytes of the process that does a task's work."""
+    request = json.dumps(options | {"_ansible_module_name": module, "_ansible_check_mode": check}).encode()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     worker = subprocess.Popen([tfgate_binary(), "--internal-worker"], env=box.env, cwd=box.root, **pipes)
     fcntl.fcntl(worker.stdout, fcntl.F_SETPIPE_SZ, 4096)

@@ -10,11 +10,14 @@ from support.sandbox import Sandbox
 
 def pytest_addoption(parser):
     parser.addoption("--repeat", type=int, default=1, help="how often to run each interrupt test")
+    parser.addoption("--examples", type=int, default=6, help="how many seeds each generated test takes")
 
 
 def pytest_generate_tests(metafunc):
     if "attempt" in metafunc.fixturenames:
         metafunc.parametrize("attempt", range(metafunc.config.getoption("repeat")))
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", range(metafunc.config.getoption("examples")))
 
 
 @pytest.fixture

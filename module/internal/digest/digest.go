@@ -5,11 +5,38 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"hash"
+	"io"
 	"strings"
 )
 
 // Of digests bytes.
 func Of(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+// Writer digests what is written to it. The zero value is ready.
+type Writer struct{ hash hash.Hash }
+
+func (w *Writer) Write(data []byte) (int, error) {
+	if w.hash == nil {
+		w.hash = sha256.New()
+	}
+	return w.hash.Write(data)
+}
+
+// Digest is that of all that was written.
+func (w *Writer) Digest() string {
+	if w.hash == nil {
+		return Of(nil)
+	}
+	return fmt.Sprintf("%x", w.hash.Sum(nil))
+}
+
+// OfReader digests a stream.
+func OfReader(content io.Reader) (string, error) {
+	var sum Writer
+	_, err := io.Copy(&sum, content)
+	return sum.Digest(), err
+}
 
 // OfValues digests the JSON of plain data.
 func OfValues(values ...any) string {

@@ -89,5 +89,10 @@ func describe(message string, diagnostic gjson.Result) string {
 	if place := diagnostic.Get("range"); place.Exists() {
 		text += fmt.Sprintf("  on %s line %d\n", place.Get("filename"), place.Get("start.line").Int())
 	}
+	number := diagnostic.Get("snippet.start_line").Int()
+	for line := range strings.Lines(diagnostic.Get("snippet.code").String()) {
+		text += fmt.Sprintf("%4d: %s\n", number, strings.TrimSuffix(line, "\n"))
+		number++
+	}
 	return text + diagnostic.Get("detail").String() + "\n\n"
 }

@@ -8,61 +8,92 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
-// Clones is a folder of clones, one for each repository and ref. Its user keeps other runs out of it.
+// Clones is a folder of clones, one for each repository and ref. Its user keeps other runs out of those that it uses.
+// A clone is the surroundings of its stacks, so the files that runs write into it stay.
 type Clones struct {
 	Dir string
+	// Pinned holds the commits that an approved round was planned on.
+	Pinned map[string]string
 	// Commits holds the commit of each repository and ref. Each is fetched once, so all stacks see the same one.
 	Commits map[string]string
 }
 
+// Key names the clone of a source.
+func Key(source deployment.Git) string {
+	return digest.OfValues(source.URL, cmp.Or(source.Ref, "HEAD"))[:16]
+}
+
+func (c *Clones) git(key string) engine.Program {
+	return engine.Program{Path: "git", Dir: filepath.Join(c.Dir, key)}.With("GIT_TERMINAL_PROMPT=0", "GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=")
+}
+
 // Checkout returns the folder that holds the source's files.
-func (c *Clones) Checkout(ctx context.Context, source deployment.Git) (string, error) {
-	ref := cmp.Or(source.Ref, "HEAD")
-	key := digest.OfValues(source.URL, ref)[:16]
-	git := engine.Program{Path: "git", Dir: filepath.Join(c.Dir, key)}.With("GIT_TERMINAL_PROMPT=0", "GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=")
+func (c *Clones) Checkout(ctx context.Context, source deployment.Git) (workdir.Source, error) {
+	key := Key(source)
+	ref, git := cmp.Or(c.Pinned[key], source.Ref, "HEAD"), c.git(key)
 	if c.Commits[key] == "" {
 		commit, err := fetch(ctx, git.With(sshCommand(source)...), source.URL, ref)
+		if err == nil {
+			err = checkOut(ctx, git, commit)
+		}
 		if err != nil {
-			return "", fmt.Errorf("fetching %s of %s: %w", ref, source.URL, err)
+			return workdir.Source{}, fmt.Errorf("fetching %s of %s: %w", ref, source.URL, err)
 		}
 		c.Commits[key] = commit
 	}
 	if len(source.Keyrings) > 0 {
 		if err := verify(ctx, git, c.Commits[key], source.Keyrings); err != nil {
-			return "", fmt.Errorf("commit %.12s of %s: %w", c.Commits[key], source.URL, err)
+			return workdir.Source{}, fmt.Errorf("commit %.12s of %s: %w", c.Commits[key], source.URL, err)
 		}
 	}
-	dir := filepath.Join(git.Dir, source.Path)
-	if _, err := os.Stat(dir); err != nil {
-		return "", fmt.Errorf("%s of %s has no folder %s", ref, source.URL, source.Path)
+	dir, err := filepath.EvalSymlinks(filepath.Join(git.Dir, source.Path))
+	if err != nil {
+		return workdir.Source{}, fmt.Errorf("%s of %s has no folder %s", ref, source.URL, source.Path)
 	}
-	return dir, nil
+	// The work folder mirrors a clone with the repository's own name, whatever the ref.
+	place := strings.Replace(dir, git.Dir, filepath.Join(c.Dir, repositoryName(source.URL)), 1)
+	return workdir.Source{Dir: dir, Place: place, Label: source.URL + "//" + source.Path}, nil
 }
 
-func fetch(ctx context.Context, git engine.Program, url, ref string) (commit string, err error) {
-	if err := os.MkdirAll(git.Dir, 0o700); err != nil {
-		return "", err
-	}
-	var run engine.Run
-	for _, args := range [][]string{
-		{"init", "--quiet", "--template="},
-		{"fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref},
-		{"checkout", "--quiet", "--force", "--detach", "FETCH_HEAD"},
-		{"clean", "--quiet", "-ffdx"},
-		{"rev-parse", "HEAD"},
-	} {
-		if run, err = git.Run(ctx, nil, args...); err != nil {
-			return "", err
+func repositoryName(url string) string {
+	url = strings.TrimSuffix(strings.TrimRight(url, "/"), ".git")
+	url = strings.TrimRight(url, "/.")
+	return cmp.Or(url[strings.LastIndexAny(url, "/:")+1:], "repository")
+}
+
+var inClone = regexp.MustCompile(`/git/([0-9a-f]{16})(/|$)`)
+
+// Inherit copies what runs wrote into the clone that holds the folder from, to the clone that holds the folder to.
+func (c *Clones) Inherit(ctx context.Context, from, to string) error {
+	// The folder of clones may have moved since, so only the key counts.
+	keyOf := func(dir string) string {
+		match := inClone.FindStringSubmatch(dir)
+		if match == nil {
+			return ""
 		}
+		if _, err := os.Stat(filepath.Join(c.Dir, match[1], ".git")); err != nil {
+			return ""
+		}
+		return match[1]
 	}
-	return strings.TrimSpace(run.Stdout), nil
+	if keyOf(from) == "" || keyOf(to) == "" || keyOf(from) == keyOf(to) {
+		return nil
+	}
+	old := c.git(keyOf(from))
+	run, err := old.Run(ctx, nil, "ls-files", "--others", "-z")
+	if err != nil {
+		return err
+	}
+	return workdir.CopyMissing(old.Dir, c.git(keyOf(to)).Dir, strings.FieldsFunc(run.Stdout, func(r rune) bool { return r == 0 }))
 }
 
 // sshCommand holds ssh to the given key and known hosts. The paths travel in variables, since git hands the command to a shell.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
@@ -63,7 +64,28 @@ func (r *Rollout) configureBackend(u *unit) (err error) {
 	if err := u.checkNoStateLeftBehind(); err != nil {
 		return err
 	}
+	if u.stateHasFollowed() && !u.config.Init.Migrate {
+		u.config.Init.Reconfigure = true
+	}
 	return u.useBackend(&u.config.Init.BackendConfig)
+}
+
+func (u *unit) localState() string {
+	if u.config.Workspace == "default" {
+		return fmt.Sprint(u.backend.all["path"])
+	}
+	return filepath.Join(fmt.Sprint(u.backend.all["workspace_dir"]), u.config.Workspace, "terraform.tfstate")
+}
+
+// stateHasFollowed reports whether a local state has a new path and leaves nothing behind, as when a checkout is moved.
+func (u *unit) stateHasFollowed() bool {
+	old := stack.RecordedLocalState(filepath.Join(u.folder.Dir, u.config.DataDir), u.config.Workspace)
+	if u.backend.kind != local || old == "" || old == u.localState() {
+		return false
+	}
+	before, _ := os.ReadFile(old)         // a missing state is an empty one
+	now, _ := os.ReadFile(u.localState()) // likewise
+	return len(before) == 0 || len(now) > 0 && stack.ParseState(now).Continues(stack.ParseState(before))
 }
 
 func (u *unit) useBackend(backendConfig *map[string]any) error {
@@ -80,10 +102,9 @@ func (u *unit) checkNoStateLeftBehind() error {
 	if u.backend.kind != local && u.module.Backend != "" {
 		return nil
 	}
-	byHand, ours := filepath.Join(u.folder.Home, file), fmt.Sprint(u.backend.all["path"])
+	byHand, ours := filepath.Join(u.folder.Home, file), u.localState()
 	if workspace := u.config.Workspace; workspace != "default" {
 		byHand = filepath.Join(u.folder.Home, file+".d", workspace, file)
-		ours = filepath.Join(fmt.Sprint(u.backend.all["workspace_dir"]), workspace, file)
 	}
 	switch {
 	case !hasContent(byHand) || u.backend.kind == local && hasContent(ours):

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,12 +14,19 @@ import (
 )
 
 // configure generates a stack's files, and settles what the engine is given.
-func (r *Rollout) configure(u *unit) (err error) {
+func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
+	// A linked file may lie outside the stack.
+	if u.folder.HasLinks() && !u.folder.Entered() {
+		if err := u.folder.Enter(ctx); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, u.folder.Leave()) }()
+	}
 	if u.module, err = tfconfig.Load(u.folder.Dir); err != nil {
 		return errors.New(u.folder.InSourceTerms(err.Error()))
 	}
 	if u.module.Files == 0 {
-		return fmt.Errorf("%s holds no Terraform configuration (*.tf)", u.folder.Home)
+		return fmt.Errorf("%s holds no Terraform configuration (*.tf)", u.folder.Name("."))
 	}
 	cache, err := r.providerCache(u)
 	if err != nil {
@@ -32,7 +40,7 @@ func (r *Rollout) configure(u *unit) (err error) {
 	// A variable that stacks share reaches only those that declare it.
 	config.Variables = maps.Clone(u.Variables)
 	maps.DeleteFunc(config.Variables, func(name string, _ any) bool { return !u.declares(name) })
-	config.FilesOverrideQuietly = true
+	config.FilesOverrideQuietly, config.AfterInit = true, u.folder.RestoreModulePaths
 	u.config = config
 
 	if u.SkipUnconfigured && len(config.VariableFiles) == 0 && !u.Configured {

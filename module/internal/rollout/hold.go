@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -24,6 +25,9 @@ func (r *Rollout) Hold(ctx context.Context, duration time.Duration) error {
 			r.Warn(fmt.Sprintf("%s is not initialised: %v", u.ID, err))
 		}
 		if u.result.Status = Unchanged; u.selected {
+			if err := errors.Join(u.folder.BeforeApply(ctx), u.folder.Enter(ctx)); err != nil {
+				return err
+			}
 			r.Progress(fmt.Sprintf("[%s] For %s, plain terraform works in %s", u.ID, duration, u.folder.Dir))
 		}
 		return nil

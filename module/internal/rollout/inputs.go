@@ -136,12 +136,12 @@ func (r *Rollout) previewWithStubs(ctx context.Context, u *unit, reason string) 
 		stubs[variableOf(input)] = value
 	}
 	err := r.with(ctx, u, stubs, true, func(s *stack.Stack) error {
-		outcome, err := s.Preview(ctx)
+		outcome, err := r.plan(ctx, u, s)
 		u.result.Plan, u.result.Outputs, u.result.Changed = outcome.Plan, outcome.Outputs, outcome.Changed
 		return err
 	})
 	if err != nil {
-		r.Warn(fmt.Sprintf("%s has no preview, since it %s: %v", u.ID, reason, err))
+		r.Warn(fmt.Sprintf("%s has no preview, since it %s: %s", u.ID, reason, u.folder.InSourceTerms(err.Error())))
 	}
 	// What a stub went into is no more real than the stub.
 	for name, output := range u.result.Outputs {

@@ -16,7 +16,7 @@ import (
 
 const (
 	manifestFile    = "manifest.json"
-	manifestVersion = 1
+	manifestVersion = 2
 )
 
 // Manifest is one planned round. Its digest covers, through the digests in it, every plan, file and consumed output.
@@ -25,6 +25,8 @@ type Manifest struct {
 	Deployment string                `json:"deployment"`
 	Destroy    bool                  `json:"destroy"`
 	Stacks     map[string]savedStack `json:"stacks"`
+	// Commits holds the commit of each git source.
+	Commits map[string]string `json:"commits,omitempty"`
 
 	// Digest is the SHA-256 of the manifest's file.
 	Digest string `json:"-"`
@@ -60,8 +62,8 @@ func ReadManifest(dir, wanted string) (*Manifest, error) {
 	if err := json.Unmarshal(content, m); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
-	if m.Version != manifestVersion {
-		return nil, fmt.Errorf("%s has version %d, and this tfgate reads version %d; plan again", path, m.Version, manifestVersion)
+	if m.Version < 1 || m.Version > manifestVersion {
+		return nil, fmt.Errorf("%s has version %d, and this tfgate reads up to version %d; plan again", path, m.Version, manifestVersion)
 	}
 	return m, nil
 }
@@ -71,10 +73,7 @@ func makePlanDir(dir string) error {
 	if _, err := os.Stat(dir); err == nil {
 		return nil
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return keepOutOfGit(dir)
+	return workdir.KeepOutOfGit(dir, 0o700)
 }
 
 func (m *Manifest) write() error {
@@ -100,16 +99,25 @@ func (m *Manifest) planFile(id string) string  { return filepath.Join(m.dir, id+
 func (m *Manifest) filesFile(id string) string { return filepath.Join(m.dir, id+".files.zip") }
 
 // files returns the files that a stack was planned with, or nil if none were saved.
-func (m *Manifest) files(id string) (*workdir.Files, error) {
+func (m *Manifest) files(id string) (*workdir.Snapshot, error) {
 	if m == nil || m.Stacks[id].Files == "" {
 		return nil, nil
 	}
-	snapshot, err := os.ReadFile(m.filesFile(id))
+	// It stays open, so that nobody can swap it between the check and the apply.
+	file, err := os.Open(m.filesFile(id))
 	if err != nil {
 		return nil, err
 	}
-	if digest.Of(snapshot) != m.Stacks[id].Files {
+	found, err := digest.OfReader(file)
+	if err != nil {
+		return nil, err
+	}
+	if found != m.Stacks[id].Files {
 		return nil, fmt.Errorf("%s is not what was approved; plan and approve again", m.filesFile(id))
 	}
-	return workdir.FromSnapshot(snapshot)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return workdir.ReadSnapshot(file, info.Size())
 }

@@ -28,17 +28,17 @@ func (r *Rollout) MigrateBackend(ctx context.Context, current, next string) erro
 			if !u.selected {
 				return nil
 			}
-			return step(u)
+			return r.inFolder(ctx, u, func() error { return step(u) })
 		})
 	}
 	err = each(func(u *unit) error {
 		if err := r.pointAtOldBackend(ctx, u); err != nil {
 			return err
 		}
-		if err := u.folder.Swap(current, filepath.Base(next), content); err != nil {
+		if err := u.folder.Swap(ctx, current, filepath.Base(next), content); err != nil {
 			return fmt.Errorf("next_backend: %w", err)
 		}
-		return cmp.Or(u.folder.RemoveBackend(), r.configure(u))
+		return cmp.Or(u.folder.RemoveBackend(), r.configure(ctx, u))
 	})
 	if err = cmp.Or(err, r.checkStatesApart(moving)); err != nil {
 		return err

@@ -14,6 +14,10 @@ const keptVariables = "tfgate.auto.tfvars.json"
 
 // with opens a stack for one use.
 func (r *Rollout) with(ctx context.Context, u *unit, inputs map[string]any, dryRun bool, use func(*stack.Stack) error) error {
+	return r.inFolder(ctx, u, func() error { return r.withLockFile(ctx, u, inputs, dryRun, use) })
+}
+
+func (r *Rollout) withLockFile(ctx context.Context, u *unit, inputs map[string]any, dryRun bool, use func(*stack.Stack) error) error {
 	config := u.config
 	config.DryRun, config.Variables = dryRun, maps.Clone(config.Variables)
 	maps.Copy(config.Variables, inputs)
@@ -51,7 +55,7 @@ func (r *Rollout) open(ctx context.Context, u *unit, config stack.Config) (*stac
 	observer := stack.Observer{
 		Secrets:  r.Secrets,
 		Progress: func(line string) { r.Progress("[" + u.ID + "] " + line) },
-		Warn:     func(message string) { r.Warn(u.ID + ": " + message) },
+		Warn:     func(message string) { r.Warn(u.ID + ": " + u.folder.InSourceTerms(message)) },
 	}
 	return stack.Open(ctx, config, observer)
 }

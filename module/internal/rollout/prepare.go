@@ -63,7 +63,7 @@ func (r *Rollout) prepare(ctx context.Context) error {
 		return err
 	}
 	for _, u := range involved {
-		if err := r.configure(u); err != nil {
+		if err := r.configure(ctx, u); err != nil {
 			return u.Node.Errorf("%s: %w", u.ID, err)
 		}
 	}
@@ -95,16 +95,23 @@ func (r *Rollout) rootOf(u *unit) string {
 	return filepath.Join(r.deployment.WorkDir, "work", r.deployment.Name, strings.ReplaceAll(u.ID, "/", "."))
 }
 
-// lock takes the work folders in one order, so two runs cannot each wait for the other.
+// lock takes the work folders, and then the clones, in one order, so two runs cannot each wait for the other.
 func (r *Rollout) lock(ctx context.Context, involved []*unit) error {
-	if err := os.MkdirAll(r.deployment.ProviderCache(), 0o755); err != nil {
+	if err := r.makeWorkDir(); err != nil {
 		return fmt.Errorf("making the work folder: %w; set work_dir to a folder that can be written", err)
 	}
-	if err := keepOutOfGit(r.deployment.WorkDir); err != nil {
-		return err
-	}
+	var roots, clones []string
 	for _, u := range involved {
-		lock, err := r.own(ctx, r.rootOf(u))
+		roots = append(roots, r.rootOf(u))
+		for _, source := range u.Sources {
+			if source.Git != nil {
+				clones = append(clones, filepath.Join(r.deployment.WorkDir, "git", "locks", gitsource.Key(*source.Git)))
+			}
+		}
+	}
+	slices.Sort(clones)
+	for _, dir := range slices.Concat(roots, slices.Compact(clones)) {
+		lock, err := r.own(ctx, dir)
 		if err != nil {
 			return err
 		}
@@ -113,8 +120,23 @@ func (r *Rollout) lock(ctx context.Context, involved []*unit) error {
 	return nil
 }
 
-func keepOutOfGit(dir string) error {
-	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
+// ownFolders lists the folders of ours in work_dir, which itself may be the user's.
+func (r *Rollout) ownFolders() []string {
+	dir := workdir.Resolved(r.deployment.WorkDir)
+	return []string{filepath.Join(dir, "work"), filepath.Join(dir, "git"), filepath.Join(dir, "providers")}
+}
+
+func (r *Rollout) makeWorkDir() error {
+	dirs := r.ownFolders()
+	if _, err := os.Stat(r.deployment.WorkDir); err != nil || filepath.Base(r.deployment.WorkDir) == ".tfgate" {
+		dirs = slices.Insert(dirs, 0, r.deployment.WorkDir)
+	}
+	for _, dir := range dirs {
+		if err := workdir.KeepOutOfGit(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Rollout) own(ctx context.Context, dir string) (*flock.Flock, error) {
@@ -126,26 +148,28 @@ func (r *Rollout) own(ctx context.Context, dir string) (*flock.Flock, error) {
 }
 
 func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
-	clones := &gitsource.Clones{Dir: filepath.Join(r.deployment.WorkDir, "git"), Commits: r.Commits}
-	lock, err := r.own(ctx, clones.Dir)
-	if err != nil {
-		return err
+	clones := &gitsource.Clones{Dir: filepath.Join(workdir.Resolved(r.deployment.WorkDir), "git"), Commits: r.Commits}
+	if r.request.Approved != nil {
+		clones.Pinned = r.request.Approved.Commits
 	}
-	defer lock.Close()
-
 	unrendered := map[string]Templates{}
 	for _, u := range involved {
-		files, err := r.request.Approved.files(u.ID)
-		if files == nil && err == nil {
-			if files, err = r.gather(ctx, u, clones); err == nil {
-				err = r.render(u, files, unrendered)
-			}
-		}
+		snapshot, err := r.request.Approved.files(u.ID)
 		if err != nil {
 			return err
 		}
-		if u.folder, err = workdir.Assemble(r.rootOf(u), files); err != nil {
-			return fmt.Errorf("assembling %s: %w", u.ID, err)
+		sources, err := r.gather(ctx, u, clones, snapshot == nil)
+		if err != nil {
+			return err
+		}
+		warn := func(message string) { r.Warn(u.ID + ": " + message) }
+		if snapshot != nil {
+			u.folder, err = workdir.OpenSaved(ctx, r.rootOf(u), sources, snapshot, warn)
+		} else if err = r.render(ctx, u, sources, unrendered); err == nil {
+			u.folder, err = workdir.Open(ctx, r.rootOf(u), sources, warn)
+		}
+		if err != nil {
+			return u.Node.Errorf("%s: %w", u.ID, err)
 		}
 	}
 	if len(unrendered) > 0 {
@@ -154,40 +178,50 @@ func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 	return nil
 }
 
-func (r *Rollout) gather(ctx context.Context, u *unit, clones *gitsource.Clones) (*workdir.Files, error) {
-	files := workdir.NewFiles(r.deployment.WorkDir)
+func (r *Rollout) gather(ctx context.Context, u *unit, clones *gitsource.Clones, mustExist bool) (*workdir.Sources, error) {
+	d := r.deployment
+	sources := &workdir.Sources{Base: workdir.Resolved(d.Base), Hidden: r.ownFolders(), StateDir: workdir.Resolved(d.StateDir)}
+	if r.request.PlanDir != "" {
+		sources.Hidden = append(sources.Hidden, workdir.Resolved(r.request.PlanDir))
+	}
 	for _, source := range u.Sources {
-		if err := addSource(ctx, files, source, clones); err != nil {
+		var err error
+		switch {
+		case source.HTTPBackend != nil:
+			err = sources.AddBackend(source.HTTPBackend.File, fmt.Sprint("backend_http at line ", source.Node.Line), "http", source.HTTPBackend.Settings)
+		case source.Git != nil:
+			var checkout workdir.Source
+			if checkout, err = clones.Checkout(ctx, *source.Git); err == nil {
+				sources.Add(checkout)
+			}
+		default:
+			label, _ := filepath.Rel(d.Base, source.Dir) // both are absolute
+			sources.Add(workdir.Source{Dir: source.Dir, Label: label})
+			if info, missing := os.Stat(source.Dir); mustExist && (missing != nil || !info.IsDir()) {
+				err = fmt.Errorf("there is no folder %s", label)
+			}
+		}
+		if err != nil {
 			return nil, source.Node.Errorf("%s: %w", u.ID, err)
 		}
 	}
-	return files, nil
+	if !strings.HasPrefix(sources.Home(), clones.Dir) {
+		return sources, nil
+	}
+	return sources, clones.Inherit(ctx, workdir.LastHome(r.rootOf(u)), sources.Home())
 }
 
-func addSource(ctx context.Context, files *workdir.Files, source deployment.Source, clones *gitsource.Clones) (err error) {
-	if backend := source.HTTPBackend; backend != nil {
-		return files.AddBackend(backend.File, fmt.Sprint("backend_http at line ", source.Node.Line), "http", backend.Settings)
-	}
-	dir := source.Dir
-	if source.Git != nil {
-		if dir, err = clones.Checkout(ctx, *source.Git); err != nil {
-			return err
-		}
-	}
-	return files.AddDir(dir)
-}
-
-func (r *Rollout) render(u *unit, files *workdir.Files, unrendered map[string]Templates) error {
+func (r *Rollout) render(ctx context.Context, u *unit, sources *workdir.Sources, unrendered map[string]Templates) error {
 	if u.TemplateVariables == nil {
 		return nil
 	}
-	texts, err := files.Templates()
-	switch {
-	case err != nil || len(texts) == 0:
-		return err
-	case r.request.Rendered[u.ID] == nil:
-		unrendered[u.ID] = Templates{texts, u.TemplateVariables}
-		return nil
-	}
-	return files.Render(r.request.Rendered[u.ID])
+	return sources.Render(ctx, func(origin, template string) (string, error) {
+		if r.request.Rendered[u.ID] == nil {
+			if unrendered[u.ID].Texts == nil {
+				unrendered[u.ID] = Templates{map[string]string{}, u.TemplateVariables}
+			}
+			unrendered[u.ID].Texts[origin] = template
+		}
+		return r.request.Rendered[u.ID][origin], nil
+	})
 }

@@ -11,6 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 
@@ -44,6 +46,8 @@ type Request struct {
 	Rendered map[string]map[string]string
 	// Approved is the round to apply.
 	Approved *Manifest
+	// PlanDir is the folder of the round, which no stack may see.
+	PlanDir string
 }
 
 // Result is what happened to one stack.
@@ -55,6 +59,8 @@ type Result struct {
 	Plan *stack.Planned
 	// Workdir is set if the folder is kept.
 	Workdir string
+	// Written lists what runs have written into the work folder.
+	Written []string
 }
 
 // unit is a stack in a run. Only its own step writes to it, and only later steps read it.
@@ -73,6 +79,8 @@ type unit struct {
 	onLocalState bool
 	// consumed is the digest of the inputs that it was planned with.
 	consumed string
+	// alone says that no other stack runs during its turn.
+	alone bool
 }
 
 // Rollout is a deployment whose work folders are assembled. Close it after use.
@@ -83,6 +91,9 @@ type Rollout struct {
 	units []*unit
 	byID  map[string]*unit
 	locks []*flock.Flock
+	turns sync.RWMutex
+	// applying is set once any stack may have written files.
+	applying atomic.Bool
 	// Commits holds the commit of each git source.
 	Commits map[string]string
 }
@@ -90,10 +101,16 @@ type Rollout struct {
 // Close removes our files from the work folders, unless they are to be kept.
 func (r *Rollout) Close() {
 	for _, u := range r.units {
-		if u.folder != nil && u.result.Workdir == "" {
-			if err := u.folder.Clean(); err != nil {
-				r.Warn(fmt.Sprintf("cleaning the work folder of %s: %v", u.ID, err))
-			}
+		var err error
+		switch {
+		case u.folder == nil:
+		case u.result.Workdir != "":
+			err = errors.Join(u.folder.BeforeApply(context.Background()), u.folder.Enter(context.Background()))
+		default:
+			err = u.folder.Close()
+		}
+		if err != nil {
+			r.Warn(fmt.Sprintf("closing the work folder of %s: %v", u.ID, err))
 		}
 	}
 	for _, lock := range r.locks {
@@ -107,14 +124,19 @@ func (r *Rollout) Converge(ctx context.Context) error {
 		if r.request.DryRun {
 			return r.preview(ctx, u, s)
 		}
-		outcome, err := s.Converge(ctx)
+		outcome, err := r.plan(ctx, u, s)
+		if err == nil && outcome.Plan.HasChanges {
+			if err = r.beforeApply(ctx, u); err == nil {
+				outcome, err = s.Apply(ctx, outcome.Plan)
+			}
+		}
 		return r.settle(ctx, u, s, outcome, err)
 	})
 }
 
 // preview plans a stack, and applies nothing.
 func (r *Rollout) preview(ctx context.Context, u *unit, s *stack.Stack) error {
-	outcome, err := s.Preview(ctx)
+	outcome, err := r.plan(ctx, u, s)
 	u.note(outcome, Ready)
 	if u.onLocalState && err == nil {
 		u.result.Status, u.result.Changed, u.result.Message = Ready, true, "starts on local state, and then moves into its backend"
@@ -145,6 +167,7 @@ func (u *unit) note(outcome stack.Outcome, statusIfChanged string) {
 func (r *Rollout) Results() (results []Result) {
 	for _, u := range r.units {
 		if u.selected && u.result.Status != "" {
+			u.result.Written = u.folder.Written()
 			results = append(results, u.result)
 		}
 	}

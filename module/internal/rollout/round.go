@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 
@@ -28,13 +29,13 @@ func (r *Rollout) PlanRound(ctx context.Context, dir string) (*Manifest, error) 
 	if err := makePlanDir(dir); err != nil {
 		return nil, fmt.Errorf("making the folder for the plans: %w", err)
 	}
-	m := &Manifest{Version: manifestVersion, Deployment: r.deployment.Name, Destroy: r.request.Destroy, Stacks: map[string]savedStack{}, dir: dir}
+	m := &Manifest{Version: manifestVersion, Deployment: r.deployment.Name, Destroy: r.request.Destroy, Stacks: map[string]savedStack{}, Commits: r.Commits, dir: dir}
 	var mutex sync.Mutex
 	err := r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
 		if err := r.preview(ctx, u, s); err != nil || u.result.Status != Ready {
 			return err
 		}
-		saved, err := m.save(u, s)
+		saved, err := m.save(ctx, u, s)
 		mutex.Lock()
 		defer mutex.Unlock()
 		m.Stacks[u.ID] = saved
@@ -53,15 +54,21 @@ func (r *Rollout) PlanRound(ctx context.Context, dir string) (*Manifest, error) 
 	return m, m.write()
 }
 
-func (m *Manifest) save(u *unit, s *stack.Stack) (savedStack, error) {
-	if err := s.Save(u.result.Plan, m.planFile(u.ID)); err != nil {
+func (m *Manifest) save(ctx context.Context, u *unit, s *stack.Stack) (savedStack, error) {
+	planned := u.result.Plan
+	if err := s.Save(planned, m.planFile(u.ID)); err != nil {
 		return savedStack{}, err
 	}
-	snapshot, err := u.folder.Snapshot()
+	file, err := renameio.NewPendingFile(m.filesFile(u.ID), renameio.WithStaticPermissions(0o600))
 	if err != nil {
 		return savedStack{}, err
 	}
-	return savedStack{Plan: u.result.Plan.Digest, Files: digest.Of(snapshot)}, renameio.WriteFile(m.filesFile(u.ID), snapshot, 0o600)
+	defer file.Cleanup() //nolint:errcheck // it does nothing after success
+	var sum digest.Writer
+	if err := u.folder.Save(ctx, io.MultiWriter(file, &sum), planned.Started, s.NamedPaths(planned)); err != nil {
+		return savedStack{}, fmt.Errorf("saving the stack's files: %w", err)
+	}
+	return savedStack{Plan: planned.Digest, Files: sum.Digest()}, file.CloseAtomicallyReplace()
 }
 
 // ApplyRound verifies every stack of the approved round, and only then applies any. A dry run stops after verifying.
@@ -100,6 +107,9 @@ func (r *Rollout) ApplyRound(ctx context.Context) error {
 		}
 		u.result.Changed = false
 		return r.withSaved(ctx, u, m, false, func(s *stack.Stack, planned *stack.Planned) error {
+			if err := r.beforeApply(ctx, u); err != nil {
+				return err
+			}
 			outcome, err := s.ApplySaved(ctx, planned)
 			return r.settle(ctx, u, s, outcome, err)
 		})

@@ -36,7 +36,7 @@ func (r *Rollout) schedule(ctx context.Context, edges func(*unit) []string, step
 			if ctx.Err() != nil {
 				u.result.Status, u.result.Message = Blocked, context.Cause(ctx).Error()
 			} else if err := guarded(step, u); err != nil {
-				u.result.Status, u.result.Message = Failed, err.Error()
+				u.result.Status, u.result.Message = Failed, u.folder.InSourceTerms(err.Error())
 			}
 		})
 	}
@@ -88,6 +88,9 @@ func (r *Rollout) walk(ctx context.Context, act action) error {
 }
 
 func (r *Rollout) visit(ctx context.Context, u *unit, act action) error {
+	if err := r.catchUp(ctx, u); err != nil {
+		return err
+	}
 	if reason := r.reasonToDefer(u); reason != "" {
 		if err := r.checkParts(u); err != nil {
 			return err

@@ -48,6 +48,9 @@ func (r *Rollout) runScript(ctx context.Context, u *unit, inputs map[string]any,
 		r.leaveUsable(u, s.Variables())
 		shell := engine.Program{Path: "bash", Dir: u.folder.Dir}.With(u.config.Env...).
 			With("PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "TF_DATA_DIR="+s.DataDir(), "TF_WORKSPACE="+s.Workspace())
+		if err := r.beforeApply(ctx, u); err != nil {
+			return err
+		}
 		u.result.Changed = true
 		if _, err := shell.Run(ctx, s.Progress, name); err != nil {
 			return err

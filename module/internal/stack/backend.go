@@ -123,3 +123,15 @@ func (s *Stack) newStandIn(b backend) (*standIn, error) {
 func (s *Stack) emptyBackend() backend {
 	return localBackendAt(filepath.Join(s.private, "empty.tfstate"), filepath.Join(s.private, "empty.tfstate.d"))
 }
+
+// RecordedLocalState is the state file that the data folder points at, if it points at the local backend.
+func RecordedLocalState(dataDir, workspace string) string {
+	b, err := readBackend(dataDir)
+	if err != nil || b.Type != localBackend || b.setting("path", "") == "" {
+		return ""
+	}
+	if workspace == defaultWorkspace {
+		return b.setting("path", "")
+	}
+	return filepath.Join(b.setting("workspace_dir", ""), workspace, "terraform.tfstate")
+}

@@ -142,6 +142,9 @@ func (s *Stack) runInit(ctx context.Context, terraform engine.Program, flags ...
 	}
 	_, err := terraform.With("TF_WORKSPACE="+s.initWorkspace()).Run(ctx, nil, slices.Concat(
 		[]string{"init", "-input=false", "-no-color"}, s.inputs.backendFlags, s.inputs.earlyFlags, flags, s.config.ExtraArgs.Init)...)
+	if err == nil && s.config.AfterInit != nil {
+		return s.config.AfterInit(s.config.DataDir)
+	}
 	return err
 }
 

@@ -33,6 +33,15 @@ type inputs struct {
 	earlyFlags []string
 }
 
+// values gives each variable the value of its strongest source.
+func (in inputs) values() map[string]any {
+	values := map[string]any{}
+	for _, source := range in.sources {
+		maps.Copy(values, source)
+	}
+	return values
+}
+
 func (s *Stack) prepareInputs() error {
 	if err := s.prepareBackend(); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
@@ -22,6 +23,7 @@ type Planned struct {
 	*plan.Plan
 	// File and Digest are those of the user's copy, if there is one.
 	File, Digest string
+	Started      time.Time
 
 	// path is our private copy, which nobody can swap between the check and the apply.
 	path    string
@@ -41,6 +43,7 @@ func (s *Stack) plan(ctx context.Context) (*Planned, error) {
 		return nil, err
 	}
 	var planned *Planned
+	started := time.Now()
 	err = s.retryAfterInit(ctx, func() (err error) {
 		if s.config.DryRun || s.config.Destroy {
 			if err := s.spareWorkspace(ctx); err != nil {
@@ -63,7 +66,7 @@ func (s *Stack) plan(ctx context.Context) (*Planned, error) {
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	planned.path = path
+	planned.path, planned.Started = path, started
 	if planned.content, err = os.ReadFile(path); err != nil {
 		return nil, err
 	}

@@ -49,6 +49,8 @@ type Config struct {
 	Transient string
 	// FollowSelection takes the workspace that is selected in the project when none is named.
 	FollowSelection bool
+	// AfterInit, if it is set, is given the data folder after each init.
+	AfterInit func(dataDir string) error
 }
 
 // InitConfig is what `init` is given.

@@ -64,6 +64,7 @@ func terraformStacks(ctx context.Context, call *ansible.Call) (ansible.Result, e
 	if options.PlanDir != "" && !filepath.IsAbs(options.PlanDir) {
 		options.PlanDir = filepath.Join(d.Base, options.PlanDir)
 	}
+	request.PlanDir = options.PlanDir
 	saving := options.State == planned || call.CheckMode && options.PlanDigest == nil && !rollout.HasManifest(options.PlanDir)
 	if options.PlanDir != "" && !saving {
 		if request.Approved, err = rollout.ReadManifest(options.PlanDir, orZero(options.PlanDigest)); err != nil {
@@ -155,6 +156,9 @@ func (o deploymentOptions) view(call *ansible.Call, results []rollout.Result, fa
 	for _, stack := range results {
 		outputs := visibleOutputs(stack.Outputs, nil, o.HideSensitiveOutputs, failed)
 		line := report.Line{ID: stack.ID, Status: stack.Status, Note: call.Secrets.Redact(stack.Message), Outputs: outputs}
+		if stack.Changed {
+			line.Written = stack.Written
+		}
 		section := report.Section{Name: stack.ID, Note: line.Note}
 		if stack.Plan != nil {
 			section.Plan = stack.Plan.Summary(call.Secrets)
@@ -171,6 +175,7 @@ func (o deploymentOptions) view(call *ansible.Call, results []rollout.Result, fa
 			view.sections = append(view.sections, section)
 		}
 		entry := map[string]any{"status": stack.Status, "changed": stack.Changed, "outputs": outputs, "plan": line.Plan, "msg": line.Note}
+		entry["written"] = append([]string{}, stack.Written...)
 		if stack.Workdir != "" {
 			entry["workdir"] = stack.Workdir
 		}

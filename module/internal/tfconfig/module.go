@@ -42,6 +42,8 @@ type Module struct {
 	calls  map[string]hcl.Attributes
 	// early holds the expressions that are evaluated before any plan: backend, encryption and module sources.
 	early []hcl.Expression
+	// expressions holds them all.
+	expressions []hcl.Expression
 }
 
 var (
@@ -72,6 +74,7 @@ func Load(dir string) (*Module, error) {
 			return nil, err
 		}
 		module.read(body)
+		module.expressions = append(module.expressions, expressions(body)...)
 		module.Files++
 	}
 	return module, nil
@@ -88,7 +91,7 @@ func parseFile(path string) (hcl.Body, error) {
 	}
 	file, diagnostics := parse(source, path)
 	if diagnostics.HasErrors() {
-		return nil, firstError(diagnostics)
+		return nil, withExcerpt(diagnostics, path, source)
 	}
 	return file.Body, nil
 }
@@ -100,6 +103,16 @@ func firstError(diagnostics hcl.Diagnostics) error {
 		return fmt.Errorf("%s", first.Summary)
 	}
 	return fmt.Errorf("%s:%d: %s", first.Subject.Filename, first.Subject.Start.Line, first.Summary)
+}
+
+// withExcerpt quotes the line of a configuration file, as Terraform would. That of a variables file may hold a secret.
+func withExcerpt(diagnostics hcl.Diagnostics, path string, source []byte) error {
+	first, lines := diagnostics[0], strings.Split(string(source), "\n")
+	if !configFile.MatchString(filepath.Base(path)) || first.Subject == nil || first.Subject.Start.Line > len(lines) {
+		return firstError(diagnostics)
+	}
+	line := first.Subject.Start.Line
+	return fmt.Errorf("%w\n%4d: %.200s\n%s", firstError(diagnostics), line, strings.TrimRight(lines[line-1], "\r"), first.Detail)
 }
 
 // blocks picks blocks by type, each with its number of labels. Terraform reports whatever is malformed.

@@ -1,14 +1,12 @@
 package tfconfig
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/tidwall/gjson"
 )
 
 // EarlyVariables names the variables that OpenTofu needs for every command, not only for a plan.
@@ -24,14 +22,9 @@ func (m *Module) EarlyVariables() []string {
 // SecretPaths finds the secret parts of the variables. A path is a variable's name, then attribute names.
 // A part is secret if it is declared so, or if it is passed to a child module that declares it so.
 func (m *Module) SecretPaths(dataDir string) [][]string {
-	installed := map[string]string{}
-	manifest, _ := os.ReadFile(filepath.Join(dataDir, "modules", "modules.json")) // absent before the first init
-	for _, entry := range gjson.GetBytes(manifest, "Modules").Array() {
-		dir := entry.Get("Dir").String()
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(m.Dir, dir)
-		}
-		installed[entry.Get("Key").String()] = dir
+	installed := installedModules(dataDir)
+	for key, dir := range installed {
+		installed[key] = resolve(m.Dir, dir)
 	}
 	return m.secretPaths("", installed, map[string][][]string{m.Dir: nil})
 }

@@ -1,125 +1,167 @@
+// Package workdir gives a stack a folder of its own, in which Terraform sees what it would see in the stack's source.
+//
+// The work folder lies at the end of a mirror of the source's absolute path:
+//
+//	ROOT/files/home/ann/infra/app    the stack's own files: real folders, with copies in them (place.go)
+//	ROOT/files/home/ann/infra/*      a link to each real sibling, and so on at every level (surround.go)
+//
+// So nothing is ever guessed from the configuration's text: a path that leaves the stack's folder reaches the real thing.
+// What a run writes into the mirror's upper levels is moved to the real place (land.go), and what it writes into
+// the work folder stays there. The record tells our files from those (record.go).
 package workdir
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
-// placedList names, one to a line, the files that we put in a folder. It is written first, so a killed run's are found too.
-const placedList = "placed"
+// The names that Terraform itself uses in a project's folder.
+const (
+	DataDir      = ".terraform"
+	LockFile     = ".terraform.lock.hcl"
+	ErroredState = "errored.tfstate"
+)
 
-// Folder is a stack's work folder.
+// Folder is a stack's work folder. Its user keeps other runs out of it.
 type Folder struct {
-	// Dir is where Terraform runs, and Home the first source's folder, which it mirrors.
-	Dir, Home         string
-	root              string
-	placed, generated map[string]bool
+	// Dir is where Terraform runs, and Home the first source's folder, which it stands for.
+	Dir, Home string
+
+	root    string
+	sources *Sources
+	record  record
+	warn    func(string)
+	// placed holds the sources' entries, by their path in Dir.
+	placed map[string]entry
+	// snapshot is set while the folder serves an approved round.
+	snapshot *Snapshot
+	// surroundings is nil unless the links above Dir are there.
+	surroundings *surroundings
 }
 
-// Assemble copies files into the folder under root, in place of those of an earlier run.
-func Assemble(root string, files *Files) (*Folder, error) {
-	f := &Folder{Home: files.Home, root: root, placed: map[string]bool{}, generated: map[string]bool{}}
-	f.Dir = filepath.Join(f.mirror(), files.Home)
-	if err := errors.Join(f.Clean(), os.MkdirAll(f.Dir, 0o700)); err != nil {
+// Open brings the folder under root up to date with the sources.
+func Open(ctx context.Context, root string, sources *Sources, warn func(string)) (*Folder, error) {
+	if err := os.MkdirAll(root, 0o700); err != nil {
 		return nil, err
 	}
-	var paths []string
-	for path := range files.byPath {
-		if paths = append(paths, filepath.Join(f.Dir, path)); !contains(f.mirror(), filepath.Join(f.Dir, path)) {
-			return nil, fmt.Errorf("%s lies too far above the stack; list the source that uses it first", files.byPath[path].origin)
-		}
-	}
-	if err := f.record(paths...); err != nil {
+	// Terraform reports resolved paths, and we must know them again.
+	root, err := filepath.EvalSymlinks(root)
+	if err != nil {
 		return nil, err
 	}
-	for path, source := range files.byPath {
-		content, err := source.read()
-		if err != nil {
-			return nil, err
-		}
-		if err := write(filepath.Join(f.Dir, path), content, source.mode); err != nil {
-			return nil, err
-		}
+	f := &Folder{Home: sources.home().Dir, root: root, sources: sources, warn: warn}
+	f.Dir = filepath.Join(f.mirror(), sources.home().Place)
+	if f.record, err = readRecord(root); err != nil {
+		return nil, err
 	}
-	return f, nil
+	if err := f.takeOver(); err != nil {
+		return nil, err
+	}
+	if err := f.removeGenerated(); err != nil {
+		return nil, err
+	}
+	return f, f.Refresh(ctx)
 }
 
 func (f *Folder) mirror() string { return filepath.Join(f.root, "files") }
 
-func write(path string, content []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+func (f *Folder) path(name string) string {
+	if strings.HasPrefix(name, ".") || strings.Contains(name, "/.") {
+		return filepath.Join(f.Dir, name)
 	}
-	return os.WriteFile(path, content, mode)
-}
-
-func (f *Folder) record(paths ...string) error {
-	list, err := os.OpenFile(filepath.Join(f.root, placedList), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	var lines strings.Builder
-	for _, path := range paths {
-		f.placed[path] = true
-		lines.WriteString(strings.TrimPrefix(path, f.mirror()) + "\n")
-	}
-	_, err = list.WriteString(lines.String())
-	return errors.Join(err, list.Close())
+	return f.Dir + "/" + name // most names are clean, and a large tree has many
 }
 
 // Generate writes a file of ours, which may hold secrets, into Dir.
 func (f *Folder) Generate(name string, content []byte) error {
-	path := filepath.Join(f.Dir, name)
-	if !f.generated[path] {
-		if err := f.record(path); err != nil {
+	if f.Placed(name) {
+		return fmt.Errorf("the sources have a file named %s, which tfgate must write; rename it", name)
+	}
+	if !slices.Contains(f.record.Generated, name) {
+		f.record.Generated = append(f.record.Generated, name)
+		if err := f.saveRecord(); err != nil {
 			return err
 		}
 	}
-	f.generated[path] = true
-	return write(path, content, 0o600)
+	if err := os.MkdirAll(filepath.Dir(f.path(name)), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(f.path(name), content, 0o600)
 }
 
 // Swap puts a file of ours in the place of one from the sources.
-func (f *Folder) Swap(old, name string, content []byte) error {
-	if err := os.Remove(filepath.Join(f.Dir, old)); err != nil {
-		return err
-	}
-	if f.Has(name) {
+func (f *Folder) Swap(ctx context.Context, old, name string, content []byte) error {
+	if name != old && f.Has(name) {
 		return fmt.Errorf("the sources have another file named %s", name)
 	}
-	return f.Generate(name, content)
+	f.sources.Replace(old, name, content)
+	return f.Refresh(ctx)
 }
 
 // Has reports whether Dir has a file of this name.
 func (f *Folder) Has(name string) bool {
-	info, err := os.Stat(filepath.Join(f.Dir, name))
+	info, err := os.Stat(f.path(name))
 	return err == nil && !info.IsDir()
 }
 
-// Placed reports whether the file of this name came from the sources, or from us.
-func (f *Folder) Placed(name string) bool { return f.placed[filepath.Join(f.Dir, name)] }
-
-// InSourceTerms rewrites the paths in a message to those of the sources.
-func (f *Folder) InSourceTerms(message string) string {
-	return strings.ReplaceAll(message, f.mirror(), "")
+// Placed reports whether the file of this name came from the sources.
+func (f *Folder) Placed(name string) bool {
+	_, found := f.placed[name]
+	return found
 }
 
-// Clean removes every file that we put in the folder.
-func (f *Folder) Clean() error {
-	list := filepath.Join(f.root, placedList)
-	content, _ := os.ReadFile(list) // absent once it is clean
-	var paths []string
-	for line := range strings.Lines(string(content)) {
-		paths = append(paths, filepath.Join(f.mirror(), strings.TrimSuffix(line, "\n")))
+// Written lists what runs have written into the folder. A new folder stands for all that is in it.
+func (f *Folder) Written() (paths []string) {
+	_ = walk(context.Background(), f.Dir, func(name string, found fs.DirEntry) error { // what cannot be read is not listed
+		if isTerraforms(name) || name == LockFile || slices.Contains(f.record.Generated, name) {
+			return fs.SkipDir
+		}
+		if !f.isOurs(name, found) {
+			paths = append(paths, f.path(name))
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return paths
+}
+
+// Close leaves a folder in which Terraform finds no configuration and no secret of ours.
+// The sources' subfolders stay, so that the next run need not place them again.
+func (f *Folder) Close() error {
+	failures := []error{f.Leave(), f.removeGenerated(), os.RemoveAll(f.approvedDir())}
+	for name, placed := range f.placed {
+		if placed.mode.IsDir() || filepath.Dir(name) != "." && placed.content == nil {
+			continue
+		}
+		if info, err := os.Lstat(f.path(name)); err == nil && f.isUntouched(name, info) {
+			failures = append(failures, os.Remove(f.path(name)))
+		}
 	}
-	for _, path := range append(paths, list) {
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	return errors.Join(failures...)
+}
+
+func (f *Folder) removeGenerated() error {
+	for _, name := range f.record.Generated {
+		if err := os.Remove(f.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+	}
+	return nil
+}
+
+// KeepOutOfGit makes a folder of ours, which git then passes over. A .gitignore that is there may be the user's, and stays.
+func KeepOutOfGit(dir string, mode fs.FileMode) error {
+	if err := os.MkdirAll(dir, mode); err != nil {
+		return err
+	}
+	if err := writeFile(filepath.Join(dir, ".gitignore"), strings.NewReader("*\n"), 0o644); !errors.Is(err, fs.ErrExist) {
+		return err
 	}
 	return nil
 }

@@ -28,12 +28,13 @@ func (f *Folder) WriteBackend(kind string, settings map[string]any) error {
 }
 
 // AddBackend adds a generated source that holds a backend block.
-func (f *Files) AddBackend(path, origin, kind string, settings map[string]any) error {
+func (s *Sources) AddBackend(path, origin, kind string, settings map[string]any) error {
 	content, err := backendBlock(kind, settings)
 	if err != nil {
 		return err
 	}
-	return f.put(filepath.Clean(path), file{origin: origin, content: content, mode: 0o600})
+	s.AddText(path, origin, content, 0o600)
+	return nil
 }
 
 func backendBlock(kind string, settings map[string]any) ([]byte, error) {

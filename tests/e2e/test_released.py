@@ -1,0 +1,80 @@
+"""What tfgate 1.0.0 stored opens whole. tests/released/freeze.py made the archive, in another folder."""
+
+import json
+import tarfile
+
+import pytest
+from support import servers
+from support.sandbox import Sandbox, resource_names, statuses
+from support.tools import REPO
+
+
+@pytest.fixture
+def old(tmp_path):
+    box, states = Sandbox(tmp_path, "terraform"), servers.HttpStates()
+    with tarfile.open(REPO / "tests/released/1.0.0.tar.gz") as archive:
+        archive.extractall(box.root, filter="tar")
+    states.states["/app"] = (box.root / "app.state").read_bytes()
+    with servers.http(states) as url:
+        box.env |= {"TF_HTTP_ADDRESS": f"{url}/app", "SEEN": str(box.root / "seen")}
+        box.states = states.states
+        yield box
+
+
+def assert_the_approved_scripts_ran(box):
+    assert (box.root / "seen").read_text().split() == ["own-approved", "shared-approved"]
+
+
+def edit_the_scripts(box):
+    for script in ("app/own.sh", "scripts/shared.sh"):
+        box.write(script, 'echo edited >>"$SEEN"\n')
+
+
+def test_a_round_applies_and_the_work_folder_is_carried_over(old):
+    edit_the_scripts(old)
+    result = old.stacks(plan_dir="plans", plan_digest=(old.root / "round.digest").read_text())
+    assert statuses(result) == {"app": "applied"}
+    assert_the_approved_scripts_ran(old)
+    assert (old.root / "inventory/hosts").read_text() == "web1\n"
+    result = old.stacks()
+    (key,) = result["stacks"]["app"]["written"]
+    assert not result["changed"] and key.endswith(f"{old.root}/app/id_rsa")
+    assert len(list(old.root.glob(".tfgate/work/**/.terraform.lock.hcl"))) == 1
+
+
+def test_a_stranded_state_is_carried_over(old):
+    (folder,) = old.root.glob(".tfgate/work/d/app/files/*/*/app")
+    newer = json.loads(old.states["/app"])
+    (folder / "errored.tfstate").write_text(json.dumps(newer | {"serial": newer["serial"] + 1}))
+    assert "an earlier apply could not save its state" in old.stacks(ok=False)["msg"]
+
+
+def approval_of(box, name):
+    result = box.root / name / "result.json"
+    digest = json.loads(result.read_text())["digest"]
+    result.unlink()
+    return {"_tfgate_approval": {"dir": box.root / name, "digest": digest}}
+
+
+def test_an_approval_of_stacks_is_finished(old):
+    edit_the_scripts(old)
+    assert statuses(old.stacks(**approval_of(old, "stacks-approval"))) == {"app": "applied"}
+    assert_the_approved_scripts_ran(old)
+
+
+def test_an_approval_of_a_project_is_finished_and_its_result_keeps_its_fields(old):
+    old.env["TF_HTTP_ADDRESS"] = old.env["TF_HTTP_ADDRESS"].replace("/app", "/one")
+    released = json.loads((old.root / "project-approval/result.json").read_text())
+    assert old.module(**approval_of(old, "project-approval"))["changed"]
+    assert resource_names(old.states["/one"]) == ["one"]
+    now = json.loads((old.root / "project-approval/result.json").read_text())
+    assert {key: now[key] for key in released} == released | {"summary": now["summary"]}
+
+
+def test_the_marker_still_notices_another_backend(old):
+    assert "init_reconfigure" in old.refusal(backend_config={"address": old.env["TF_HTTP_ADDRESS"]})
+
+
+def test_the_run_record_still_counts(old):
+    result = old.call("terraform_gitops", {"src": old.root / "deployment.yml"})
+    assert result["outcome"]["result"] == "skip" and "the last apply started" in result["summary"]
