@@ -7,46 +7,69 @@ linters:
     # Imports run down the layers of docs/architecture.md. Each rule names the packages that lie too low to import one.
     depguard:
       rules:
-        task:
+        layer-1:
           files: ["**/internal/**"]
           deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/cli, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/task, desc: import only lower layers}
-        rollout:
-          files: ["**/internal/**", "!**/internal/task/**"]
+        layer-2:
+          files: ["**/internal/**", "!**/internal/{cli,task}/**"]
+          deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/approval, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/gitops, desc: import only lower layers}
+        layer-3:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops}/**"]
+          deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/app$, desc: import only lower layers}
+        layer-4:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app}/**"]
+          deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/script, desc: import only lower layers}
+        layer-5:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script}/**"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/rollout, desc: import only lower layers}
-        layer-3:
-          files: ["**/internal/**", "!**/internal/rollout/**", "!**/internal/task/**"]
+        layer-6:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout}/**"]
           deny:
-            - {pkg: github.com/tfgate/tfgate/module/internal/gitops, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/gitsource, desc: import only lower layers}
-        deployment:
-          files: ["**/internal/**", "!**/internal/{gitops,gitsource,rollout,task}/**", "!**/internal/deployment/*.go"]
+            - {pkg: github.com/tfgate/tfgate/module/internal/ledger, desc: import only lower layers}
+        layer-7:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger}/**", "!**/internal/deployment/*.go"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/deployment, desc: import only lower layers}
-        layer-5:
-          files: ["**/internal/**", "!**/internal/{deployment,gitops,gitsource,rollout,task}/**"]
+        layer-8:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment}/**"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/report, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/stack, desc: import only lower layers}
-        layer-6:
-          files: ["**/internal/**", "!**/internal/{report,stack,deployment,gitops,gitsource,rollout,task}/**"]
+        layer-9:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack}/**"]
+          deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/bundle, desc: import only lower layers}
+        layer-10:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,bundle}/**"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/plan$, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/policy, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/workdir, desc: import only lower layers}
-        layer-7:
-          files: ["**/internal/**", "!**/internal/{plan,workdir,report,stack,deployment,gitops,gitsource,rollout,task}/**"]
+        layer-11:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,bundle,plan,policy,workdir}/**"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/document, desc: import only lower layers}
-            - {pkg: github.com/tfgate/tfgate/module/internal/engine, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/planfile, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/supervise, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/terraform, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/tfconfig, desc: import only lower layers}
-        processes:
-          files: ["$all", "!$test", "!**/internal/{engine,supervise}/**"]
+        ansible:
+          files: ["**/internal/**", "!**/internal/task/**"]
           deny:
-            - {pkg: os/exec, desc: start programs through engine}
+            - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: only task knows Ansible}
+        processes:
+          files: ["$all", "!$test", "!**/internal/{process,supervise}/**"]
+          deny:
+            - {pkg: os/exec, desc: start programs through process}
     misspell:
       mode: restricted
   exclusions:

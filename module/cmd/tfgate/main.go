@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
+	"github.com/tfgate/tfgate/module/internal/cli"
 	"github.com/tfgate/tfgate/module/internal/supervise"
 	"github.com/tfgate/tfgate/module/internal/task"
 )
@@ -31,7 +32,7 @@ func run(args []string) error {
 			return err
 		}
 	}
-	return runCommand(args)
+	return cli.Run(supervise.OnSignal(context.Background()), args)
 }
 
 func answerAnsible(argumentsFile string) []byte {

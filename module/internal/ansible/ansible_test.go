@@ -49,7 +49,7 @@ var refused = map[string]string{
 	`{"files": ["a"], "file": "b"}`: `"files" is given twice`,
 	`{"files": [null]}`:             `"files[0]" must be a string, not null`,
 	`{"rules": [{"nmae": "a"}]}`:    `"rules[0].nmae"; did you mean "name"?`,
-	`{"rules": [{}]}`:               `"rules[0].name" is required`,
+	`{"rules": [{}]}`:               `missing required arguments: name found in rules`,
 	`null`:                          "not a JSON object",
 	`{"a":`:                         "not the JSON object",
 

@@ -36,15 +36,10 @@ type envelope struct {
 	// Templates holds the stacks' templates after Jinja, by stack and file.
 	Templates map[string]map[string]string `json:"_tfgate_templates"`
 	// Approval is set when a pipeline runs the playbook.
-	Approval *Approval `json:"_tfgate_approval"`
-}
-
-// Approval is what a pipeline tells the task that it wraps.
-type Approval struct {
-	// Dir is where the plan and the report go, and Workspace the folder that does not outlive the build.
-	Dir, Workspace string
-	// Digest is empty in the dry run.
-	Digest string
+	Approval json.RawMessage `json:"_tfgate_approval"`
+	// Task is the task's own name, if it has one, and Host the host that it runs for.
+	Task string `json:"_tfgate_task"`
+	Host string `json:"_tfgate_host"`
 }
 
 // Call is one run of a module. Its methods are safe for concurrent use.
@@ -52,10 +47,11 @@ type Call struct {
 	envelope
 	Secrets *secret.Set
 
-	options  map[string]any
-	mutex    sync.Mutex
-	warnings []string
-	progress *os.File
+	options, given map[string]any
+	deprecations   []deprecation
+	mutex          sync.Mutex
+	warnings       []string
+	progress       *os.File
 }
 
 // Parse reads the content of an arguments file.
@@ -101,13 +97,38 @@ func nestsTooDeep(data []byte) bool {
 
 // Check holds the options to spec. It comes before Options.
 func (c *Call) Check(spec Spec) error {
-	checked, err := spec.Check(c.options)
-	c.options = checked
+	checked, err := spec.Check(c.Module, c.options)
+	c.given, c.options = c.options, checked
 	return err
 }
 
 // Options fills a struct whose JSON names are the options' names.
 func (c *Call) Options(into any) error { return jsonvalue.Convert(c.options, into) }
+
+// Given returns an option as the task gave it, before any coercion.
+func (c *Call) Given(name string) any { return c.given[name] }
+
+// deprecation is in the form that Ansible displays.
+type deprecation struct {
+	Message    string `json:"msg"`
+	Version    string `json:"version"`
+	Collection string `json:"collection_name"`
+}
+
+// Deprecate adds a notice to the result.
+func (c *Call) Deprecate(message string) {
+	c.deprecations = append(c.deprecations, deprecation{message, "2.0.0", "tfgate.terraform"})
+}
+
+// Warnings returns those so far, masked.
+func (c *Call) Warnings() (warnings []string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, warning := range c.warnings {
+		warnings = append(warnings, c.Secrets.Redact(warning))
+	}
+	return warnings
+}
 
 // Warn adds a warning to the result, once.
 func (c *Call) Warn(message string) {

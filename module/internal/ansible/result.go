@@ -29,11 +29,11 @@ func (c *Call) Answer(result Result, err error) []byte {
 			result[key] = c.Secrets.Redact(text)
 		}
 	}
-	for i, warning := range c.warnings {
-		c.warnings[i] = c.Secrets.Redact(warning)
+	if warnings := c.Warnings(); warnings != nil {
+		result["warnings"] = warnings
 	}
-	if len(c.warnings) > 0 {
-		result["warnings"] = c.warnings
+	if c.deprecations != nil {
+		result["deprecations"] = c.deprecations
 	}
 	result["invocation"] = map[string]any{"module_args": c.invocation()}
 	return encode(result)

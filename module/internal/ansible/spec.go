@@ -2,6 +2,7 @@ package ansible
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -41,8 +42,31 @@ func ParseSpec(documentation []byte) (Spec, error) {
 }
 
 // Check does what AnsibleModule does for a Python module: aliases, defaults, coercion and choices.
-// Its errors never quote a value that could be a secret.
-func (s Spec) Check(given map[string]any) (map[string]any, error) { return s.check(given, "") }
+// Its errors start with Ansible's own words, which playbooks match on, and never quote a value that could be a secret.
+func (s Spec) Check(module string, given map[string]any) (map[string]any, error) {
+	checked, err := s.check(given, "")
+	if unknown, isUnknown := errors.AsType[unsupported](err); isUnknown {
+		err = fmt.Errorf("Unsupported parameters for (tfgate.terraform.%s) module: %s. Supported parameters include: %s.\n%w", //nolint:staticcheck // Ansible's words
+			module, unknown.name, strings.Join(unknown.known, ", "), err)
+	}
+	return checked, err
+}
+
+type unsupported struct {
+	name, hint string
+	known      []string
+}
+
+func (u unsupported) Error() string { return fmt.Sprintf("unsupported option %q%s", u.name, u.hint) }
+
+// foundIn is how Ansible says that an option lies within another.
+func foundIn(prefix string) string {
+	if prefix == "" {
+		return ""
+	}
+	parent, _, _ := strings.Cut(strings.TrimSuffix(prefix, "."), "[")
+	return " found in " + parent
+}
 
 func (s Spec) check(given map[string]any, prefix string) (map[string]any, error) {
 	canonical := map[string]string{}
@@ -56,7 +80,8 @@ func (s Spec) check(given map[string]any, prefix string) (map[string]any, error)
 		name, isKnown := canonical[key]
 		switch {
 		case !isKnown:
-			return nil, fmt.Errorf("unsupported option %q%s", prefix+key, suggest.Hint(key, slices.Collect(maps.Keys(canonical))))
+			known := slices.Sorted(maps.Keys(canonical))
+			return nil, unsupported{prefix + key, suggest.Hint(key, known), known}
 		case given[key] == nil:
 			continue
 		case checked[name] != nil:
@@ -68,13 +93,17 @@ func (s Spec) check(given map[string]any, prefix string) (map[string]any, error)
 		}
 		checked[name] = value
 	}
+	var missing []string
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		switch option := s[name]; {
 		case option.Required && (checked[name] == nil || checked[name] == ""):
-			return nil, fmt.Errorf("option %q is required", prefix+name)
+			missing = append(missing, name)
 		case checked[name] == nil && option.Default != nil:
 			checked[name] = option.Default
 		}
+	}
+	if missing != nil {
+		return nil, fmt.Errorf("missing required arguments: %s%s", strings.Join(missing, ", "), foundIn(prefix))
 	}
 	return checked, nil
 }
@@ -95,20 +124,20 @@ func (o Option) coerce(value any, name string) (any, error) {
 		if truth, isBool := booleans[strings.ToLower(strings.TrimSpace(text))]; isBool {
 			return truth, nil
 		}
-		return nil, wrongType(name, "true or false", value)
+		return nil, wrongType(name, "bool", value)
 	case "int":
 		if number, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(text), ".0")); err == nil {
 			return number, nil
 		}
-		return nil, wrongType(name, "a whole number", value)
+		return nil, wrongType(name, "int", value)
 	case "path":
 		text = expandPath(text)
 	}
 	if !isScalar {
-		return nil, wrongType(name, "a string", value)
+		return nil, wrongType(name, "str", value)
 	}
 	if len(o.Choices) > 0 && !slices.Contains(o.Choices, text) {
-		return nil, fmt.Errorf("option %q cannot be %q%s", name, text, suggest.Hint(text, o.Choices))
+		return nil, fmt.Errorf("value of %s must be one of: %s, got: %s\noption %[1]q cannot be %[3]q%[4]s", name, strings.Join(o.Choices, ", "), text, suggest.Hint(text, o.Choices))
 	}
 	return text, nil
 }
@@ -119,7 +148,7 @@ func (o Option) coerceList(value any, name string) (any, error) {
 	case []any:
 		items = value
 	case map[string]any:
-		return nil, wrongType(name, "a list", value)
+		return nil, wrongType(name, "list", value)
 	case string:
 		for item := range strings.SplitSeq(value, ",") {
 			if item = strings.TrimSpace(item); item != "" {
@@ -148,7 +177,7 @@ func (o Option) coerceDict(value any, name string) (any, error) {
 		entries, isMap = parseDict(strings.TrimSpace(text))
 	}
 	if !isMap {
-		return nil, wrongType(name, "a dictionary", value)
+		return nil, wrongType(name, "dict", value)
 	}
 	if o.Suboptions == nil {
 		return entries, nil
@@ -189,21 +218,28 @@ func scalarText(value any) (text string, isScalar bool) {
 	return "", false
 }
 
+// typeNames has each of Python's types as it is asked for, and as it was given.
+var typeNames = map[string][2]string{
+	"bool": {"true or false", "a boolean"}, "int": {"a whole number", "the number given"}, "str": {"a string", "the string given"},
+	"list": {"a list", "a list"}, "dict": {"a dictionary", "a dictionary"}, "NoneType": {"", "null"},
+}
+
 func wrongType(name, wanted string, value any) error {
-	kind := "null"
+	given := "NoneType"
 	switch value.(type) {
 	case string:
-		kind = "the string given"
+		given = "str"
 	case bool:
-		kind = "a boolean"
+		given = "bool"
 	case json.Number:
-		kind = "the number given"
+		given = "int"
 	case []any:
-		kind = "a list"
+		given = "list"
 	case map[string]any:
-		kind = "a dictionary"
+		given = "dict"
 	}
-	return fmt.Errorf("option %q must be %s, not %s", name, wanted, kind)
+	return fmt.Errorf("argument '%s' is of type %s and we were unable to convert to %s: option %[1]q must be %[4]s, not %[5]s",
+		name, given, wanted, typeNames[wanted][0], typeNames[given][1])
 }
 
 var environmentReference = regexp.MustCompile(`\$(\w+|\{\w+\})`)

@@ -18,22 +18,39 @@ type Backend struct {
 	Place    string `json:"place"`
 	LocalDir string `json:"-"`
 
-	role      map[string]any
-	deriveKey bool
+	role             map[string]any
+	deriveKey        bool
+	prefix, stateDir string
 }
 
 func (l *loader) backend(n, role *document.Node, d *Deployment, id string) Backend {
-	l.Only(n, "type", "config", "prefix", "derive_key")
 	b := Backend{Type: l.String(n.Get("type")), Config: l.Values(n.Get("config")), role: l.Values(role)}
 	b.deriveKey = !n.Get("derive_key").IsSet() || l.Bool(n.Get("derive_key"))
-	b.Place = path.Join(cmp.Or(l.String(n.Get("prefix")), d.Name), id)
-	b.LocalDir = filepath.Join(d.StateDir, b.Place)
+	b.prefix, b.stateDir = cmp.Or(l.String(n.Get("prefix")), d.Name), d.StateDir
+	if prefix := n.Get("prefix"); prefix.IsSet() && l.String(prefix) == "" {
+		d.Warnings = append(d.Warnings, prefix.Errorf(`an empty prefix means the deployment's name, %q; for keys with no prefix, write prefix: "."`, d.Name).Error())
+	}
 	for _, key := range []string{"path", "workspace_dir"} {
 		if b.Type == "local" && b.Config[key] != nil {
 			b.Config[key] = l.path(n.Get("config", key))
 		}
 	}
+	return b.For(id)
+}
+
+// For returns the backend with the place that another id has in it.
+func (b Backend) For(id string) Backend {
+	b.Place = path.Join(b.prefix, id)
+	b.LocalDir = filepath.Join(b.stateDir, b.Place)
 	return b
+}
+
+// KeySetting names the setting that is derived for a backend of this type, if one is.
+func (b Backend) KeySetting(kind string) string {
+	if !b.deriveKey {
+		return ""
+	}
+	return map[string]string{"s3": "key", "azurerm": "key", "gcs": "prefix", "consul": "path"}[kind]
 }
 
 // Derived returns the settings that give the stack a state of its own in a backend of this type.
@@ -44,16 +61,13 @@ func (b Backend) Derived(kind string) map[string]any {
 	if kind == "s3" && len(b.role) > 0 {
 		derived["assume_role"] = maps.Clone(b.role)
 	}
-	switch {
+	switch setting := b.KeySetting(kind); {
 	case kind == "local":
 		derived["path"], derived["workspace_dir"] = filepath.Join(b.LocalDir, file), filepath.Join(b.LocalDir, "workspaces")
-	case !b.deriveKey:
-	case kind == "s3", kind == "azurerm":
-		derived["key"] = path.Join(b.Place, file)
-	case kind == "gcs":
-		derived["prefix"] = b.Place
-	case kind == "consul":
-		derived["path"] = b.Place
+	case setting == "key":
+		derived[setting] = path.Join(b.Place, file)
+	case setting != "":
+		derived[setting] = b.Place
 	}
 	return derived
 }

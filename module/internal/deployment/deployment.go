@@ -18,11 +18,16 @@ type Deployment struct {
 	Name         string   `json:"name"`
 	Environments []string `json:"environments"`
 	// Stacks come in an order in which each follows all that it depends on.
-	Stacks []*Stack `json:"stacks"`
+	Stacks []*Definition `json:"stacks"`
 
 	Base, Binary string `json:"-"`
 	// WorkDir holds work folders, clones and providers. StateDir holds the state of stacks with no other backend.
 	WorkDir, StateDir string `json:"-"`
+
+	Ledger Ledger   `json:"-"`
+	Forget []string `json:"forget,omitempty"`
+	// Warnings is what the file says that may not be meant.
+	Warnings []string `json:"-"`
 
 	Gitops      Gitops `json:"-"`
 	FromTerracd bool   `json:"-"`
@@ -33,14 +38,16 @@ func (d *Deployment) ProviderCache() string { return filepath.Join(d.WorkDir, "p
 
 // LearnSecrets registers the credentials in the file.
 func (d *Deployment) LearnSecrets(secrets *secret.Set) {
+	secrets.AddCredentials(d.Ledger.Config)
 	for _, s := range d.Stacks {
+		secrets.Spare(s.ID)
 		secrets.AddCredentials(s.Backend.Config)
 		secrets.AddCredentials(s.Variables)
 		secrets.AddCredentials(s.TemplateVariables)
 		for _, provider := range s.Providers {
 			secrets.AddCredentials(provider.Config)
 		}
-		for _, entry := range s.Config.Env {
+		for _, entry := range s.Env {
 			name, value, _ := strings.Cut(entry, "=")
 			secrets.AddCredentials(map[string]any{name: value})
 		}
@@ -57,13 +64,13 @@ func (d *Deployment) LearnSecrets(secrets *secret.Set) {
 
 // Select returns the stacks that a run acts on. A name in stacks is an id, or a stack's name in every chosen environment.
 // Choosing environments takes the global stacks along, except to destroy.
-func (d *Deployment) Select(environments, stacks []string, destroy bool) ([]*Stack, error) {
+func (d *Deployment) Select(environments, stacks []string, destroy bool) ([]*Definition, error) {
 	for _, name := range environments {
 		if !slices.Contains(d.Environments, name) {
 			return nil, fmt.Errorf("there is no environment %q%s", name, suggest.Hint(name, d.Environments))
 		}
 	}
-	var selected []*Stack
+	var selected []*Definition
 	var names []string
 	for _, s := range d.Stacks {
 		named := slices.Contains(stacks, s.ID) || slices.Contains(stacks, s.Name)

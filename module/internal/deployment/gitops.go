@@ -26,8 +26,8 @@ const (
 	Skip    = "skip"
 )
 
-// gitopsKeys are the keys under gitops.
-var gitopsKeys = []string{"command", "wait", "random_jitter", "recurrence", "etcd", "backend_migration", "hooks", "metrics"}
+// The first is the default.
+var commands = []string{Apply, Plan, Destroy, Migrate, Wait}
 
 // Gitops is the settings of an unattended, scheduled run.
 type Gitops struct {
@@ -70,11 +70,10 @@ type Metrics struct {
 }
 
 func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
-	l.Only(n, gitopsKeys...)
-	recurrence := l.Only(n.Get("recurrence"), "min_interval", "git_triggers")
-	migration := l.Only(n.Get("backend_migration"), "current_backend", "next_backend")
+	recurrence := n.Get("recurrence")
+	migration := n.Get("backend_migration")
 	g := Gitops{
-		Command: l.Choice(n.Get("command"), Apply, Plan, Destroy, Migrate, Wait),
+		Command: l.Choice(n.Get("command"), commands...),
 		Wait:    cmp.Or(l.Duration(n.Get("wait")), time.Hour), Jitter: l.Duration(n.Get("random_jitter")),
 		MinInterval: l.Duration(recurrence.Get("min_interval")), GitTriggers: l.Bool(recurrence.Get("git_triggers")),
 		Hooks: l.hooks(n.Get("hooks")),
@@ -86,8 +85,8 @@ func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
 	if n.Get("etcd").IsSet() {
 		g.Etcd = l.etcd(n.Get("etcd"), g.longestRun(d))
 	}
-	if metrics := l.Only(n.Get("metrics"), "job_name", "pushgateway", "terracd_timestamp"); metrics.IsSet() {
-		gateway := l.Only(l.Need(metrics, "pushgateway"), "url", "auth")
+	if metrics := n.Get("metrics"); metrics.IsSet() {
+		gateway := l.Need(metrics, "pushgateway")
 		auth := l.auth(gateway.Get("auth"))
 		g.Metrics = &Metrics{
 			Job: cmp.Or(l.String(metrics.Get("job_name")), d.Name), URL: l.server(l.Need(gateway, "url"), auth), Auth: auth,
@@ -100,8 +99,8 @@ func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
 // longestRun adds up the timeouts that a run can use.
 func (g Gitops) longestRun(d *Deployment) (sum time.Duration) {
 	for _, s := range d.Stacks {
-		limits := s.Config.Timeouts
-		sum += limits.Init + limits.Plan + max(limits.Apply, limits.Destroy)
+		limits := s.Settings.Timeouts
+		sum += limits.Init.Duration + limits.Plan.Duration + max(limits.Apply.Duration, limits.Destroy.Duration)
 	}
 	if g.Command == Wait {
 		return sum + g.Wait
@@ -110,7 +109,6 @@ func (g Gitops) longestRun(d *Deployment) (sum time.Duration) {
 }
 
 func (l *loader) hooks(n *document.Node) map[string]Hook {
-	l.Only(n, "always", Success, Failure, Skip)
 	hooks := map[string]Hook{}
 	for _, result := range []string{Success, Failure, Skip} {
 		if hooks[result] = l.hook(n.Get(result)); n.Get("always").IsSet() {
@@ -121,28 +119,23 @@ func (l *loader) hooks(n *document.Node) map[string]Hook {
 }
 
 func (l *loader) hook(n *document.Node) (hook Hook) {
-	l.Only(n, "command", "http_call")
-	if command := l.Only(n.Get("command"), "command", "args"); command.IsSet() {
+	if command := n.Get("command"); command.IsSet() {
 		hook.Command = append([]string{l.String(l.Need(command, "command"))}, l.Strings(command.Get("args"))...)
 	}
-	if call := l.Only(n.Get("http_call"), "method", "endpoint"); call.IsSet() {
+	if call := n.Get("http_call"); call.IsSet() {
 		hook.Method, hook.URL = strings.ToUpper(l.String(l.Need(call, "method"))), l.address(l.Need(call, "endpoint"), "")
 	}
 	return hook
 }
 
 func (l *loader) etcd(n *document.Node, longestRun time.Duration) *Etcd {
-	l.Only(n, "prefix", "endpoints", "connection_timeout", "request_timeout", "retry_interval", "retries", "lock_ttl", "auth")
 	etcd := &Etcd{
 		Prefix: l.String(n.Get("prefix")), Auth: l.auth(n.Get("auth")),
 		Timeout:       cmp.Or(max(l.Duration(n.Get("connection_timeout")), l.Duration(n.Get("request_timeout"))), 30*time.Second),
 		RetryInterval: cmp.Or(l.Duration(n.Get("retry_interval")), time.Second),
 		LockTTL:       cmp.Or(l.Duration(n.Get("lock_ttl")), max(4*time.Hour, longestRun+10*time.Minute)),
 	}
-	var err error
-	if etcd.Retries, err = strconv.Atoi(cmp.Or(l.String(n.Get("retries")), "2")); err != nil || etcd.Retries < 0 {
-		l.Fail(n.Get("retries"), "retries must be a whole number")
-	}
+	etcd.Retries, _ = strconv.Atoi(cmp.Or(l.String(n.Get("retries")), "2")) // its shape has been checked
 	for _, endpoint := range l.Items(l.Need(n, "endpoints")) {
 		etcd.Endpoints = append(etcd.Endpoints, l.server(endpoint, etcd.Auth))
 	}
@@ -153,7 +146,6 @@ func (l *loader) etcd(n *document.Node, longestRun time.Duration) *Etcd {
 }
 
 func (l *loader) auth(n *document.Node) Auth {
-	l.Only(n, "ca_cert", "client_cert", "client_key", "password_auth")
 	return Auth{l.path(n.Get("ca_cert")), l.path(n.Get("client_cert")), l.path(n.Get("client_key")), l.path(n.Get("password_auth"))}
 }
 
@@ -173,7 +165,7 @@ func (l *loader) address(n *document.Node, defaultScheme string) string {
 		address = defaultScheme + address
 	}
 	parsed, err := url.Parse(address)
-	if n != nil && !strings.Contains(address, "{{") && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+	if n != nil && !isTemplate(address) && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		l.Fail(n, "%s must be an http or https address", n.Name)
 	}
 	return address

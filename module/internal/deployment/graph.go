@@ -12,14 +12,14 @@ import (
 
 type graph struct {
 	*loader
-	byID   map[string]*Stack
+	byID   map[string]*Definition
 	byName map[string][]string
 }
 
 // link turns the names in inputs and after into ids, and puts the stacks in order.
 func (l *loader) link(d *Deployment) {
-	g := graph{l, map[string]*Stack{}, map[string][]string{}}
-	var bootstraps []*Stack
+	g := graph{l, map[string]*Definition{}, map[string][]string{}}
+	var bootstraps []*Definition
 	for _, s := range d.Stacks {
 		g.byID[s.ID], g.byName[s.Name] = s, append(g.byName[s.Name], s.ID)
 		if s.Bootstrap {
@@ -53,8 +53,8 @@ func (l *loader) link(d *Deployment) {
 			}
 		}
 	}
-	d.Stacks = g.order(d.Stacks, func(s *Stack) []string { return s.Needs })
-	g.order(d.Stacks, func(s *Stack) []string { return s.DestroyAfter })
+	d.Stacks = g.order(d.Stacks, func(s *Definition) []string { return s.Needs })
+	g.order(d.Stacks, func(s *Definition) []string { return s.DestroyAfter })
 }
 
 func sortedSet(ids []string) []string {
@@ -62,7 +62,7 @@ func sortedSet(ids []string) []string {
 	return slices.Compact(ids)
 }
 
-func (g graph) findAll(from *Stack, list *document.Node) (ids []string) {
+func (g graph) findAll(from *Definition, list *document.Node) (ids []string) {
 	for _, item := range g.Items(list) {
 		ids = append(ids, g.find(from, item, g.String(item))...)
 	}
@@ -70,7 +70,7 @@ func (g graph) findAll(from *Stack, list *document.Node) (ids []string) {
 }
 
 // find resolves a name: in the stack's own environment, else as an id. For a global stack it means every environment's.
-func (g graph) find(from *Stack, at *document.Node, name string) []string {
+func (g graph) find(from *Definition, at *document.Node, name string) []string {
 	for _, id := range []string{path.Join(from.Environment, name), name} {
 		if g.byID[id] != nil {
 			return []string{id}
@@ -86,11 +86,11 @@ func (g graph) find(from *Stack, at *document.Node, name string) []string {
 }
 
 // order is a depth-first topological sort, which keeps the file's order where it can.
-func (g graph) order(stacks []*Stack, edges func(*Stack) []string) (ordered []*Stack) {
+func (g graph) order(stacks []*Definition, edges func(*Definition) []string) (ordered []*Definition) {
 	var trail []string
 	done := map[string]bool{}
-	var visit func(*Stack)
-	visit = func(s *Stack) {
+	var visit func(*Definition)
+	visit = func(s *Definition) {
 		if done[s.ID] || g.Err != nil {
 			return
 		}

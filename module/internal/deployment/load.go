@@ -10,7 +10,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/deployment/realm"
 	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
-	"github.com/tfgate/tfgate/module/internal/deployment/worker"
+	"github.com/tfgate/tfgate/module/internal/deployment/tfworker"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/suggest"
 )
@@ -34,7 +34,7 @@ func Translate(top *document.Node, options Options) (*document.Node, error) {
 	switch {
 	case top.Get("stacks") != nil:
 	case top.Get("terraform") != nil:
-		return worker.Translate(top, options.WorkerOptions)
+		return tfworker.Translate(top, options.WorkerOptions)
 	case top.Get("globals") != nil || top.Get("action_order") != nil:
 		return realm.Translate(top, options.base(top))
 	case isTerracd(top):
@@ -63,10 +63,9 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	if version := l.String(top.Get("version")); version != "" && version != formatVersion {
 		return nil, top.Get("version").Errorf("this tfgate reads version %s of the format, not %s", formatVersion, version)
 	}
-	// A key that starts with "x-" or "." is a place for anchors.
-	known := slices.DeleteFunc(slices.Clone(top.Keys()), func(key string) bool { return !anchorKey.MatchString(key) })
-	l.Only(top, slices.Concat(topKeys, known)...)
-	if len(l.Keys(l.Need(top, "stacks"))) == 0 {
+	anchors := slices.DeleteFunc(slices.Clone(top.Keys()), func(key string) bool { return !anchorKey.MatchString(key) })
+	l.Only(top, slices.Concat(names(topKeys), anchors)...)
+	if l.plainKeys(top, topKeys); len(top.Get("stacks").Keys()) == 0 {
 		l.Fail(top, "there are no stacks")
 	}
 
@@ -81,7 +80,8 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	d.WorkDir = l.resolve(cmp.Or(options.WorkDir, l.String(top.Get("work_dir")), ".tfgate"))
 	d.StateDir = l.resolve(cmp.Or(options.StateDir, l.String(top.Get("state_dir")), filepath.Join(".tfgate", "state")))
 	l.expand(d, top)
-	d.Gitops = l.gitops(top.Get("gitops"), d)
+	d.Gitops, d.Ledger, d.Forget = l.gitops(top.Get("gitops"), d), l.ledger(top.Get("ledger")), l.Strings(top.Get("forget"))
+	l.checkHistory(d, top.Get("forget"))
 	if l.Err == nil {
 		l.link(d)
 	}
@@ -91,13 +91,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	return d, nil
 }
 
-// topKeys are the keys at the top of a deployment file.
-var topKeys = []string{"version", "name", "binary_path", "base_path", "work_dir", "state_dir", "defaults", "environments", "stacks", "gitops"}
-
-var (
-	anchorKey = regexp.MustCompile(`^(x-|\.)`)
-	validName = regexp.MustCompile(`^\w[\w-]*$`)
-)
+var validName = regexp.MustCompile(`^\w[\w-]*$`)
 
 type loader struct {
 	document.Reader
@@ -114,7 +108,7 @@ func (l *loader) name(n *document.Node) string {
 
 // Names become folders, state keys and workspaces.
 func (l *loader) checkName(at *document.Node, name string) {
-	if !validName.MatchString(name) && !strings.Contains(name, "{{") || strings.Contains(name, "/") {
+	if !validName.MatchString(name) && !isTemplate(name) || strings.Contains(name, "/") {
 		l.Fail(at, "%q is no valid name; use ASCII letters, digits, '-' and '_'", name)
 	}
 }
@@ -149,14 +143,14 @@ func (l *loader) paths(n *document.Node) (paths []string) {
 
 // expand makes one stack for each name and environment, from its layers of settings.
 func (l *loader) expand(d *Deployment, top *document.Node) {
-	defaults, environments, stacks := l.Only(top.Get("defaults"), sharedKeys...), top.Get("environments"), top.Get("stacks")
+	defaults, environments, stacks := top.Get("defaults"), top.Get("environments"), top.Get("stacks")
 	for _, name := range d.Environments {
-		environment := l.Only(environments.Get(name), append([]string{"stacks"}, sharedKeys...)...)
+		environment := environments.Get(name)
 		l.checkName(environment, name)
 		l.Only(environment.Get("stacks"), stacks.Keys()...)
 	}
 	for _, name := range stacks.Keys() {
-		declared := l.Only(stacks.Get(name), slices.Concat(sharedKeys, stackKeys)...)
+		declared := stacks.Get(name)
 		l.checkName(declared, name)
 		for _, environment := range l.environmentsOf(declared, d.Environments) {
 			if len(d.Stacks) == MostStacks {
@@ -165,13 +159,27 @@ func (l *loader) expand(d *Deployment, top *document.Node) {
 			if l.Err != nil {
 				return
 			}
-			own := document.Merge(declared, l.Only(environments.Get(environment, "stacks", name), sharedKeys...))
-			s := &Stack{ID: filepath.Join(environment, name), Name: name, Environment: environment, Node: declared}
-			l.read(s, d, own, document.Merge(defaults, environments.Get(environment), own))
-			s.Configured = len(s.Required)+len(environments.Get(environment, "variables").Keys()) > 0
+			special := environments.Get(environment, "stacks", name)
+			own := document.Merge(declared, special)
+			s := &Definition{ID: filepath.Join(environment, name), Name: name, Environment: environment, Node: declared}
+			l.read(s, d, own, layer(defaults, environments.Get(environment), declared, special))
+			s.Configured = len(s.OwnVariables)+len(environments.Get(environment, "variables").Keys()) > 0
 			d.Stacks = append(d.Stacks, s)
 		}
 	}
+}
+
+// layer merges settings. A key of the gate with nothing under it, as when its lines are commented out, lifts no protection.
+func layer(layers ...*document.Node) *document.Node {
+	merged := document.Merge(append([]*document.Node{layers[len(layers)-2].Map()}, layers...)...)
+	for _, name := range []string{"forbid", "check_destroy", "policies"} {
+		for _, settings := range layers {
+			if value := settings.Get(name); value.IsSet() && value.Plain() != "" && merged.IsMap() {
+				merged.Set(name, value)
+			}
+		}
+	}
+	return merged
 }
 
 func (l *loader) environmentsOf(declared *document.Node, all []string) []string {

@@ -1,29 +1,35 @@
 package deployment
 
 import (
-	"maps"
+	"bytes"
+	goflag "flag"
 	"os"
 	"slices"
 	"testing"
-
-	"github.com/tidwall/gjson"
 )
 
-func TestTheSchemaHasTheKeysThatWeRead(t *testing.T) {
-	schema, err := os.ReadFile("../../../schemas/deployment.schema.json")
-	if err != nil {
-		t.Fatal(err)
+var update = goflag.Bool("update", false, "write schemas/deployment.schema.json")
+
+func TestTheSchemaIsDerivedFromTheKeys(t *testing.T) {
+	const path = "../../../schemas/deployment.schema.json"
+	derived, err := Schema()
+	if err == nil && *update {
+		err = os.WriteFile(path, derived, 0o644)
 	}
-	for path, keys := range map[string][]string{
-		"properties":                         topKeys,
-		"definitions.settings.properties":    sharedKeys,
-		"definitions.environment.properties": append([]string{"stacks"}, sharedKeys...),
-		"definitions.stack.properties":       slices.Concat(stackKeys, sharedKeys),
-		"definitions.gitops.properties":      gitopsKeys,
-	} {
-		got, want := slices.Sorted(maps.Keys(gjson.GetBytes(schema, path).Map())), slices.Sorted(slices.Values(keys))
-		if !slices.Equal(got, want) {
-			t.Errorf("%s has %v, want %v", path, got, want)
+	if stored, _ := os.ReadFile(path); err != nil || !bytes.Equal(stored, derived) {
+		t.Errorf("run `go test ./module/internal/deployment -update` (%v)", err)
+	}
+}
+
+func TestTheManualNamesEveryKey(t *testing.T) {
+	var manual []byte
+	for _, page := range []string{"deployment-file", "gitops"} {
+		content, _ := os.ReadFile("../../../docs/" + page + ".md")
+		manual = append(manual, content...)
+	}
+	for _, name := range names(slices.Concat(topKeys, settingKeys, stackKeys, sourceKeys, gitopsKeys)) {
+		if !bytes.Contains(manual, []byte("`"+name+"`")) {
+			t.Errorf("the manual lacks %s", name)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/document"
@@ -41,7 +40,7 @@ func (l *loader) sources(declared *document.Node) (sources []Source) {
 	}
 	for _, item := range l.Items(declared.Get("sources")) {
 		source := Source{Node: item}
-		switch keys := l.Only(item, "dir", "git", "backend_http").Keys(); {
+		switch keys := item.Keys(); {
 		case len(keys) != 1:
 			l.Fail(item, "a source has one key: dir, git or backend_http")
 		case keys[0] == "dir":
@@ -60,7 +59,6 @@ func (l *loader) sources(declared *document.Node) (sources []Source) {
 }
 
 func (l *loader) git(n *document.Node) *Git {
-	l.Only(n, "url", "ref", "path", "ssh_key", "known_hosts", "keyrings")
 	git := &Git{
 		URL: l.String(l.Need(n, "url")), Ref: l.String(n.Get("ref")), Path: filepath.Clean(strings.TrimLeft(l.String(n.Get("path")), "/")),
 		SSHKey: l.path(n.Get("ssh_key")), KnownHosts: l.path(n.Get("known_hosts")), Keyrings: l.paths(n.Get("keyrings")),
@@ -79,15 +77,13 @@ func (l *loader) git(n *document.Node) *Git {
 
 func (l *loader) httpBackend(n *document.Node) *HTTPBackend {
 	addresses, methods := []string{"address", "lock_address", "unlock_address"}, []string{"update_method", "lock_method", "unlock_method"}
-	l.Only(n, slices.Concat([]string{"filename"}, addresses, methods)...)
-	l.Need(n, "address")
 	backend := &HTTPBackend{File: cmp.Or(l.fileName(n.Get("filename")), "backend.tf"), Settings: map[string]any{}}
 	// Terraform would pass over any other file, and start a new state on this disk.
 	if filepath.Ext(backend.File) != ".tf" || filepath.Dir(backend.File) != "." || strings.HasPrefix(filepath.Base(backend.File), ".") {
 		l.Fail(n.Get("filename"), "filename must be a name such as backend.tf, or Terraform does not read it")
 	}
 	for _, key := range addresses {
-		if address := l.Only(n.Get(key), "base", "query_string"); address.IsSet() {
+		if address := n.Get(key); address.IsSet() {
 			backend.Settings[key] = l.withQuery(l.String(l.Need(address, "base")), address.Get("query_string"))
 		}
 	}

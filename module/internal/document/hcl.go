@@ -7,11 +7,15 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfgate/tfgate/module/internal/hcldepth"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 )
 
 // parseHCL reads blocks and objects alike as maps, in the order of the file.
 func parseHCL(file string, content []byte) (*Node, error) {
+	if err := hcldepth.Check(file, content); err != nil {
+		return nil, err
+	}
 	parsed, diagnostics := hclsyntax.ParseConfig(content, file, hcl.InitialPos)
 	top := (&Node{File: file, Line: 1, Name: "the file"}).Map()
 	if diagnostics.HasErrors() {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -46,7 +47,7 @@ func Parse(file string, content []byte) (*Node, error) {
 	if filepath.Ext(file) == ".hcl" || hclStart.Match(content) {
 		return parseHCL(file, content)
 	}
-	documents, err := decodeAll(content)
+	documents, err := decodeAll(withoutJSONEscapes(content))
 	switch {
 	case err != nil:
 		return nil, explainSyntax(file, content, err)
@@ -59,6 +60,20 @@ func Parse(file string, content []byte) (*Node, error) {
 	top := converter.convert(documents[0], "the file", 0)
 	converter.Keys(top)
 	return top, converter.Err
+}
+
+var jsonEscape = regexp.MustCompile(`\\(\\|/|u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4})`)
+
+// withoutJSONEscapes respells the two escapes that JSON has and the YAML parser lacks: a slash, and a surrogate pair.
+func withoutJSONEscapes(content []byte) []byte {
+	if !json.Valid(bytes.TrimPrefix(content, []byte("\uFEFF"))) {
+		return content
+	}
+	return jsonEscape.ReplaceAllFunc(content, func(escape []byte) []byte {
+		var text string
+		_ = json.Unmarshal([]byte(`"`+string(escape)+`"`), &text) // the file is valid JSON
+		return []byte(strings.Trim(strconv.QuoteToASCII(text), `"`))
+	})
 }
 
 func decodeAll(content []byte) (documents []*yaml.Node, err error) {

@@ -1,119 +1,141 @@
 package gitops
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
+	"net/http"
 	"strings"
+	"time"
 
-	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tidwall/gjson"
+
+	"github.com/tfgate/tfgate/module/internal/deployment"
 )
 
-// The lock is a key under a lease, so that of a killed run goes by itself. Each call may be sent twice,
-// when an answer is lost: the lease's id is ours, and the lock's value tells whether we are its holder.
-
-// EtcdCall is one request to etcd's JSON gateway.
-type EtcdCall struct {
-	Path string `json:"path"`
-	Body any    `json:"body"`
-}
-
-// EtcdClient is how the role reaches etcd.
-type EtcdClient struct {
-	Endpoints []string `json:"endpoints"`
-	Timeout   int      `json:"timeout"`
-	Retries   int      `json:"retries"`
-	Delay     int      `json:"delay"`
-	// Greeting finds an endpoint that works, and gets a token if there is a password.
-	Greeting EtcdCall `json:"greeting"`
-	TLS
+// etcdStore speaks to etcd's JSON gateway. The lock is a key under a lease, so that of a killed run goes by itself.
+// Each call may be sent twice, when an answer is lost: the lease's id is ours, and the lock's value tells whether we hold it.
+type etcdStore struct {
+	run
+	etcd   *deployment.Etcd
+	client *client
 }
 
 type object = map[string]any
 
-// etcdKey is bytes, which JSON encodes in base64 as the gateway wants.
-func (r Run) etcdKey(kind string) []byte {
-	return []byte(r.Deployment.Gitops.Etcd.Prefix + "tfgate/" + r.name() + "/" + kind)
+// key is bytes, which JSON encodes in base64 as the gateway wants.
+func (s etcdStore) key(kind string) []byte {
+	return []byte(s.etcd.Prefix + "tfgate/" + s.name() + "/" + kind)
 }
 
-// EtcdClient reads the password, if there is one.
-func (r Run) EtcdClient() (EtcdClient, error) {
-	etcd := r.Deployment.Gitops.Etcd
-	client := EtcdClient{
-		Endpoints: etcd.Endpoints, Timeout: wholeSeconds(etcd.Timeout), Retries: etcd.Retries, Delay: wholeSeconds(etcd.RetryInterval),
-		Greeting: EtcdCall{"/v3/kv/range", object{"key": r.etcdKey("lock")}}, TLS: tlsOf(etcd.Auth),
-	}
-	user, err := readLogin(etcd.Auth)
-	if user != nil {
-		client.Greeting = EtcdCall{"/v3/auth/authenticate", user}
-	}
-	return client, err
+func transaction(compare, then, otherwise []object) object {
+	return object{"compare": compare, "success": then, "failure": otherwise}
 }
 
-func transaction(compare, then, otherwise []object) EtcdCall {
-	return EtcdCall{"/v3/kv/txn", object{"compare": compare, "success": then, "failure": otherwise}}
+func (s etcdStore) reads() []object {
+	return []object{{"request_range": object{"key": s.key("lock")}}, {"request_range": object{"key": s.key("record")}}}
 }
 
-// EtcdClaim returns the calls that take the lock if it is free, and read it and the record. A dry run only reads.
-func (r Run) EtcdClaim(dryRun bool) []EtcdCall {
-	lock, lease := r.etcdKey("lock"), fmt.Sprint(r.Started.UnixNano())
-	read := []object{{"request_range": object{"key": lock}}, {"request_range": object{"key": r.etcdKey("record")}}}
-	if dryRun {
-		return []EtcdCall{transaction([]object{}, read, read)}
-	}
-	isFree := []object{{"key": lock, "target": "CREATE", "result": "EQUAL", "create_revision": 0}}
-	take := []object{{"request_put": object{"key": lock, "value": []byte(r.ID), "lease": lease}}}
-	return []EtcdCall{
-		{"/v3/lease/grant", object{"ID": lease, "TTL": wholeSeconds(r.Deployment.Gitops.Etcd.LockTTL)}},
-		transaction(isFree, append(take, read...), read),
-	}
+func (s etcdStore) peek(ctx context.Context) (claim, error) {
+	return s.readClaim(s.call(ctx, "kv/txn", transaction([]object{}, s.reads(), s.reads())))
 }
 
-// EtcdRelease returns the call that stores the record, if there is one, and frees the lock, if it is ours.
-func (r Run) EtcdRelease(record *Record) []EtcdCall {
-	lock, store := r.etcdKey("lock"), []object{}
-	if record != nil {
-		store = append(store, object{"request_put": object{"key": r.etcdKey("record"), "value": record.encode()}})
+func (s etcdStore) claim(ctx context.Context) (claim, error) {
+	lease := fmt.Sprint(s.started.UnixNano())
+	_, err := s.call(ctx, "lease/grant", object{"ID": lease, "TTL": int(math.Ceil(s.etcd.LockTTL.Seconds()))})
+	if err != nil && !strings.Contains(err.Error(), "lease already exists") {
+		return s.readClaim(nil, err)
 	}
-	isOurs := []object{{"key": lock, "target": "VALUE", "result": "EQUAL", "value": []byte(r.ID)}}
-	return []EtcdCall{transaction(isOurs, append([]object{{"request_delete_range": object{"key": lock}}}, store...), store)}
+	isFree := []object{{"key": s.key("lock"), "target": "CREATE", "result": "EQUAL", "create_revision": 0}}
+	take := []object{{"request_put": object{"key": s.key("lock"), "value": []byte(s.id), "lease": lease}}}
+	return s.readClaim(s.call(ctx, "kv/txn", transaction(isFree, append(take, s.reads()...), s.reads())))
 }
 
-// CheckEtcd returns the reason why etcd did not take the calls, if it did not.
-func (r Run) CheckEtcd(answers []Answer) (Answer, error) {
-	last, err := lastAnswer(answers)
-	if err != nil {
-		return last, fmt.Errorf("etcd at %s: %w", strings.Join(r.Deployment.Gitops.Etcd.Endpoints, ", "), err)
-	}
-	return last, nil
-}
-
-// ReadEtcdClaim reads the answers to EtcdClaim.
-func (r Run) ReadEtcdClaim(answers []Answer, dryRun bool) (claim Claim, err error) {
-	last, err := r.CheckEtcd(answers)
-	if err != nil {
-		return claim, fmt.Errorf("the run record cannot be read, so nothing was run: %w", err)
-	}
+func (s etcdStore) readClaim(encoded []byte, err error) (claim, error) {
 	var answer struct {
 		Responses []struct {
 			Range struct{ Kvs []struct{ Key, Value []byte } } `json:"response_range"`
 		}
 	}
-	unreadable := jsonvalue.Convert(last.JSON, &answer) != nil || len(answer.Responses) < 2
-	values := map[string][]byte{}
+	if err == nil && (json.Unmarshal(encoded, &answer) != nil || len(answer.Responses) < 2) {
+		err = errors.New("the server's answer is not etcd's")
+	}
+	if err != nil {
+		return claim{}, fmt.Errorf("the run record cannot be read, so nothing was run: %w", err)
+	}
+	var read claim
 	for _, response := range answer.Responses {
 		for _, entry := range response.Range.Kvs {
-			values[string(entry.Key)] = entry.Value
+			if string(entry.Key) == string(s.key("record")) {
+				read.last, err = parseRecord(entry.Value, "etcd's key "+string(entry.Key))
+			} else if string(entry.Value) != s.id {
+				read.busy = fmt.Sprintf("the run of %s holds etcd's key %s", entry.Value, entry.Key)
+			}
 		}
 	}
-	lockKey, recordKey := string(r.etcdKey("lock")), string(r.etcdKey("record"))
-	holder, locked := values[lockKey]
-	if unreadable || !locked && !dryRun {
-		return claim, fmt.Errorf("the run record cannot be read, so nothing was run: the server's answer is not etcd's")
+	return read, err
+}
+
+func (s etcdStore) release(ctx context.Context, record *Record) error {
+	store := []object{}
+	if record != nil {
+		store = append(store, object{"request_put": object{"key": s.key("record"), "value": record.encode()}})
 	}
-	if locked && string(holder) != r.ID {
-		claim.Busy = fmt.Sprintf("the run of %s holds etcd's key %s", holder, lockKey)
+	isOurs := []object{{"key": s.key("lock"), "target": "VALUE", "result": "EQUAL", "value": []byte(s.id)}}
+	free := object{"request_delete_range": object{"key": s.key("lock")}}
+	_, err := s.call(ctx, "kv/txn", transaction(isOurs, append([]object{free}, store...), store))
+	return err
+}
+
+// call tries each endpoint, and then all of them again, as often as the settings say.
+func (s etcdStore) call(ctx context.Context, path string, body any) (answer []byte, err error) {
+	var refusal error
+	for attempt := 0; attempt <= s.etcd.Retries && ctx.Err() == nil; attempt++ {
+		if attempt > 0 {
+			sleep(ctx, s.etcd.RetryInterval)
+		}
+		for _, endpoint := range s.etcd.Endpoints {
+			if answer, err = s.callAt(ctx, endpoint, path, body); err == nil {
+				return answer, nil
+			}
+			// What etcd itself says is worth more than another endpoint's silence.
+			if message := gjson.GetBytes(answer, "message").String(); message != "" {
+				refusal = errors.New(message)
+			}
+		}
 	}
-	if content, found := values[recordKey]; found {
-		claim.Last, err = parseRecord(content, "etcd's key "+recordKey)
+	if refusal != nil {
+		err = refusal
 	}
-	return claim, err
+	return nil, fmt.Errorf("etcd at %s: %w", strings.Join(s.etcd.Endpoints, ", "), errors.Join(err, context.Cause(ctx)))
+}
+
+// callAt logs in each time, since a token does not last as long as a run.
+func (s etcdStore) callAt(ctx context.Context, endpoint, path string, body any) ([]byte, error) {
+	var token string
+	post := func(path string, body any) ([]byte, error) {
+		encoded, _ := json.Marshal(body) // plain data always encodes
+		return s.client.send(ctx, http.MethodPost, endpoint+"/v3/"+path, encoded, func(request *http.Request) {
+			if request.Header.Set("Content-Type", "application/json"); token != "" {
+				request.Header.Set("Authorization", token)
+			}
+		})
+	}
+	if s.client.login != nil {
+		answer, err := post("auth/authenticate", s.client.login)
+		if err != nil {
+			return answer, err
+		}
+		token = gjson.GetBytes(answer, "token").String()
+	}
+	return post(path, body)
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
 }

@@ -1,46 +1,53 @@
 package gitops
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/tfgate/tfgate/module/internal/filelock"
 )
 
-func (r Run) recordFile() string { return filepath.Join(r.Deployment.StateDir, r.name()+".run.json") }
-
-// ClaimFile takes this machine's turn without waiting, and reads the record. A dry run only reads.
-func (r Run) ClaimFile(dryRun bool) (claim Claim, release func(), err error) {
-	lock := filelock.New(r.recordFile() + ".lock")
-	release = func() { _ = lock.Close() }
-	if !dryRun {
-		if err := os.MkdirAll(r.Deployment.StateDir, 0o700); err != nil {
-			return claim, release, fmt.Errorf("making the folder of the run record: %w", err)
-		}
-		if taken, err := lock.TryLock(); !taken {
-			return Claim{Busy: "another run holds " + lock.Path()}, release, err
-		}
-	}
-	content, err := os.ReadFile(r.recordFile())
-	if errors.Is(err, fs.ErrNotExist) {
-		return claim, release, nil
-	}
-	if err != nil {
-		return claim, release, fmt.Errorf("reading the run record: %w", err)
-	}
-	claim.Last, err = parseRecord(content, r.recordFile())
-	return claim, release, err
+// fileStore keeps the record and the lock in state_dir.
+type fileStore struct {
+	path string
+	lock *flock.Flock
 }
 
-// WriteFile stores the record.
-func (r Run) WriteFile(record Record) error {
-	if err := renameio.WriteFile(r.recordFile(), record.encode(), 0o644); err != nil {
-		return fmt.Errorf("the run succeeded, but its record could not be written: %w", err)
+func newFileStore(path string) fileStore { return fileStore{path, filelock.New(path + ".lock")} }
+
+func (s fileStore) peek(context.Context) (claim, error) {
+	content, err := os.ReadFile(s.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return claim{}, nil
 	}
-	return nil
+	if err != nil {
+		return claim{}, fmt.Errorf("reading the run record: %w", err)
+	}
+	last, err := parseRecord(content, s.path)
+	return claim{last: last}, err
+}
+
+func (s fileStore) claim(ctx context.Context) (claim, error) {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return claim{}, fmt.Errorf("making the folder of the run record: %w", err)
+	}
+	if taken, err := s.lock.TryLock(); !taken {
+		return claim{busy: "another run holds " + s.lock.Path()}, err
+	}
+	return s.peek(ctx)
+}
+
+func (s fileStore) release(_ context.Context, record *Record) error {
+	defer s.lock.Close()
+	if record == nil {
+		return nil
+	}
+	return renameio.WriteFile(s.path, record.encode(), 0o644)
 }

@@ -1,48 +1,71 @@
 package gitops
 
 import (
-	"cmp"
-	"encoding/base64"
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
-	"math"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
 	"time"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/document"
 )
 
-// Request holds the options of one uri task.
-type Request struct {
-	// Purpose names it in messages, since its address may be a secret.
-	Purpose string            `json:"purpose"`
-	URL     string            `json:"url"`
-	Method  string            `json:"method"`
-	Headers map[string]string `json:"headers"`
-	Body    string            `json:"body,omitempty"`
-	TLS
-}
+const (
+	requestTimeout = 30 * time.Second
+	largestAnswer  = 1 << 20
+)
 
-// TLS holds the files of a connection, under the names that the uri module has for them.
-type TLS struct {
-	CACert     string `json:"ca_path,omitempty"`
-	ClientCert string `json:"client_cert,omitempty"`
-	ClientKey  string `json:"client_key,omitempty"`
+// client reaches one kind of server. Its errors never quote an address, which may be a secret.
+type client struct {
+	http http.Client
+	// login is nil if there is no password file.
+	login *login
 }
-
-func tlsOf(auth deployment.Auth) TLS { return TLS{auth.CACert, auth.ClientCert, auth.ClientKey} }
 
 type login struct {
 	Name     string `json:"name"`
 	Password string `json:"password"`
 }
 
-// readLogin returns nil if there is no password file.
-func readLogin(auth deployment.Auth) (*login, error) {
-	if auth.PasswordFile == "" {
+func newClient(auth deployment.Auth, timeout time.Duration) (*client, error) {
+	settings := &tls.Config{}
+	if auth.CACert != "" {
+		authority, err := os.ReadFile(auth.CACert)
+		if err != nil {
+			return nil, fmt.Errorf("ca_cert: %w", err)
+		}
+		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(authority) {
+			return nil, fmt.Errorf("ca_cert: %s holds no certificate", auth.CACert)
+		}
+	}
+	if auth.ClientCert != "" {
+		key := auth.ClientKey
+		if key == "" {
+			key = auth.ClientCert
+		}
+		certificate, err := tls.LoadX509KeyPair(auth.ClientCert, key)
+		if err != nil {
+			return nil, fmt.Errorf("client_cert: %w", err)
+		}
+		settings.Certificates = []tls.Certificate{certificate}
+	}
+	user, err := readLogin(auth.PasswordFile)
+	transport := &http.Transport{TLSClientConfig: settings, Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	return &client{http.Client{Transport: transport, Timeout: timeout}, user}, err
+}
+
+func readLogin(file string) (*login, error) {
+	if file == "" {
 		return nil, nil
 	}
-	top, err := document.ReadFile(auth.PasswordFile)
+	top, err := document.ReadFile(file)
 	if err != nil {
 		return nil, fmt.Errorf("password_auth: %w", err)
 	}
@@ -51,30 +74,24 @@ func readLogin(auth deployment.Auth) (*login, error) {
 	return read, r.Err
 }
 
-func (l *login) basic() string {
-	return "Basic " + base64.StdEncoding.EncodeToString([]byte(l.Name+":"+l.Password))
-}
-
-// Answer is what a uri task registers for one item of its loop.
-type Answer struct {
-	Skipped bool
-	Status  int
-	Msg     string
-	JSON    map[string]any
-}
-
-// lastAnswer returns the answer to the last request that was sent, or why there is none.
-func lastAnswer(answers []Answer) (last Answer, err error) {
-	for _, answer := range answers {
-		if !answer.Skipped {
-			last = answer
-		}
+// send returns the answer's body, with an error too if its status is no success.
+func (c *client) send(ctx context.Context, method, address string, body []byte, prepare func(*http.Request)) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.New("its method or its address is not valid")
 	}
-	if last.Status != 200 {
-		refusal, _ := last.JSON["message"].(string)
-		return last, errors.New(cmp.Or(refusal, last.Msg, "it was not asked; use the role terraform_gitops"))
+	prepare(request)
+	response, err := c.http.Do(request)
+	if failure, isQuoted := errors.AsType[*url.Error](err); isQuoted {
+		return nil, failure.Err
 	}
-	return last, nil
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(io.LimitReader(response.Body, largestAnswer))
+	if response.StatusCode/100 != 2 {
+		return answer, fmt.Errorf("Status code was %d", response.StatusCode) //nolint:staticcheck // as Ansible's uri words it
+	}
+	return answer, err
 }
-
-func wholeSeconds(duration time.Duration) int { return int(math.Ceil(duration.Seconds())) }

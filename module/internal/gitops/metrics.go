@@ -1,54 +1,45 @@
 package gitops
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 )
 
-// Outcome is how a run ended.
-type Outcome struct {
-	Result string `json:"result"`
-	// Pending counts the changes that are planned and not applied. It is nil if the run cannot tell.
-	Pending *int `json:"pending_changes"`
-}
-
-// MetricsRequests returns the pushes for a run that ended at now.
-// They are POSTs, so a metric that this run does not know keeps its last value.
-func (r Run) MetricsRequests(outcome Outcome, now time.Time) ([]Request, error) {
-	settings, command := r.Deployment.Gitops.Metrics, r.Deployment.Gitops.Command
-	user, err := readLogin(settings.Auth)
+// pushMetrics tells of a run that ended at now. It POSTs, so a metric that this run does not know keeps its last value.
+func (r run) pushMetrics(ctx context.Context, outcome Outcome, now time.Time) error {
+	settings := r.settings.Metrics
+	c, err := newClient(settings.Auth, requestTimeout)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	push := func(body string, labels ...string) Request {
-		request := Request{
-			Purpose: "The push of metrics", Method: "POST", URL: settings.URL + "/metrics", Body: body,
-			Headers: map[string]string{"Content-Type": "text/plain; version=0.0.4"}, TLS: tlsOf(settings.Auth),
-		}
-		labels = append([]string{"job", settings.Job, "command", command}, labels...)
-		for i := 0; i < len(labels); i += 2 {
-			if labels[i+1] != "" {
-				request.URL += "/" + labels[i] + "@base64/" + base64.RawURLEncoding.EncodeToString([]byte(labels[i+1]))
+	push := func(body string, labels ...string) error {
+		address := settings.URL + "/metrics"
+		for pair := range slices.Chunk(append([]string{"job", settings.Job, "command", r.settings.Command}, labels...), 2) {
+			if pair[1] != "" {
+				address += "/" + pair[0] + "@base64/" + base64.RawURLEncoding.EncodeToString([]byte(pair[1]))
 			}
 		}
-		if user != nil {
-			request.Headers["Authorization"] = user.basic()
-		}
-		return request
+		_, err := c.send(ctx, http.MethodPost, address, []byte(body), func(request *http.Request) {
+			if request.Header.Set("Content-Type", "text/plain; version=0.0.4"); c.login != nil {
+				request.SetBasicAuth(c.login.Name, c.login.Password)
+			}
+		})
+		return err
 	}
-	requests := []Request{push(r.metrics(outcome, now), "deployment", r.Deployment.Name, "selection", r.selection)}
-	if settings.TerracdTimestamp {
-		body := fmt.Sprintf("# TYPE terracd_timestamp_seconds gauge\nterracd_timestamp_seconds %d\n", now.Unix())
-		requests = append(requests, push(body, "result", outcome.Result))
+	if err := push(r.metrics(outcome, now), "deployment", r.target.Name, "selection", r.selection()); err != nil || !settings.TerracdTimestamp {
+		return err
 	}
-	return requests, nil
+	return push(fmt.Sprintf("# TYPE terracd_timestamp_seconds gauge\nterracd_timestamp_seconds %d\n", now.Unix()), "result", outcome.Result)
 }
 
-func (r Run) metrics(outcome Outcome, now time.Time) string {
+func (r run) metrics(outcome Outcome, now time.Time) string {
 	var text strings.Builder
 	gauge := func(name, help string, samples ...string) {
 		fmt.Fprintf(&text, "# HELP %s %s\n# TYPE %[1]s gauge\n", name, help)
@@ -62,7 +53,7 @@ func (r Run) metrics(outcome Outcome, now time.Time) string {
 	}
 	gauge("tfgate_run_result", "1 for the result of the last run.", results...)
 	gauge("tfgate_run_timestamp_seconds", "When the last run ended.", fmt.Sprint(" ", now.Unix()))
-	gauge("tfgate_run_duration_seconds", "How long the last run took.", fmt.Sprintf(" %.3f", now.Sub(r.Started).Seconds()))
+	gauge("tfgate_run_duration_seconds", "How long the last run took.", fmt.Sprintf(" %.3f", now.Sub(r.started).Seconds()))
 	if outcome.Result == deployment.Success {
 		gauge("tfgate_success_timestamp_seconds", "When a run last succeeded.", fmt.Sprint(" ", now.Unix()))
 	}

@@ -1,6 +1,3 @@
-// Package gitops decides whether an unattended run is due, and what it reports afterwards.
-//
-// It speaks no HTTP. It words the requests for etcd, hooks and the Pushgateway, and the role's uri tasks send them.
 package gitops
 
 import (

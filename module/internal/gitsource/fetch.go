@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/process"
 )
 
 var (
@@ -17,7 +17,7 @@ var (
 )
 
 // fetch returns the commit that ref names.
-func fetch(ctx context.Context, git engine.Program, url, ref string) (string, error) {
+func fetch(ctx context.Context, git process.Program, url, ref string) (string, error) {
 	if err := create(ctx, git, url); err != nil {
 		return "", err
 	}
@@ -41,7 +41,7 @@ func fetch(ctx context.Context, git engine.Program, url, ref string) (string, er
 }
 
 // create makes an empty repository with the hash function of the one at url.
-func create(ctx context.Context, git engine.Program, url string) error {
+func create(ctx context.Context, git process.Program, url string) error {
 	if _, err := os.Stat(filepath.Join(git.Dir, ".git", "index")); err == nil {
 		return nil
 	}
@@ -61,7 +61,7 @@ func create(ctx context.Context, git engine.Program, url string) error {
 }
 
 // checkOut leaves alone the files that git does not track, unless a checkout that was cut short may have left some.
-func checkOut(ctx context.Context, git engine.Program, commit string) error {
+func checkOut(ctx context.Context, git process.Program, commit string) error {
 	unfinished := filepath.Join(git.Dir, ".git", "tfgate-unfinished")
 	_, err := os.Stat(unfinished)
 	wasCutShort := err == nil

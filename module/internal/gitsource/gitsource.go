@@ -13,7 +13,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
-	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
@@ -21,6 +21,7 @@ import (
 // A clone is the surroundings of its stacks, so the files that runs write into it stay.
 type Clones struct {
 	Dir string
+	Env process.Env
 	// Pinned holds the commits that an approved round was planned on.
 	Pinned map[string]string
 	// Commits holds the commit of each repository and ref. Each is fetched once, so all stacks see the same one.
@@ -32,8 +33,8 @@ func Key(source deployment.Git) string {
 	return digest.OfValues(source.URL, cmp.Or(source.Ref, "HEAD"))[:16]
 }
 
-func (c *Clones) git(key string) engine.Program {
-	return engine.Program{Path: "git", Dir: filepath.Join(c.Dir, key)}.With("GIT_TERMINAL_PROMPT=0", "GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=")
+func (c *Clones) git(key string) process.Program {
+	return process.Program{Path: "git", Dir: filepath.Join(c.Dir, key), Env: c.Env}.With("GIT_TERMINAL_PROMPT=0", "GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=")
 }
 
 // Checkout returns the folder that holds the source's files.
@@ -112,7 +113,7 @@ func sshCommand(source deployment.Git) []string {
 }
 
 // verify trusts the keyrings alone: it runs gpg in an empty home.
-func verify(ctx context.Context, git engine.Program, commit string, keyrings []string) error {
+func verify(ctx context.Context, git process.Program, commit string, keyrings []string) error {
 	home, err := os.MkdirTemp("", "tfgate-")
 	if err != nil {
 		return err
@@ -121,7 +122,7 @@ func verify(ctx context.Context, git engine.Program, commit string, keyrings []s
 	if err := os.WriteFile(filepath.Join(home, "gpg.conf"), []byte("no-autostart\nno-auto-key-retrieve\n"), 0o600); err != nil {
 		return err
 	}
-	gpg := engine.Program{Path: "gpg"}.With("GNUPGHOME=" + home)
+	gpg := process.Program{Path: "gpg", Env: git.Env}.With("GNUPGHOME=" + home)
 	for _, keyring := range keyrings {
 		err := filepath.WalkDir(keyring+trailingSlashIfDir(keyring), func(path string, _ fs.DirEntry, err error) error {
 			if info, _ := os.Stat(path); err == nil && info != nil && !info.IsDir() {
@@ -133,7 +134,7 @@ func verify(ctx context.Context, git engine.Program, commit string, keyrings []s
 			return fmt.Errorf("reading keyring %s: %w", keyring, err)
 		}
 	}
-	run, err := git.With(gpg.Env...).Run(ctx, nil, "-c", "gpg.program=gpg", "-c", "gpg.openpgp.program=gpg", "verify-commit", "--raw", commit)
+	run, err := git.With("GNUPGHOME="+home).Run(ctx, nil, "-c", "gpg.program=gpg", "-c", "gpg.openpgp.program=gpg", "verify-commit", "--raw", commit)
 	switch {
 	case err == nil && strings.Contains(run.Stderr, "[GNUPG:] GOODSIG "):
 		return nil

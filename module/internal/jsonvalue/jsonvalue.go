@@ -37,6 +37,8 @@ func Typed(plain any) (cty.Value, error) {
 	return typed.Value, err
 }
 
+const largestExponent = 1 << 14
+
 // Plain converts a value. Each unknown part becomes what unknown returns for its type, or null if unknown is nil.
 func Plain(value cty.Value, unknown func(cty.Type) any) any {
 	kind := value.Type()
@@ -49,6 +51,9 @@ func Plain(value cty.Value, unknown func(cty.Type) any) any {
 		return value.AsString()
 	case kind == cty.Bool:
 		return value.True()
+	// Such a number, as 1/0 or 1e999999999, has no digits that could be written out.
+	case kind == cty.Number && (value.AsBigFloat().IsInf() || max(value.AsBigFloat().MantExp(nil), -value.AsBigFloat().MantExp(nil)) > largestExponent):
+		return nil
 	case kind == cty.Number:
 		return json.Number(value.AsBigFloat().Text('f', -1))
 	case kind.IsObjectType() || kind.IsMapType():
@@ -67,19 +72,36 @@ func Plain(value cty.Value, unknown func(cty.Type) any) any {
 
 // MapLeaves copies a plain value, passing each scalar in it through change.
 func MapLeaves(plain any, change func(any) any) any {
+	return MapTyped(plain, cty.DynamicPseudoType, func(leaf any, _ cty.Type) any { return change(leaf) })
+}
+
+// MapTyped is MapLeaves for a value that is declared to have a type. change also gets the type of the scalar's place.
+func MapTyped(plain any, kind cty.Type, change func(any, cty.Type) any) any {
 	switch value := plain.(type) {
 	case map[string]any:
 		entries := make(map[string]any, len(value))
 		for key, entry := range value {
-			entries[key] = MapLeaves(entry, change)
+			entries[key] = MapTyped(entry, partType(kind, -1, key), change)
 		}
 		return entries
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = MapLeaves(item, change)
+			items[i] = MapTyped(item, partType(kind, i, ""), change)
 		}
 		return items
 	}
-	return change(plain)
+	return change(plain, kind)
+}
+
+func partType(kind cty.Type, index int, key string) cty.Type {
+	switch {
+	case kind.IsCollectionType():
+		return kind.ElementType()
+	case kind.IsTupleType() && index >= 0 && index < kind.Length():
+		return kind.TupleElementType(index)
+	case kind.IsObjectType() && kind.HasAttribute(key):
+		return kind.AttributeType(key)
+	}
+	return cty.DynamicPseudoType
 }

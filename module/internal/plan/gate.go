@@ -3,7 +3,6 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,8 @@ type Rule struct {
 	Provider   string   `json:"provider,omitempty"`
 }
 
-var operations = []string{Create, Update, Delete}
+// Operations are those that a rule can forbid.
+var Operations = []string{Create, Update, Delete, Invoke}
 
 // Validate refuses a rule that could never match, since it would protect nothing.
 func (r Rule) Validate() error {
@@ -25,23 +25,17 @@ func (r Rule) Validate() error {
 		return errors.New(`a rule needs an address; "*" matches every resource`)
 	}
 	for _, operation := range r.Operations {
-		if !slices.Contains(operations, operation) {
-			return fmt.Errorf("unknown operation %q%s", operation, suggest.Hint(operation, operations))
+		if !slices.Contains(Operations, operation) {
+			return fmt.Errorf("unknown operation %q%s", operation, suggest.Hint(operation, Operations))
 		}
 	}
 	return nil
 }
 
-// pattern matches the address itself and what lies within it: a resource's instances, and a module's content.
-func (r Rule) pattern() *regexp.Regexp {
-	quoted := regexp.QuoteMeta(strings.ToValidUTF8(strings.TrimSpace(r.Address), ""))
-	return regexp.MustCompile(`(?s)^` + strings.ReplaceAll(quoted, `\*`, `.*`) + `([\[.].*)?$`)
-}
-
 func (r Rule) forbids(change Change) bool {
 	forbidden := r.Operations
 	if len(forbidden) == 0 {
-		forbidden = operations
+		forbidden = Operations
 	}
 	// The same provider is on another registry under OpenTofu.
 	provider := strings.TrimPrefix(strings.TrimPrefix(r.Provider, "registry.terraform.io/"), "registry.opentofu.org/")
@@ -51,42 +45,42 @@ func (r Rule) forbids(change Change) bool {
 // Gate is the policy that a plan must pass before it is saved or applied.
 type Gate struct {
 	// CheckDestroy refuses deletes, and allows replacements.
-	CheckDestroy bool
-	Forbid       []Rule
+	CheckDestroy bool   `json:"check_destroy"`
+	Forbid       []Rule `json:"forbid"`
+	// Moves holds the configuration's moved blocks. A rule protects a resource under each address that it has had.
+	Moves []Rename `json:"-"`
 }
 
-// Allow returns an error that lists each change that the gate refuses.
-func (g Gate) Allow(planned *Plan) error {
-	if planned.Opaque && planned.HasChanges && (g.CheckDestroy || len(g.Forbid) > 0) {
-		return errors.New("check_destroy and forbid cannot judge a plan that the backend does not hand over; " +
-			"use a cloud block in place of the remote backend, or a policy on the server")
-	}
-	var refusals []string
+// Refusal is the error of a plan that the gate does not let through, with each reason.
+type Refusal []string
+
+func (r Refusal) Error() string { return "nothing was applied: " + strings.Join(r, "; ") }
+
+// Refusals lists each change that the gate refuses.
+func (g Gate) Refusals(planned *Plan) (refusals Refusal) {
+	former := newAliases(g.Moves)
 	for _, change := range planned.Changes {
 		if g.CheckDestroy && change.Action() == Delete {
 			refusals = append(refusals, "check_destroy refuses to delete "+change.Address)
 		}
 	}
 	for _, rule := range g.Forbid {
-		pattern := rule.pattern()
+		pattern := covering(rule.Address)
 		for _, change := range planned.Changes {
-			// A moved block does not lift the protection of the old address.
-			matches := pattern.MatchString(change.Address) || change.PreviousAddress != "" && pattern.MatchString(change.PreviousAddress)
+			matches := slices.ContainsFunc(former.of(change.Address), pattern.MatchString) ||
+				change.PreviousAddress != "" && pattern.MatchString(change.PreviousAddress)
 			if matches && rule.forbids(change) {
 				refusals = append(refusals, fmt.Sprintf("forbid rule %q refuses to %s %s", rule.Address, change.Action(), change.Address))
 			}
 		}
 	}
-	if len(refusals) > 0 {
-		return fmt.Errorf("nothing was applied: %s", strings.Join(refusals, "; "))
-	}
-	return nil
+	return refusals
 }
 
-// OnlyRemoves returns an error if the plan creates or updates anything.
+// OnlyRemoves returns an error if the plan creates, updates or invokes anything.
 func (p *Plan) OnlyRemoves() error {
 	for _, change := range p.Changes {
-		if change.does(Create) || change.does(Update) || change.Imported {
+		if change.does(Create) || change.does(Update) || change.does(Invoke) || change.Imported {
 			return fmt.Errorf("it would %s %s", change.Action(), change.Address)
 		}
 	}

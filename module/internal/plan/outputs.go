@@ -38,6 +38,12 @@ func ParseOutputs(encoded string) (Outputs, error) {
 	return outputs, nil
 }
 
+func (o Outputs) addShown(outputs gjson.Result) {
+	for name, shown := range outputs.Map() {
+		o.set(name, Output{Value: plain(shown.Get("value")), Type: plain(shown.Get("type")), Sensitive: shown.Get("sensitive").Bool()})
+	}
+}
+
 // ArchivedOutputs returns the outputs as they will be after the plan, with typed stubs for what is unknown.
 func ArchivedOutputs(archive *planfile.Archive) (Outputs, error) {
 	outputs := Outputs{}
@@ -50,7 +56,7 @@ func ArchivedOutputs(archive *planfile.Archive) (Outputs, error) {
 	}
 	for name, planned := range archive.Outputs {
 		outputs.set(name, Output{
-			Value:     jsonvalue.Plain(planned.Value, stubOf),
+			Value:     jsonvalue.Plain(planned.Value, StubOf),
 			Type:      plainType(planned.Value.Type()),
 			Sensitive: planned.Sensitive,
 			Stub:      !planned.Value.IsWhollyKnown(),
@@ -63,9 +69,7 @@ func ArchivedOutputs(archive *planfile.Archive) (Outputs, error) {
 func shownOutputs(document gjson.Result) Outputs {
 	outputs := Outputs{}
 	for _, path := range []string{"prior_state.values.outputs", "planned_values.outputs"} {
-		for name, shown := range document.Get(path).Map() {
-			outputs.set(name, Output{Value: plain(shown.Get("value")), Type: plain(shown.Get("type")), Sensitive: shown.Get("sensitive").Bool()})
-		}
+		outputs.addShown(document.Get(path))
 	}
 	for name, change := range document.Get("output_changes").Map() {
 		output := outputs[name]
@@ -90,27 +94,37 @@ func (o Outputs) set(name string, output Output) {
 	}
 }
 
-// stubOf makes a value that later tasks can index, loop over and join as they would the real one.
-func stubOf(kind cty.Type) any {
+// Fit gives each string stub in a value the type that its consumer declares for that part.
+func Fit(value any, kind cty.Type) any {
+	return jsonvalue.MapTyped(value, kind, func(leaf any, declared cty.Type) any {
+		if leaf == StubText {
+			return StubOf(declared)
+		}
+		return leaf
+	})
+}
+
+// StubOf makes a value that later tasks can index, loop over and join as they would the real one.
+func StubOf(kind cty.Type) any {
 	switch {
 	case kind == cty.Number:
 		return json.Number("0")
 	case kind == cty.Bool:
 		return false
 	case kind.IsListType() || kind.IsSetType():
-		return []any{stubOf(kind.ElementType())}
+		return []any{StubOf(kind.ElementType())}
 	case kind.IsMapType():
 		return map[string]any{}
 	case kind.IsTupleType():
 		items := []any{}
 		for _, item := range kind.TupleElementTypes() {
-			items = append(items, stubOf(item))
+			items = append(items, StubOf(item))
 		}
 		return items
 	case kind.IsObjectType():
 		attributes := map[string]any{}
 		for name, attribute := range kind.AttributeTypes() {
-			attributes[name] = stubOf(attribute)
+			attributes[name] = StubOf(attribute)
 		}
 		return attributes
 	}
@@ -140,6 +154,16 @@ func (o Outputs) WithStubs(stubs map[string]any) Outputs {
 			outputs[name] = output
 		}
 	}
+	return outputs
+}
+
+// WithMissingStubbed adds a string stub for each declared output that has no value yet.
+func (o Outputs) WithMissingStubbed(declared []string) Outputs {
+	outputs := Outputs{}
+	for _, name := range declared {
+		outputs[name] = Output{Value: StubText, Type: "dynamic", Stub: true}
+	}
+	maps.Copy(outputs, o)
 	return outputs
 }
 

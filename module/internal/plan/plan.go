@@ -4,9 +4,11 @@ package plan
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/tidwall/gjson"
 
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
@@ -15,16 +17,18 @@ import (
 
 // The actions that a result reports for a resource.
 const (
-	Create  = "create"
-	Update  = "update"
-	Delete  = "delete"
+	Create  = string(tfjson.ActionCreate)
+	Update  = string(tfjson.ActionUpdate)
+	Delete  = string(tfjson.ActionDelete)
+	Read    = string(tfjson.ActionRead)
+	Forget  = string(tfjson.ActionForget)
 	Replace = "replace"
-	Read    = "read"
 	Import  = "import"
 	Move    = "move"
-	Forget  = "forget"
+	// Invoke is the call of an `action` block.
+	Invoke = "invoke"
 
-	noOp = "no-op"
+	noOp = string(tfjson.ActionNoop)
 )
 
 // Change is what a plan does to one resource instance.
@@ -33,8 +37,10 @@ type Change struct {
 	PreviousAddress string
 	Provider        string
 	// Operations are Terraform's own actions: a replacement is a delete and a create, in either order.
-	Operations []string
+	Operations tfjson.Actions
 	Imported   bool
+	// Cause says what forces a replacement.
+	Cause string
 	// Before and After are JSON, with sensitive parts masked.
 	Before, After json.RawMessage
 }
@@ -45,7 +51,7 @@ func (c Change) Action() string {
 	case c.does(Delete) && c.does(Create):
 		return Replace
 	case len(c.Operations) > 0 && !c.does(noOp):
-		return c.Operations[0]
+		return string(c.Operations[0])
 	case c.Imported:
 		return Import
 	case c.PreviousAddress != "":
@@ -54,7 +60,9 @@ func (c Change) Action() string {
 	return noOp
 }
 
-func (c Change) does(operation string) bool { return slices.Contains(c.Operations, operation) }
+func (c Change) does(operation string) bool {
+	return slices.Contains(c.Operations, tfjson.Action(operation))
+}
 
 // Plan is the content of one Terraform plan.
 type Plan struct {
@@ -63,12 +71,32 @@ type Plan struct {
 	Changes    []Change
 	// ChangedOutputs names the outputs that the plan creates, updates or removes.
 	ChangedOutputs []string
-	Outputs        Outputs
-	Text           string
+	// Outputs holds them as they will be, and Present as they are.
+	Outputs, Present Outputs
+	Text             string
 	// Version is that of the Terraform that made the plan.
 	Version string
 	// Opaque marks a plan of which we have only the text.
 	Opaque bool
+	// Addresses holds every instance in the plan, changed or not.
+	Addresses []string
+	// Existing counts the resources that the state had before the plan.
+	Existing int
+	// ChecksData says that a check block reads a data source, which Terraform takes for a change in every plan.
+	ChecksData bool
+}
+
+// Growth is how many more managed resources there are after the plan than before.
+func (p *Plan) Growth() (growth int) {
+	for _, change := range p.Changes {
+		if change.does(Create) || change.Imported {
+			growth++
+		}
+		if change.does(Delete) && !change.Imported || change.does(Forget) {
+			growth--
+		}
+	}
+	return growth
 }
 
 // Parse reads the output of `show -json`, and adds the sensitive values in it to secrets.
@@ -77,52 +105,104 @@ func Parse(shown string, secrets *secret.Set) (*Plan, error) {
 	if !gjson.Valid(shown) || !document.Get("planned_values").Exists() {
 		return nil, errors.New("`show -json` finds no plan in it; is it a state file?")
 	}
-	// Strings are cloned so that the plan does not keep the whole document in memory.
-	parsed := &Plan{Version: strings.Clone(document.Get("terraform_version").String())}
-
-	document.Get("resource_drift").ForEach(func(_, drift gjson.Result) bool {
-		parseChange(drift, secrets) // for its secrets, which the text may show
-		return true
-	})
-	document.Get("resource_changes").ForEach(func(_, resource gjson.Result) bool {
-		if change := parseChange(resource, secrets); change.Action() != noOp {
-			parsed.Changes = append(parsed.Changes, change)
-		}
-		return true
-	})
-	document.Get("output_changes").ForEach(func(name, change gjson.Result) bool {
-		if change.Get("actions.0").String() != noOp {
+	// Decoding a whole tfjson.Plan would take twice the memory, and round large numbers.
+	header := tfjson.Plan{FormatVersion: document.Get("format_version").String()}
+	if err := header.Validate(); err != nil {
+		return nil, err
+	}
+	parsed := &Plan{Version: strings.Clone(document.Get("terraform_version").String()), Outputs: shownOutputs(document), Present: Outputs{}}
+	parsed.Present.addShown(document.Get("prior_state.values.outputs"))
+	err := errors.Join(
+		// The plan's text may show the secrets of what has drifted.
+		each(document, "resource_drift", func(drift tfjson.ResourceChange) { changeOf(drift, secrets) }),
+		each(document, "resource_changes", func(resource tfjson.ResourceChange) { parsed.add(resource, secrets) }),
+		each(document, "action_invocations", func(action tfjson.ActionInvocation) {
+			masked(action.ConfigValues, secrets, action.ConfigSensitive)
+			parsed.Changes = append(parsed.Changes, Change{Address: action.Address, Provider: action.ProviderName, Operations: tfjson.Actions{Invoke}})
+		}),
+	)
+	for name, encoded := range document.Get("output_changes").ForEach {
+		var change tfjson.Change
+		err = errors.Join(err, jsonvalue.Decode([]byte(encoded.Raw), &change))
+		if !change.Actions.NoOp() {
 			parsed.ChangedOutputs = append(parsed.ChangedOutputs, strings.Clone(name.String()))
 		}
-		maskedSide(change, "before", secrets)
-		return true
-	})
-	parsed.Outputs = shownOutputs(document)
-	parsed.HasChanges = len(parsed.Changes)+len(parsed.ChangedOutputs) > 0 || document.Get("applyable").Bool()
+		masked(change.Before, secrets, change.BeforeSensitive, change.AfterSensitive)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the plan's JSON: %w", err)
+	}
+	parsed.HasChanges = len(parsed.Changes)+len(parsed.ChangedOutputs) > 0 || document.Get("applyable").Bool() && !parsed.ChecksData
 	return parsed, nil
 }
 
-func parseChange(resource gjson.Result, secrets *secret.Set) Change {
-	detail := resource.Get("change")
-	change := Change{
-		Address:         strings.Clone(resource.Get("address").String()),
-		PreviousAddress: strings.Clone(resource.Get("previous_address").String()),
-		Provider:        strings.Clone(resource.Get("provider_name").String()),
-		Imported:        detail.Get("importing").Exists(),
-		Before:          maskedSide(detail, "before", secrets),
-		After:           maskedSide(detail, "after", secrets),
+// each decodes the items of a list one at a time.
+func each[T any](document gjson.Result, key string, use func(T)) error {
+	for _, encoded := range document.Get(key).ForEach {
+		var item T
+		if err := jsonvalue.Decode([]byte(encoded.Raw), &item); err != nil {
+			return err
+		}
+		use(item)
 	}
-	for _, action := range detail.Get("actions").Array() {
-		change.Operations = append(change.Operations, strings.Clone(action.String()))
+	return nil
+}
+
+func (p *Plan) add(resource tfjson.ResourceChange, secrets *secret.Set) {
+	if resource.Mode == tfjson.ManagedResourceMode && resource.Change != nil && resource.Change.Before != nil && resource.Change.Importing == nil {
+		p.Existing++
+	}
+	p.Addresses = append(p.Addresses, resource.Address)
+	change := changeOf(resource, secrets)
+	if resource.ActionReason == tfjson.ActionReasonReadBecauseCheckNested {
+		p.ChecksData = true
+	} else if change.Action() != noOp {
+		p.Changes = append(p.Changes, change)
+	}
+}
+
+func changeOf(resource tfjson.ResourceChange, secrets *secret.Set) Change {
+	change := Change{Address: resource.Address, PreviousAddress: resource.PreviousAddress, Provider: resource.ProviderName}
+	detail := resource.Change
+	if detail == nil {
+		return change
+	}
+	change.Operations, change.Imported = detail.Actions, detail.Importing != nil
+	// What is sensitive on either side is masked on both, as Terraform does.
+	change.Before = masked(detail.Before, secrets, detail.BeforeSensitive, detail.AfterSensitive)
+	change.After = masked(detail.After, secrets, detail.BeforeSensitive, detail.AfterSensitive)
+	if change.Action() == Replace {
+		change.Cause = causeOf(resource)
 	}
 	return change
 }
 
-// maskedSide returns one side of a change. What is sensitive on either side is masked on both, as Terraform does.
-func maskedSide(change gjson.Result, side string, secrets *secret.Set) json.RawMessage {
-	value := plain(change.Get(side))
-	for _, marks := range []string{"before_sensitive", "after_sensitive"} {
-		value = replaceMarked(value, plain(change.Get(marks)), func(sensitive any) any {
+var replacementReasons = map[tfjson.ActionReason]string{
+	tfjson.ActionReasonReplaceBecauseTainted: "it is tainted",
+	tfjson.ActionReasonReplaceByRequest:      "the option replace",
+	tfjson.ActionReasonReplaceByTriggers:     "replace_triggered_by",
+}
+
+func causeOf(resource tfjson.ResourceChange) string {
+	var attributes []string
+	for _, path := range resource.Change.ReplacePaths {
+		var steps []string
+		list, _ := path.([]any)
+		for _, step := range list {
+			steps = append(steps, fmt.Sprint(step))
+		}
+		attributes = append(attributes, strings.Join(steps, "."))
+	}
+	if len(attributes) == 0 {
+		return replacementReasons[resource.ActionReason]
+	}
+	return strings.Join(attributes, ", ")
+}
+
+// masked encodes a value without the parts that any of the marks call sensitive, and adds those to secrets.
+func masked(value any, secrets *secret.Set, marks ...any) json.RawMessage {
+	for _, mark := range marks {
+		value = replaceMarked(value, mark, func(sensitive any) any {
 			if sensitive == nil || sensitive == secret.Mask {
 				return sensitive
 			}

@@ -7,18 +7,23 @@ import (
 )
 
 // LearnStateSecrets adds the sensitive attributes in a state, as `show -json` prints it, to secrets.
-func LearnStateSecrets(shown string, secrets *secret.Set) {
-	learnModuleSecrets(gjson.Get(shown, "values.root_module"), secrets)
+// It returns the number of managed resources.
+func LearnStateSecrets(shown string, secrets *secret.Set) int {
+	return learnModuleSecrets(gjson.Get(shown, "values.root_module"), secrets)
 }
 
-func learnModuleSecrets(module gjson.Result, secrets *secret.Set) {
+func learnModuleSecrets(module gjson.Result, secrets *secret.Set) (managed int) {
 	for _, resource := range module.Get("resources").Array() {
+		if resource.Get("mode").String() == "managed" {
+			managed++
+		}
 		replaceMarked(plain(resource.Get("values")), plain(resource.Get("sensitive_values")), func(sensitive any) any {
 			secrets.Add(sensitive)
 			return nil
 		})
 	}
 	for _, child := range module.Get("child_modules").Array() {
-		learnModuleSecrets(child, secrets)
+		managed += learnModuleSecrets(child, secrets)
 	}
+	return managed
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/secret"
@@ -12,6 +13,8 @@ import (
 type Resource struct {
 	Address string `json:"address"`
 	Action  string `json:"action"`
+	// Cause says what forces a replacement.
+	Cause string `json:"-"`
 }
 
 // Summary is a plan as a result shows it.
@@ -22,22 +25,23 @@ type Summary struct {
 	Import    int        `json:"import"`
 	Move      int        `json:"move"`
 	Forget    int        `json:"forget"`
+	Invoke    int        `json:"invoke"`
 	Resources []Resource `json:"resources"`
 	Text      string     `json:"text"`
 	File      *string    `json:"file"`
 	Digest    *string    `json:"digest"`
-
-	hasChanges bool
+	// HasChanges also covers what no count shows.
+	HasChanges bool `json:"has_changes"`
 }
 
 // Summary counts as Terraform does: a replacement is one to add and one to destroy.
 func (p *Plan) Summary(secrets *secret.Set) Summary {
-	summary := Summary{Resources: []Resource{}, Text: secrets.Redact(p.Text), hasChanges: p.HasChanges}
-	counts := map[string]*int{Create: &summary.Add, Update: &summary.Change, Delete: &summary.Destroy, Forget: &summary.Forget}
+	summary := Summary{Resources: []Resource{}, Text: secrets.Redact(p.Text), HasChanges: p.HasChanges}
+	counts := map[string]*int{Create: &summary.Add, Update: &summary.Change, Delete: &summary.Destroy, Forget: &summary.Forget, Invoke: &summary.Invoke}
 	for _, change := range p.Changes {
-		summary.Resources = append(summary.Resources, Resource{change.Address, change.Action()})
+		summary.Resources = append(summary.Resources, Resource{secrets.Redact(change.Address), change.Action(), secrets.Redact(change.Cause)})
 		for _, operation := range change.Operations {
-			if count := counts[operation]; count != nil {
+			if count := counts[string(operation)]; count != nil {
 				*count++
 			}
 		}
@@ -54,25 +58,29 @@ func (p *Plan) Summary(secrets *secret.Set) Summary {
 // Include adds another summary's counts and resources.
 func (s *Summary) Include(other Summary) {
 	s.Add, s.Change, s.Destroy = s.Add+other.Add, s.Change+other.Change, s.Destroy+other.Destroy
-	s.Import, s.Move, s.Forget = s.Import+other.Import, s.Move+other.Move, s.Forget+other.Forget
-	s.Resources, s.hasChanges = append(s.Resources, other.Resources...), s.hasChanges || other.hasChanges
+	s.Import, s.Move, s.Forget, s.Invoke = s.Import+other.Import, s.Move+other.Move, s.Forget+other.Forget, s.Invoke+other.Invoke
+	s.Resources, s.HasChanges = append(s.Resources, other.Resources...), s.HasChanges || other.HasChanges
 }
 
 // Counts is the summary in one line.
 func (s Summary) Counts() string {
-	if !s.hasChanges {
+	if !s.HasChanges {
 		return "no changes"
 	}
-	line := fmt.Sprintf("%d to add, %d to change, %d to destroy", s.Add, s.Change, s.Destroy)
-	for i, count := range []int{s.Import, s.Move, s.Forget} {
+	return strings.Join(append([]string{fmt.Sprintf("%d to add, %d to change, %d to destroy", s.Add, s.Change, s.Destroy)}, s.OtherCounts()...), ", ")
+}
+
+// OtherCounts gives what the three usual counts do not show.
+func (s Summary) OtherCounts() (counts []string) {
+	for i, count := range []int{s.Import, s.Move, s.Forget, s.Invoke} {
 		if count > 0 {
-			line += fmt.Sprintf(", %d to %s", count, []string{Import, Move, Forget}[i])
+			counts = append(counts, fmt.Sprintf("%d to %s", count, []string{Import, Move, Forget, Invoke}[i]))
 		}
 	}
-	if len(s.Resources) == 0 {
-		line += ", outputs change"
+	if s.HasChanges && len(s.Resources) == 0 {
+		counts = append(counts, "outputs change")
 	}
-	return line
+	return counts
 }
 
 // DiffSide is one side of the diff that community.general's module returns.
@@ -101,6 +109,6 @@ func (d *DiffSide) add(address string, attributes json.RawMessage, secrets *secr
 	if jsonvalue.Decode(attributes, &value) == nil && value != nil {
 		// A provider may copy a secret into an attribute that it does not mark.
 		redacted, _ := json.Marshal(secrets.RedactValue(value)) // a plain value always encodes
-		d.Data = append(d.Data, DiffEntry{address, redacted})
+		d.Data = append(d.Data, DiffEntry{secrets.Redact(address), redacted})
 	}
 }

@@ -29,8 +29,12 @@ const (
 	entryKey, entryValue                                           = 1, 2
 	valueMsgpack                                                   = 1
 
-	modeDestroy  = 1
-	actionDelete = 5
+	planChanges, planTargets, planRelease, planReplace, planApplyable, planActions = 3, 5, 14, 16, 25, 30
+	resourceChange, resourceAddress, resourcePreviousAddress, changeImporting      = 9, 13, 14, 5
+
+	modeNormal, modeDestroy = 0, 1
+	actionNone              = 0
+	actionDelete            = 5
 )
 
 const largestEntry = 1 << 30
@@ -54,8 +58,13 @@ type Archive struct {
 	Destroy   bool
 	Variables map[string]cty.Value
 	Outputs   map[string]Output
-	// State is the JSON of the state that the plan starts from.
-	State []byte
+	// Version is that of the Terraform that made the plan.
+	Version          string
+	Targets, Replace []string
+	// Quiet says that the plan is sure to do nothing.
+	Quiet bool
+	// Stored is the JSON of the state as the backend had it, and State is that with what the plan read.
+	Stored, State []byte
 	// LockFile is the dependency lock file that the plan was made with. Terraform 0.13 has none.
 	LockFile []byte
 }
@@ -81,6 +90,9 @@ func Read(data []byte) (archive *Archive, err error) {
 	}
 	if archive.State, err = readEntry(zipped, "tfstate"); err != nil {
 		return nil, err
+	}
+	if archive.Stored, err = readEntry(zipped, "tfstate-prev"); err != nil {
+		archive.Stored = archive.State // Terraform before 0.15.4 keeps only one
 	}
 	archive.LockFile, _ = readEntry(zipped, ".terraform.lock.hcl")
 	return archive, nil
@@ -121,6 +133,8 @@ func decodePlan(encoded []byte) (*Archive, error) {
 		Backend:   Backend{Type: string(backend.last(backendType))},
 		Workspace: string(backend.last(backendWorkspace)),
 		Destroy:   top.number(planMode) == modeDestroy,
+		Version:   string(top.last(planRelease)), Targets: top.texts(planTargets), Replace: top.texts(planReplace),
+		Quiet:     wire.isQuiet(top),
 		Variables: map[string]cty.Value{},
 		Outputs:   map[string]Output{},
 	}
@@ -147,4 +161,28 @@ func decodePlan(encoded []byte) (*Archive, error) {
 		archive.Outputs[string(output.last(outputName))] = Output{value, output.number(outputSensitive) == 1}
 	}
 	return archive, wire.err
+}
+
+func (r *reader) isQuiet(top message) bool {
+	if mode := top.number(planMode); mode != modeNormal && mode != modeDestroy || top.number(planApplyable) != 0 || len(top.all(planActions)) > 0 {
+		return false
+	}
+	for _, encoded := range top.all(planChanges) {
+		resource := r.message(encoded)
+		change, previous := r.message(resource.last(resourceChange)), resource.last(resourcePreviousAddress)
+		moved := len(previous) > 0 && !bytes.Equal(previous, resource.last(resourceAddress))
+		if change.number(changeAction) != actionNone || len(change.all(changeImporting)) > 0 || moved {
+			return false
+		}
+	}
+	// Terraform 0.13 plans every output anew, each time.
+	if bytes.HasPrefix(top.last(planRelease), []byte("0.13.")) {
+		return true
+	}
+	for _, encoded := range top.all(planOutputs) {
+		if r.message(r.message(encoded).last(outputChange)).number(changeAction) != actionNone {
+			return false
+		}
+	}
+	return true
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 func realPlans(t testing.TB) map[string][]byte {
@@ -30,7 +31,7 @@ func TestReadsEveryToolsPlan(t *testing.T) {
 			t.Fatal(path, err)
 		}
 		ids, name := archive.Outputs["ids"], archive.Outputs["name"]
-		if archive.Backend.Type != "local" || archive.Workspace != "default" || archive.Destroy ||
+		if archive.Backend.Type != "local" || archive.Workspace != "default" || archive.Destroy || archive.Quiet ||
 			archive.Variables["name"].AsString() != "web" || !name.Sensitive ||
 			ids.Value.IsKnown() || !ids.Value.Type().Equals(cty.List(cty.String)) {
 			t.Errorf("%s: %+v", path, archive)
@@ -38,11 +39,29 @@ func TestReadsEveryToolsPlan(t *testing.T) {
 	}
 }
 
-func TestEveryTruncationIsAnError(t *testing.T) {
+func encodedPlan(data []byte) []byte {
+	zipped, _ := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	encoded, _ := readEntry(zipped, "tfplan")
+	return encoded
+}
+
+// A cut between two fields leaves a valid message. Any other must be an error, and never a plan that looks empty.
+func TestAPlanThatIsCutWithinAFieldIsAnError(t *testing.T) {
 	for path, data := range realPlans(t) {
-		for size := range len(data) {
-			if _, err := Read(data[:size]); err == nil {
+		encoded, boundaries := encodedPlan(data), map[int]bool{}
+		for end := 0; end < len(encoded); {
+			_, _, size := protowire.ConsumeField(encoded[end:])
+			end += size
+			boundaries[end] = true
+		}
+		for size := range len(encoded) {
+			if _, err := decodePlan(encoded[:size]); err == nil && !boundaries[size] {
 				t.Fatalf("%s cut to %d bytes was read", path, size)
+			}
+		}
+		for size := 2; size < len(data); size++ {
+			if !CutShort(data[:size]) || CutShort(data) {
+				t.Fatalf("%s cut to %d bytes is not noticed", path, size)
 			}
 		}
 	}
@@ -63,29 +82,40 @@ func TestWithBackendChangesOnlyTheBackend(t *testing.T) {
 	}
 }
 
+// Whatever can be read can be bound to another backend, and that changes nothing else.
+func checkRebinding(t *testing.T, data []byte) {
+	want, err := Read(data)
+	if err != nil {
+		return
+	}
+	if CutShort(data) {
+		t.Fatal("a plan that is read counts as cut short")
+	}
+	want.Backend, want.Workspace = Backend{Type: "http", Config: map[string]any{"address": "a"}}, "dev"
+	rebound, err := WithBackend(data, want.Backend, want.Workspace)
+	if err != nil {
+		return // another entry of the zip is damaged
+	}
+	if got, err := Read(rebound); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("%+v became %+v, %v", want, got, err)
+	}
+}
+
 func FuzzArchive(f *testing.F) {
 	for _, data := range realPlans(f) {
 		f.Add(data)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if archive, err := Read(data); (archive == nil) == (err == nil) {
-			t.Fatalf("archive %v with error %v", archive, err)
-		}
-	})
+	f.Fuzz(checkRebinding)
 }
 
 // The zip's checksums stop most mutations, so this target mutates the protobuf inside.
 func FuzzProtobuf(f *testing.F) {
 	plans := realPlans(f)
 	for _, data := range plans {
-		zipped, _ := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-		encoded, _ := readEntry(zipped, "tfplan")
-		f.Add(encoded)
+		f.Add(encodedPlan(data))
 	}
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		data, _ := rewrite(plans["testdata/tofu-1.11.5.zip"], "tfplan", func([]byte) ([]byte, error) { return encoded, nil })
-		if archive, err := Read(data); (archive == nil) == (err == nil) {
-			t.Fatalf("archive %v with error %v", archive, err)
-		}
+		checkRebinding(t, data)
 	})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // A dry run plans a workspace that does not exist against an empty stand-in backend, so as not to create it.
-// These two edits make such a plan fit the real workspace. Neither touches a planned change.
+// These two edits make such a plan fit the real workspace. The first also gives a plan the task's credentials. Neither touches a planned change.
 
 // WithBackend returns the plan, bound to another backend.
 func WithBackend(data []byte, backend Backend, workspace string) ([]byte, error) {

@@ -26,6 +26,13 @@ func (m message) last(field protowire.Number) []byte {
 	return nil
 }
 
+func (m message) texts(field protowire.Number) (texts []string) {
+	for _, blob := range m.blobs[field] {
+		texts = append(texts, string(blob))
+	}
+	return texts
+}
+
 // reader keeps the first error, so that its caller checks once.
 type reader struct{ err error }
 

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	_ "embed"
 	"html/template"
-	"os"
 	"path/filepath"
-
-	"github.com/tfgate/tfgate/module/internal/plan"
+	"regexp"
+	"strings"
 )
 
 // Jenkins's default content policy allows no script and no inline style, but a style sheet beside the page.
@@ -18,45 +17,73 @@ var (
 	styleSheet []byte
 )
 
-// Section is the plan of one stack. Its text is already redacted.
-type Section struct {
-	// Name and Note are empty for a single project.
-	Name, Note string
-	Plan       plan.Summary
-	// Preview keeps the plan out of the list of what is approved.
-	Preview bool
+// Past this many rows, those with nothing to tell share one line.
+const longestTable = 12
+
+// Listed gives the rows for the first table.
+func (d Document) Listed() Rows {
+	if len(d.Rows) <= longestTable {
+		return d.Rows
+	}
+	var listed Rows
+	for _, row := range d.Rows {
+		if row.Status != "unchanged" || row.Note != "" {
+			listed = append(listed, row)
+		}
+	}
+	return listed
 }
 
-type row struct {
-	Stack string
-	plan.Resource
+// Quiet names the rows that Listed leaves out.
+func (d Document) Quiet() (names []string) {
+	for _, row := range d.Rows {
+		if len(d.Rows) > longestTable && row.Status == "unchanged" && row.Note == "" {
+			names = append(names, row.Name)
+		}
+	}
+	return names
 }
 
-// WritePage writes index.html and its style sheet into dir.
-func WritePage(dir, headline, digest string, sections []Section) error {
+// Line is one line of a plan, with the kind of change that it shows.
+type Line struct{ Kind, Text string }
+
+var (
+	colorCode  = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	changeSign = regexp.MustCompile(`^ *(-/\+|\+/-|[-+~]) `)
+	signKinds  = map[string]string{"+": "create", "-": "delete", "~": "update", "-/+": "replace", "+/-": "replace"}
+)
+
+// Lines takes the plan's text apart.
+func (r Row) Lines() (lines []Line) {
+	for text := range strings.Lines(colorCode.ReplaceAllString(r.Text(), "")) {
+		line := Line{Text: strings.TrimRight(text, "\r\n")}
+		if sign := changeSign.FindStringSubmatch(text); sign != nil {
+			line.Kind = signKinds[sign[1]]
+		}
+		if strings.HasSuffix(line.Text, "# forces replacement") {
+			line.Kind = "replace"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// WritePage writes the page, and its style sheet beside it.
+func (d Document) WritePage(path, styleSheetPath string) error {
 	page, err := template.New("page").Parse(pageSource)
 	if err != nil {
 		return err
 	}
-	var rows []row
-	for _, action := range byRisk {
-		for _, section := range sections {
-			for _, resource := range section.Plan.Resources {
-				if resource.Action == action && !section.Preview {
-					rows = append(rows, row{section.Name, resource})
-				}
-			}
-		}
-	}
 	var html bytes.Buffer
-	if err := page.Execute(&html, map[string]any{"Headline": headline, "Digest": digest, "Rows": rows, "Sections": sections}); err != nil {
+	err = page.Execute(&html, struct {
+		Document
+		StyleSheet string
+	}{d, filepath.Base(styleSheetPath)})
+	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := writeFile(styleSheetPath, styleSheet); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "page.css"), styleSheet, 0o644); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "index.html"), html.Bytes(), 0o644)
+	return writeFile(path, html.Bytes())
 }

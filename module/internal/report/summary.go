@@ -17,8 +17,11 @@ import (
 const longestList = 40
 
 // Summary gives the counts, the changed resources and the outputs of one run.
-func Summary(summary plan.Summary, outputs plan.Outputs, applied bool) string {
-	verb := "Plan"
+func (r Row) Summary(applied bool) string {
+	summary, outputs, verb := r.Plan, r.Outputs, "Plan"
+	if summary == nil {
+		return strings.Join(append([]string{r.Name + " " + r.Remark()}, outputLines("", outputs)...), "\n")
+	}
 	if applied {
 		verb = "Applied"
 	}
@@ -28,6 +31,12 @@ func Summary(summary plan.Summary, outputs plan.Outputs, applied bool) string {
 	}
 	if more := len(summary.Resources) - longestList; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", more))
+	}
+	if r.NewState {
+		lines = append(lines, "Note: new state")
+	}
+	if r.Preview {
+		lines = append(lines, r.Explanation())
 	}
 	if summary.File != nil {
 		lines = append(lines, "Plan file: "+*summary.File, "Digest: "+*summary.Digest)
@@ -78,7 +87,7 @@ func inline(plain any) string {
 	return fmt.Sprint(plain)
 }
 
-var byRisk = []string{plan.Delete, plan.Replace, plan.Forget, plan.Update, plan.Create, plan.Import, plan.Move, plan.Read}
+var byRisk = []string{plan.Delete, plan.Replace, plan.Forget, plan.Invoke, plan.Update, plan.Create, plan.Import, plan.Move, plan.Read}
 
 func riskiestFirst(resources []plan.Resource) []plan.Resource {
 	return slices.SortedStableFunc(slices.Values(resources), func(a, b plan.Resource) int {

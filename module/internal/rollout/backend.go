@@ -2,160 +2,171 @@ package rollout
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
-	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
-const local = "local"
+const local = terraform.LocalBackend
 
-// backendChoice is a stack's backend.
-type backendChoice struct {
-	kind string
+// place is a backend and a workspace in it, where a stack's state is or was.
+type place struct {
+	kind, workspace string
 	// added is what we add to the module's own block, and all is both together.
 	added, all map[string]any
+	// address has no name if only Terraform can work it out.
+	address terraform.Address
 }
 
-// chooseBackend layers, weakest first: the derived key, the deployment, the module's own block, its backend-* file.
-// What the module says wins, since that is where its existing state is. s is u's stack, in any environment.
-func (u *unit) chooseBackend(s *deployment.Stack) (*backendChoice, error) {
-	b := &backendChoice{kind: cmp.Or(u.module.Backend, s.Backend.Type, local), all: map[string]any{}}
-	b.added = s.Backend.Derived(b.kind)
-	if s.Backend.Type == "" || s.Backend.Type == b.kind {
-		maps.Copy(b.added, s.Backend.Config)
+func newPlace(kind, workspace string, settings map[string]any, env process.Env) *place {
+	return &place{kind: kind, workspace: workspace, all: settings, address: terraform.AddressOf(kind, settings, workspace, env)}
+}
+
+func localFile(path string) *place {
+	return newPlace(local, terraform.DefaultWorkspace, map[string]any{"path": path}, nil)
+}
+
+// choosePlace layers, weakest first: the derived key, the deployment, the module's own block, its backend-* file,
+// and TF_CLI_ARGS. What the module says wins, since that is where its existing state is. dir holds the module's files.
+func choosePlace(d *deployment.Definition, backend deployment.Backend, module *tfconfig.Module, dir string, env process.Env) (*place, error) {
+	p := &place{kind: cmp.Or(module.Backend, backend.Type, local), workspace: d.Settings.Workspace, all: map[string]any{}}
+	p.added = backend.Derived(p.kind)
+	if backend.Type == "" || backend.Type == p.kind {
+		maps.Copy(p.added, backend.Config)
 	}
-	for key, value := range u.module.BackendSettings {
-		delete(b.added, key)
-		b.all[key] = value
+	for key, value := range module.BackendSettings {
+		delete(p.added, key)
+		p.all[key] = value
 	}
-	for _, name := range u.folder.BackendFile(s.Environment, s.Region) {
-		values, err := tfconfig.ReadValues(filepath.Join(u.folder.Dir, name))
+	for _, name := range workdir.BackendFile(dir, d.Environment, d.Region) {
+		values, err := tfconfig.ReadSettings(filepath.Join(dir, name))
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(b.added, values)
+		maps.Copy(p.added, values)
 	}
-	maps.Copy(b.all, b.added)
+	maps.Copy(p.all, p.added)
 
 	// A relative path would put the state in the work folder, or in a clone.
 	for _, key := range []string{"path", "workspace_dir"} {
-		if path, _ := b.all[key].(string); b.kind == local && path != "" && !filepath.IsAbs(path) {
-			b.added[key] = filepath.Join(cmp.Or(s.Sources[0].Dir, s.Backend.LocalDir), path)
-			b.all[key] = b.added[key]
+		if path, _ := p.all[key].(string); p.kind == local && path != "" && !filepath.IsAbs(path) {
+			p.added[key] = filepath.Join(cmp.Or(d.Sources[0].Dir, backend.LocalDir), path)
+			p.all[key] = p.added[key]
 		}
 	}
-	return b, nil
+	flagged, err := settingsInFlags(env, dir)
+	// Terraform puts these flags before ours, so they beat the block, and what we add to a block beats them.
+	for key, value := range flagged {
+		if _, isOurs := p.added[key]; !isOurs || module.Backend == "" {
+			p.all[key] = value
+		}
+	}
+	if !module.BackendIsComputed {
+		p.address = terraform.AddressOf(p.kind, p.all, p.workspace, env)
+	}
+	return p, err
 }
 
-func (r *Rollout) configureBackend(u *unit) (err error) {
-	if u.backend, err = u.chooseBackend(u.Stack); err != nil {
+func settingsInFlags(env process.Env, dir string) (map[string]any, error) {
+	settings := map[string]any{}
+	flags, err := terraform.FlagsIn(env, "TF_CLI_ARGS_init")
+	for _, flag := range flags {
+		if flag.Name != "backend-config" {
+			continue
+		}
+		if key, value, isPair := strings.Cut(flag.Value, "="); isPair {
+			settings[key] = value
+			continue
+		}
+		path := flag.Value
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		values, _ := tfconfig.ReadSettings(path) // init reports a file that it cannot read
+		maps.Copy(settings, values)
+	}
+	return settings, err
+}
+
+func (r *Rollout) configureBackend(ctx context.Context, u *unit) (err error) {
+	if u.backend, err = choosePlace(u.Definition, u.Backend, u.module, u.folder.Dir, u.config.Env); err != nil {
 		return err
 	}
 	r.Secrets.AddCredentials(u.backend.all)
+	u.result.Address = u.backend.address.Name
 	if wanted := cmp.Or(u.Backend.Type, local); wanted != u.backend.kind && wanted != local {
-		r.Warn(fmt.Sprintf("%s has a %s backend of its own, so the deployment's %s backend is not used for it", u.ID, u.backend.kind, wanted))
+		r.Warnf("%s has a %s backend of its own, so the deployment's %s backend is not used for it", u.ID, u.backend.kind, wanted)
 	}
-	if err := u.checkNoStateLeftBehind(); err != nil {
-		return err
+	if role, isSet := u.backend.added["assume_role"].(map[string]any); isSet && u.backend.kind == "s3" {
+		// If there is no Terraform to ask, the run says so when it needs one.
+		if release, err := r.releaseOf(ctx, u.config); err == nil && !release.AtLeast("1.6.0") {
+			flattenRole(u.backend.added, role)
+			flattenRole(u.backend.all, role)
+		}
 	}
-	if u.stateHasFollowed() && !u.config.Init.Migrate {
-		u.config.Init.Reconfigure = true
-	}
-	return u.useBackend(&u.config.Init.BackendConfig)
+	return u.checkNoStateByHand()
 }
 
-func (u *unit) localState() string {
-	if u.config.Workspace == "default" {
-		return fmt.Sprint(u.backend.all["path"])
+// flattenRole spells a role as the s3 backend did before Terraform 1.6.
+func flattenRole(settings, role map[string]any) {
+	delete(settings, "assume_role")
+	for key, value := range role {
+		switch key {
+		case "role_arn", "external_id", "session_name":
+			settings[key] = value
+		case "duration":
+			duration, _ := time.ParseDuration(fmt.Sprint(value)) // Terraform refuses a zero
+			settings["assume_role_duration_seconds"] = int(duration.Seconds())
+		default:
+			settings["assume_role_"+key] = value
+		}
 	}
-	return filepath.Join(fmt.Sprint(u.backend.all["workspace_dir"]), u.config.Workspace, "terraform.tfstate")
 }
 
-// stateHasFollowed reports whether a local state has a new path and leaves nothing behind, as when a checkout is moved.
-func (u *unit) stateHasFollowed() bool {
-	old := stack.RecordedLocalState(filepath.Join(u.folder.Dir, u.config.DataDir), u.config.Workspace)
-	if u.backend.kind != local || old == "" || old == u.localState() {
-		return false
+// pointAt makes the work folder's configuration use a place, and returns the settings to open it with.
+func (u *unit) pointAt(p *place) (stack.Config, error) {
+	config := u.config
+	if p != u.backend {
+		config.Workspace, config.Reconfigure, config.Migrate = p.workspace, true, false
+		config.Env = config.Env.Without("TF_CLI_ARGS_init")
+		if u.origin != nil {
+			config.DataDir = cmp.Or(u.origin.dataDir, config.DataDir)
+		}
+		return config, u.folder.WriteBackend(p.kind, p.all)
 	}
-	before, _ := os.ReadFile(old)         // a missing state is an empty one
-	now, _ := os.ReadFile(u.localState()) // likewise
-	return len(before) == 0 || len(now) > 0 && stack.ParseState(now).Continues(stack.ParseState(before))
-}
-
-func (u *unit) useBackend(backendConfig *map[string]any) error {
+	if u.accountedFor {
+		config.Reconfigure, config.Migrate = true, false
+	}
 	if u.module.Backend == "" {
-		return u.folder.WriteBackend(u.backend.kind, u.backend.all)
+		return config, u.folder.WriteBackend(p.kind, p.all)
 	}
-	*backendConfig = u.backend.added
-	return u.folder.RemoveBackend()
+	config.BackendConfig = p.added
+	return config, u.folder.RemoveBackend()
 }
 
-// checkNoStateLeftBehind protects a project that was run by hand before: a new state would create everything again.
-func (u *unit) checkNoStateLeftBehind() error {
-	const file = "terraform.tfstate"
+// checkNoStateByHand protects a project that was run by hand before: a new state would create everything again.
+func (u *unit) checkNoStateByHand() error {
 	if u.backend.kind != local && u.module.Backend != "" {
 		return nil
 	}
-	byHand, ours := filepath.Join(u.folder.Home, file), u.localState()
-	if workspace := u.config.Workspace; workspace != "default" {
-		byHand = filepath.Join(u.folder.Home, file+".d", workspace, file)
-	}
+	inPlace := map[string]any{"path": filepath.Join(u.folder.Home, "terraform.tfstate"), "workspace_dir": filepath.Join(u.folder.Home, "terraform.tfstate.d")}
+	byHand, ours := terraform.AddressOf(local, inPlace, u.backend.workspace, nil).Name, u.backend.address.Name
 	switch {
-	case !hasContent(byHand) || u.backend.kind == local && hasContent(ours):
+	case readLocalState(byHand).Content == nil || u.backend.kind == local && readLocalState(ours).Content != nil:
 		return nil
 	case u.backend.kind == local:
 		return fmt.Errorf("there is state in %s, and this stack keeps its state in %s; move the file there", byHand, ours)
 	}
 	return fmt.Errorf("there is state in %s, and this stack keeps its state in %s; move the state there, and then the file away",
 		byHand, u.backend.kind)
-}
-
-func hasContent(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Size() > 0
-}
-
-// checkStatesApart refuses two stacks with one state, where each would destroy the other's resources.
-// A stack is also held against itself in the environments that are not selected.
-func (r *Rollout) checkStatesApart(involved []*unit) error {
-	byName, owners := map[string]*unit{}, map[string]string{}
-	for _, u := range involved {
-		byName[u.Name] = u
-	}
-	for _, u := range r.units {
-		assembled := u
-		if u.folder == nil && u.TemplateVariables == nil && !u.SkipUnconfigured {
-			assembled = byName[u.Name]
-		}
-		if assembled == nil || assembled.folder == nil || u.result.Status == Skipped || len(assembled.module.EarlyVariables()) > 0 {
-			continue
-		}
-		b, err := assembled.chooseBackend(u.Stack)
-		if err != nil {
-			return err
-		}
-		settings := maps.Clone(b.all)
-		// The local backend uses one of these two.
-		if delete(settings, "assume_role"); b.kind == local && u.Config.Workspace == "default" {
-			delete(settings, "workspace_dir")
-		} else if b.kind == local {
-			delete(settings, "path")
-		}
-		place := digest.OfValues(b.kind, settings, u.Config.Workspace)
-		if b.kind != local && b.kind != "s3" && b.kind != "gcs" {
-			place = digest.OfValues(place, u.Config.Env) // their addresses may come from the environment
-		}
-		if owner, taken := owners[place]; taken {
-			return u.Node.Errorf("%s and %s would share one state, and destroy each other's resources; "+
-				"leave the key out so that it is derived, give each its own, or set workspace_per_environment", owner, u.ID)
-		}
-		owners[place] = u.ID
-	}
-	return nil
 }

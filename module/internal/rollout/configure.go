@@ -9,11 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/suggest"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
-// configure generates a stack's files, and settles what the engine is given.
+// configure generates a stack's files, and settles what Terraform is given.
 func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 	// A linked file may lie outside the stack.
 	if u.folder.HasLinks() && !u.folder.Entered() {
@@ -22,32 +25,74 @@ func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 		}
 		defer func() { err = cmp.Or(err, u.folder.Leave()) }()
 	}
-	if u.module, err = tfconfig.Load(u.folder.Dir); err != nil {
-		return errors.New(u.folder.InSourceTerms(err.Error()))
-	}
-	if u.module.Files == 0 {
-		return fmt.Errorf("%s holds no Terraform configuration (*.tf)", u.folder.Name("."))
-	}
 	cache, err := r.providerCache(u)
 	if err != nil {
 		return err
 	}
-	config := u.Config
-	config.Dir, config.DataDir, config.Label = u.folder.Dir, ".terraform", "the stack"
-	config.Binary, config.Destroy, config.Transient = cmp.Or(r.request.Binary, r.deployment.Binary), r.request.Destroy, r.request.Transient
-	config.Env = append([]string{"TF_PLUGIN_CACHE_DIR=" + cache}, config.Env...)
-	config.VariableFiles = slices.Concat(config.VariableFiles, u.folder.VariablesFile(u.Environment, u.Region))
+	config := r.request.Base
+	config.Settings, config.Dir, config.DataDir, config.Label = u.Settings, u.folder.Dir, ".terraform", "the stack"
+	config.Env, config.AfterInit = config.Env.With("TF_PLUGIN_CACHE_DIR="+cache).With(u.Env...), u.folder.RestoreModulePaths
+	if u.module, err = r.loadOwnModule(ctx, u, config); err != nil {
+		return err
+	}
+	rules, err := r.request.FindRules(u.folder.Dir)
+	if err != nil {
+		return err
+	}
+	config.Forbid = slices.Concat(config.Forbid, rules)
+	ownFiles := workdir.VariablesFile(u.folder.Dir, u.Environment, u.Region)
+	config.VariableFiles = slices.Concat(config.VariableFiles, ownFiles)
 	// A variable that stacks share reaches only those that declare it.
 	config.Variables = maps.Clone(u.Variables)
 	maps.DeleteFunc(config.Variables, func(name string, _ any) bool { return !u.declares(name) })
-	config.FilesOverrideQuietly, config.AfterInit = true, u.folder.RestoreModulePaths
 	u.config = config
 
-	if u.SkipUnconfigured && len(config.VariableFiles) == 0 && !u.Configured {
-		u.result.Status, u.result.Message = Skipped, "has no variables for this environment"
+	if u.isUnconfigured(ownFiles) {
+		u.result.SetAside(Skipped, "has no variables for this environment")
 		return nil
 	}
-	r.nameUnusedScripts(u)
+	if u.selected {
+		u.substitute = r.request.FindSubstitute(u.Definition, u.folder, r.destroying(), u.Warn)
+	}
+	if u.substitute != nil && config.IsGated() && (!r.destroying() || !u.Keep) {
+		return fmt.Errorf("%s would run in Terraform's place, and the gate cannot judge a script; remove the script, or the stack's rules", u.substitute.Name)
+	}
+	return cmp.Or(u.generate(), r.configureBackend(ctx, u))
+}
+
+// loadOwnModule reads the stack's own files, without those that we have generated.
+func (r *Rollout) loadOwnModule(ctx context.Context, u *unit, config stack.Config) (*tfconfig.Module, error) {
+	if err := u.folder.RemoveGenerated(); err != nil {
+		return nil, err
+	}
+	module, err := r.loadModule(ctx, config)
+	if err != nil {
+		return nil, errors.New(u.folder.InSourceTerms(err.Error()))
+	}
+	return module, stack.RequireConfiguration(module, u.folder.Name("."))
+}
+
+func (r *Rollout) loadModule(ctx context.Context, config stack.Config) (*tfconfig.Module, error) {
+	return tfconfig.Load(config.Dir, func() (bool, error) {
+		release, err := r.releaseOf(ctx, config)
+		return release.OpenTofu, err
+	})
+}
+
+// releaseOf takes the newest OpenTofu for granted where no process may start, since that reads every file.
+func (r *Rollout) releaseOf(ctx context.Context, config stack.Config) (terraform.Release, error) {
+	if config.Releases == nil {
+		return terraform.Release{OpenTofu: true, Version: "999.0.0"}, nil
+	}
+	return config.Release(ctx)
+}
+
+func (u *unit) isUnconfigured(ownFiles []string) bool {
+	return u.SkipUnconfigured && len(u.Settings.VariableFiles)+len(ownFiles) == 0 && !u.Configured
+}
+
+// generate writes the providers' blocks, and the locals that carry inputs.
+func (u *unit) generate() error {
 	requirements, providers := map[string]any{}, map[string]any{}
 	for name, provider := range u.Providers {
 		requirement := map[string]string{"source": provider.Source, "version": provider.Version}
@@ -64,7 +109,7 @@ func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 			locals = append(locals, input.Name)
 		}
 	}
-	return cmp.Or(u.folder.WriteProviders(requirements, providers), u.folder.WriteLocals(locals), r.configureBackend(u))
+	return cmp.Or(u.folder.WriteProviders(requirements, providers), u.folder.WriteLocals(locals))
 }
 
 func (u *unit) declares(variable string) bool {
@@ -78,14 +123,14 @@ func (u *unit) undeclared(variable string) string {
 
 func (r *Rollout) checkInputs(involved []*unit) error {
 	for _, u := range involved {
-		if !u.selected || u.result.Status == Skipped {
+		if !u.selected || u.result.Status() == Skipped {
 			continue
 		}
 		for _, input := range u.Inputs {
 			switch from := r.byID[input.Stack]; {
 			case !slices.Contains(from.module.Outputs, input.Output):
 				return input.Node.Errorf("%s has no output %q%s", from.ID, input.Output, suggest.Hint(input.Output, from.module.Outputs))
-			case from.result.Status == Skipped:
+			case from.result.Status() == Skipped:
 				return input.Node.Errorf("%s takes an output of %s, which is skipped", u.ID, from.ID)
 			case !input.Local && !u.declares(input.Name):
 				return input.Node.Errorf("%s", u.undeclared(input.Name))
@@ -95,7 +140,7 @@ func (r *Rollout) checkInputs(involved []*unit) error {
 					file = filepath.Join(u.folder.Dir, file)
 				}
 				// The file would win, and the stack would keep an old value.
-				if values, _ := tfconfig.ReadValues(file); values[variableOf(input)] != nil {
+				if values, _ := tfconfig.ReadVariables(file); values[variableOf(input)] != nil {
 					return input.Node.Errorf("%s is an input of %s, and %s sets it too; remove one", input.Name, u.ID, filepath.Base(file))
 				}
 			}
@@ -108,7 +153,7 @@ func (r *Rollout) checkInputs(involved []*unit) error {
 func (r *Rollout) checkVariables(involved []*unit) error {
 	used := map[string]bool{}
 	for _, u := range involved {
-		for _, variable := range u.Required {
+		for _, variable := range u.OwnVariables {
 			if !u.declares(variable.Name) {
 				return variable.Errorf("%s", u.undeclared(variable.Name))
 			}
@@ -119,7 +164,7 @@ func (r *Rollout) checkVariables(involved []*unit) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
 		if !used[name] && len(r.request.Stacks) == 0 && name != "region" {
-			r.Warn(fmt.Sprintf("no stack declares the variable %q", name))
+			r.Warnf("no stack declares the variable %q", name)
 		}
 	}
 	return nil

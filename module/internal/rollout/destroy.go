@@ -7,7 +7,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
-func (r *Rollout) destroys(u *unit) bool { return r.request.Destroy && u.selected && !u.Keep }
+func (r *Rollout) destroys(u *unit) bool { return r.destroying() && u.selected && !u.Keep }
 
 // survivingDependents maps each stack that outlives a destroy to a destroyed one that it depends on, however far away.
 func (r *Rollout) survivingDependents() map[string]string {
@@ -38,6 +38,9 @@ func (r *Rollout) survivingDependents() map[string]string {
 
 // surveyForDestroy reads, before anything goes, the outputs that the plans need, and whether a survivor is in the way.
 func (r *Rollout) surveyForDestroy(ctx context.Context) error {
+	if err := r.checkOrphansSurvive(); err != nil {
+		return err
+	}
 	survivors, consumed := r.survivingDependents(), map[string]bool{}
 	for _, u := range r.units {
 		for _, input := range u.Inputs {
@@ -52,7 +55,7 @@ func (r *Rollout) surveyForDestroy(ctx context.Context) error {
 			}
 		}
 		if u.selected && u.Keep {
-			u.result.Status, u.result.Message = Unchanged, "is never destroyed"
+			u.result.Note = "is never destroyed"
 		}
 		if consumed[u.ID] {
 			return r.readOutputs(ctx, u)
@@ -63,12 +66,14 @@ func (r *Rollout) surveyForDestroy(ctx context.Context) error {
 
 // requireEmpty returns refusal if the stack has resources.
 func (r *Rollout) requireEmpty(ctx context.Context, u *unit, refusal error) error {
-	return r.with(ctx, u, nil, true, func(s *stack.Stack) error {
-		state, err := s.State(ctx)
+	return r.read(ctx, u, func(c *stack.Connection) error {
+		state, err := c.State(ctx)
 		if err == nil && state.Resources > 0 {
 			return fmt.Errorf("still has resources, and %w", refusal)
 		}
-		u.result.Status = Unchanged
+		if err == nil && state.Empty() {
+			return r.explainEmptyState(u, state)
+		}
 		return err
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
@@ -28,19 +29,45 @@ func (r *Rollout) inputs(u *unit) (map[string]any, error) {
 	for _, input := range u.Inputs {
 		from := r.byID[input.Stack]
 		output, exists := from.result.Outputs[input.Output]
-		// Terraform stores no output that is null. Only a stack that this run has settled can be trusted to mean that.
-		if !exists && (!from.selected || r.request.Destroy) && (len(from.result.Outputs) == 0 || !r.request.Destroy) {
-			return nil, fmt.Errorf("input %s: the state of %s has no output %s; apply that stack first, or select it too",
-				input.Name, from.ID, input.Output)
+		if !exists && !r.isNull(from, input.Output) {
+			if !r.destroying() || input.Stub == nil {
+				return nil, r.missingOutput(input)
+			}
+			u.Warnf("the state of %s has no output %s, so the destroy takes the stub of input %s", from.ID, input.Output, input.Name)
+			values[variableOf(input)] = input.Stub
+			continue
 		}
 		value, found := follow(output.Value, input.Path)
 		if !found || output.Stub {
 			return nil, noSuchPart(input)
 		}
+		r.notePassed(output)
 		values[variableOf(input)] = value
 	}
 	u.consumed = digest.OfValues(values)
 	return values, nil
+}
+
+// isNull tells a null output, which Terraform does not store, from one that was never applied.
+func (r *Rollout) isNull(from *unit, output string) bool {
+	if r.destroying() && len(from.result.Outputs) > 0 {
+		return true
+	}
+	return from.selected && !r.destroying() || slices.Contains(r.history.entries[from.ID].NullOutputs, output)
+}
+
+func (r *Rollout) missingOutput(input deployment.Input) error {
+	advice := "apply that stack first, or select it too"
+	if r.destroying() {
+		advice = "apply that stack again, or give the input a stub for the destroy to use"
+	}
+	return fmt.Errorf("input %s: the state of %s has no output %s; %s", input.Name, input.Stack, input.Output, advice)
+}
+
+func (r *Rollout) notePassed(output plan.Output) {
+	if output.Sensitive && !output.Stub {
+		r.passed.Add(output.Value)
+	}
 }
 
 func noSuchPart(input deployment.Input) error {
@@ -52,7 +79,7 @@ func (r *Rollout) checkParts(u *unit) error {
 	for _, input := range u.Inputs {
 		from := r.byID[input.Stack].result
 		output, exists := from.Outputs[input.Output]
-		if !exists || from.Status == Deferred || from.Plan != nil && from.Plan.Opaque {
+		if !exists || from.Status() == Deferred || from.Plan != nil && from.Plan.Opaque {
 			continue
 		}
 		// A stub stands for any string, list or map, but the keys that it does have are real.
@@ -89,11 +116,11 @@ func follow(value any, path string) (part any, found bool) {
 
 // reasonToDefer says why the stack cannot be planned for real in this round, if it cannot.
 func (r *Rollout) reasonToDefer(u *unit) string {
-	if r.request.Destroy {
+	if r.destroying() {
 		return ""
 	}
 	for _, id := range u.Needs {
-		if status := r.byID[id].result.Status; status == Deferred || status == Ready && slices.Contains(u.After, id) {
+		if status := r.byID[id].result.Status(); status == Deferred || status == Ready && slices.Contains(u.After, id) {
 			return "follows " + id
 		}
 	}
@@ -107,57 +134,42 @@ func (r *Rollout) reasonToDefer(u *unit) string {
 
 func (r *Rollout) isChanging(input deployment.Input) bool {
 	from := r.byID[input.Stack].result
-	if from.Status != Ready && from.Status != Deferred {
+	if from.Status() != Ready && from.Status() != Deferred {
 		return false
 	}
 	return from.Plan == nil || from.Plan.Opaque || from.Outputs[input.Output].Stub || slices.Contains(from.Plan.ChangedOutputs, input.Output)
 }
 
-// previewWithStubs is the only place where a stub goes into a plan. It is a dry run, and the plan is dropped.
-func (r *Rollout) previewWithStubs(ctx context.Context, u *unit, reason string) {
-	u.result.Status, u.result.Message = Deferred, reason
-	if script := r.script(u); script != "" {
-		u.result.Message += ", and then " + script + " would run"
-		return
-	}
-	stubs := map[string]any{}
-	for _, input := range u.Inputs {
-		output := r.byID[input.Stack].result.Outputs[input.Output]
-		value, found := follow(output.Value, input.Path)
-		if !found {
-			value = nil
-		}
-		switch unknown := r.isChanging(input) && (output.Stub || value == nil); {
-		case unknown && input.Stub != nil:
-			value = input.Stub
-		case unknown && value == nil:
-			value = plan.StubText
-		}
-		stubs[variableOf(input)] = value
-	}
-	err := r.with(ctx, u, stubs, true, func(s *stack.Stack) error {
-		outcome, err := r.plan(ctx, u, s)
-		u.result.Plan, u.result.Outputs, u.result.Changed = outcome.Plan, outcome.Outputs, outcome.Changed
-		return err
-	})
-	if err != nil {
-		r.Warn(fmt.Sprintf("%s has no preview, since it %s: %s", u.ID, reason, u.folder.InSourceTerms(err.Error())))
-	}
-	// What a stub went into is no more real than the stub.
-	for name, output := range u.result.Outputs {
-		if slices.Contains(u.result.Plan.ChangedOutputs, name) {
-			output.Stub = true
-			u.result.Outputs[name] = output
-		}
-	}
-}
-
 // readOutputs takes a stack's outputs from its state.
 func (r *Rollout) readOutputs(ctx context.Context, u *unit) error {
-	return r.with(ctx, u, nil, true, func(s *stack.Stack) (err error) {
-		if u.result.Outputs, err = s.Outputs(ctx); errors.Is(err, stack.ErrNoWorkspace) {
+	defer r.guardPassedSecrets(u)
+	return r.read(ctx, u, func(c *stack.Connection) (err error) {
+		if u.backend.kind != "remote" && u.backend.kind != "cloud" {
+			_, err = u.readState(ctx, c)
+		} else if u.result.Outputs, err = c.Outputs(ctx); errors.Is(err, stack.ErrNoWorkspace) {
 			return nil
 		}
 		return err
 	})
+}
+
+// readState also takes the stack's outputs from it.
+func (u *unit) readState(ctx context.Context, c *stack.Connection) (terraform.State, error) {
+	state, err := c.State(ctx)
+	if err == nil {
+		u.result.Outputs, err = u.ParseOutputs(state.OutputsJSON())
+		u.stored, u.result.Resources = state, state.Resources
+		u.stored.Content = nil
+	}
+	return state, err
+}
+
+// readOutputsIfDeployed serves a deferred stack, whose state may not be readable before its round.
+func (r *Rollout) readOutputsIfDeployed(ctx context.Context, u *unit) {
+	if r.waitsForBucket(u) {
+		return
+	}
+	if err := r.readOutputs(ctx, u); err != nil {
+		u.Warnf("its present outputs cannot be read: %v", err)
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
 // MigrateBackend moves the state of each selected stack from the backend in its file current to that in the file next.
@@ -17,7 +19,7 @@ func (r *Rollout) MigrateBackend(ctx context.Context, current, next string) erro
 	if err != nil {
 		return fmt.Errorf("next_backend: %w", err)
 	}
-	moving := slices.DeleteFunc(slices.Clone(r.units), func(u *unit) bool { return !u.selected || u.result.Status == Skipped })
+	moving := slices.DeleteFunc(slices.Clone(r.units), func(u *unit) bool { return !u.selected || u.result.Status() == Skipped })
 	for _, u := range moving {
 		if !u.folder.Placed(current) {
 			return fmt.Errorf("current_backend: the sources of %s have no file %s", u.ID, current)
@@ -32,25 +34,29 @@ func (r *Rollout) MigrateBackend(ctx context.Context, current, next string) erro
 		})
 	}
 	err = each(func(u *unit) error {
-		if err := r.pointAtOldBackend(ctx, u); err != nil {
+		if err := u.pointAtOldBackend(ctx); err != nil {
 			return err
 		}
 		if err := u.folder.Swap(ctx, current, filepath.Base(next), content); err != nil {
 			return fmt.Errorf("next_backend: %w", err)
 		}
-		return cmp.Or(u.folder.RemoveBackend(), r.configure(ctx, u))
+		return r.configure(ctx, u)
 	})
-	if err = cmp.Or(err, r.checkStatesApart(moving)); err != nil {
+	if err = cmp.Or(err, r.checkStatesApart(ctx)); err != nil {
 		return err
 	}
-	return each(func(u *unit) error { return r.moveState(ctx, u) })
+	return each(func(u *unit) error { return u.moveState(ctx) })
 }
 
 // pointAtOldBackend initialises anew, since an earlier attempt may have left the folder pointing at the next backend.
-func (r *Rollout) pointAtOldBackend(ctx context.Context, u *unit) error {
-	config := u.config
-	config.DryRun, config.Init.Reconfigure, config.Init.Migrate = true, true, false
-	s, err := r.open(ctx, u, config)
+// A dry run does so too: it is the backend that the sources name, and Terraform moves a state only from a recorded one.
+func (u *unit) pointAtOldBackend(ctx context.Context) error {
+	config, err := u.pointAt(u.backend)
+	if err != nil {
+		return err
+	}
+	config.DryRun, config.Reconfigure, config.Migrate = false, true, false
+	s, err := stack.Open(ctx, config, u.Observer)
 	if err != nil {
 		return err
 	}
@@ -62,22 +68,23 @@ func (r *Rollout) pointAtOldBackend(ctx context.Context, u *unit) error {
 	return err
 }
 
-func (r *Rollout) moveState(ctx context.Context, u *unit) error {
-	config := u.config
-	config.DryRun, config.Init.Reconfigure, config.Init.Migrate = r.request.DryRun, false, true
-	s, err := r.open(ctx, u, config)
+func (u *unit) moveState(ctx context.Context) error {
+	config, err := u.pointAt(u.backend)
+	if err != nil {
+		return err
+	}
+	config.Reconfigure, config.Migrate = false, true
+	s, err := stack.Open(ctx, config, u.Observer)
 	if err != nil {
 		return fmt.Errorf("the state is still whole in the current backend: %w", err)
 	}
 	defer s.Close()
-	switch {
-	case !s.Migrated():
+	if !s.Migrated() {
 		return errors.New("next_backend is the same backend as current_backend")
-	case config.DryRun:
-		u.result.Status, u.result.Message = Ready, "its state would move to the next backend"
-	default:
-		u.result.Status, u.result.Message = Applied, "its state was copied to the next backend"
 	}
-	u.result.Changed = true
+	u.result.Changed, u.result.Applied, u.result.Note = true, !config.DryRun, "its state was copied to the next backend"
+	if config.DryRun {
+		u.result.Note = "its state would move to the next backend"
+	}
 	return nil
 }

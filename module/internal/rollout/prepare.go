@@ -19,21 +19,9 @@ import (
 	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
-// TemplatesError asks Ansible to render templates, and to call again with Request.Rendered.
-type TemplatesError struct{ Stacks map[string]Templates }
-
-// Templates is one stack's templates, by file, and their variables.
-type Templates struct {
-	Texts     map[string]string `json:"texts"`
-	Variables map[string]any    `json:"variables"`
-}
-
-func (*TemplatesError) Error() string {
-	return "the deployment has Jinja templates, which only Ansible renders, and not under async"
-}
-
 // Prepare assembles and checks every work folder that the run needs, before Terraform starts in any.
 func Prepare(ctx context.Context, d *deployment.Deployment, request Request, observer stack.Observer) (*Rollout, error) {
+	request.Base.Binary = cmp.Or(request.Base.Binary, d.Binary)
 	r := &Rollout{deployment: d, request: request, Observer: observer, byID: map[string]*unit{}, Commits: map[string]string{}}
 	if err := r.prepare(ctx); err != nil {
 		r.Close()
@@ -44,16 +32,23 @@ func Prepare(ctx context.Context, d *deployment.Deployment, request Request, obs
 
 func (r *Rollout) prepare(ctx context.Context) error {
 	r.deployment.LearnSecrets(r.Secrets)
-	selected, err := r.deployment.Select(r.request.Environments, r.request.Stacks, r.request.Destroy)
+	r.Secrets.AddEnvironment(r.request.Base.Env)
+	for _, warning := range r.deployment.Warnings {
+		r.Warn(warning)
+	}
+	if name := r.request.Base.Env["TF_WORKSPACE"]; name != "" {
+		r.Warnf("the inherited TF_WORKSPACE=%s is not used: each stack has the workspace that the file gives it", name)
+	}
+	selected, err := r.deployment.Select(r.request.Environments, r.request.Stacks, r.destroying())
 	if err != nil {
 		return err
 	}
-	for _, s := range r.deployment.Stacks {
-		u := &unit{Stack: s, result: Result{ID: s.ID}}
-		r.units, r.byID[s.ID] = append(r.units, u), u
+	for _, definition := range r.deployment.Stacks {
+		u := r.newUnit(definition)
+		r.units, r.byID[u.ID] = append(r.units, u), u
 	}
-	for _, s := range selected {
-		r.byID[s.ID].selected = true
+	for _, definition := range selected {
+		r.byID[definition.ID].selected = true
 	}
 	involved := r.involved()
 	if err := r.lock(ctx, involved); err != nil {
@@ -67,7 +62,27 @@ func (r *Rollout) prepare(ctx context.Context) error {
 			return u.Node.Errorf("%s: %w", u.ID, err)
 		}
 	}
-	return cmp.Or(r.checkInputs(involved), r.checkVariables(involved), r.checkStatesApart(involved))
+	return cmp.Or(r.checkInputs(involved), r.checkVariables(involved), r.checkStatesApart(ctx))
+}
+
+// ReadHistory reads the ledger. It comes between Prepare and any run.
+func (r *Rollout) ReadHistory(ctx context.Context) error {
+	return cmp.Or(r.readHistory(ctx, r.involved()), r.checkAgainstUnread())
+}
+
+func (r *Rollout) newUnit(definition *deployment.Definition) *unit {
+	u := &unit{Definition: definition, result: Result{ID: definition.ID}}
+	u.Observer = stack.Observer{
+		Secrets:  r.Secrets,
+		Progress: func(line string) { r.Progress("[" + u.ID + "] " + line) },
+		Warn: func(message string) {
+			if u.folder != nil {
+				message = u.folder.InSourceTerms(message)
+			}
+			r.Warn(u.ID + ": " + message)
+		},
+	}
+	return u
 }
 
 // involved lists, by id, the selected stacks and those whose state the run reads.
@@ -91,8 +106,8 @@ func (r *Rollout) involved() []*unit {
 	return involved
 }
 
-func (r *Rollout) rootOf(u *unit) string {
-	return filepath.Join(r.deployment.WorkDir, "work", r.deployment.Name, strings.ReplaceAll(u.ID, "/", "."))
+func (r *Rollout) rootOf(id string) string {
+	return filepath.Join(r.deployment.WorkDir, "work", r.deployment.Name, strings.ReplaceAll(id, "/", "."))
 }
 
 // lock takes the work folders, and then the clones, in one order, so two runs cannot each wait for the other.
@@ -102,7 +117,7 @@ func (r *Rollout) lock(ctx context.Context, involved []*unit) error {
 	}
 	var roots, clones []string
 	for _, u := range involved {
-		roots = append(roots, r.rootOf(u))
+		roots = append(roots, r.rootOf(u.ID))
 		for _, source := range u.Sources {
 			if source.Git != nil {
 				clones = append(clones, filepath.Join(r.deployment.WorkDir, "git", "locks", gitsource.Key(*source.Git)))
@@ -115,7 +130,7 @@ func (r *Rollout) lock(ctx context.Context, involved []*unit) error {
 		if err != nil {
 			return err
 		}
-		r.locks = append(r.locks, lock)
+		r.held = append(r.held, lock)
 	}
 	return nil
 }
@@ -148,13 +163,14 @@ func (r *Rollout) own(ctx context.Context, dir string) (*flock.Flock, error) {
 }
 
 func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
-	clones := &gitsource.Clones{Dir: filepath.Join(workdir.Resolved(r.deployment.WorkDir), "git"), Commits: r.Commits}
-	if r.request.Approved != nil {
-		clones.Pinned = r.request.Approved.Commits
+	clones := &gitsource.Clones{
+		Dir: filepath.Join(workdir.Resolved(r.deployment.WorkDir), "git"), Env: r.request.Base.Env,
+		Pinned: r.request.Approved.Commits, Commits: r.Commits,
 	}
-	unrendered := map[string]Templates{}
+	// Every template is put to the renderer before any failure counts, so that it can fetch them all at once.
+	var unrendered error
 	for _, u := range involved {
-		snapshot, err := r.request.Approved.files(u.ID)
+		snapshot, err := r.savedFiles(u)
 		if err != nil {
 			return err
 		}
@@ -162,27 +178,42 @@ func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 		if err != nil {
 			return err
 		}
-		warn := func(message string) { r.Warn(u.ID + ": " + message) }
-		if snapshot != nil {
-			u.folder, err = workdir.OpenSaved(ctx, r.rootOf(u), sources, snapshot, warn)
-		} else if err = r.render(ctx, u, sources, unrendered); err == nil {
-			u.folder, err = workdir.Open(ctx, r.rootOf(u), sources, warn)
+		if snapshot == nil && u.TemplateVariables != nil {
+			err = sources.Render(ctx, func(name, template string) (string, error) {
+				text, err := r.request.Render(u.ID, name, template, u.TemplateVariables)
+				unrendered = cmp.Or(unrendered, err)
+				return text, nil
+			})
+		}
+		switch {
+		case err != nil || unrendered != nil:
+		case snapshot != nil:
+			u.folder, err = workdir.OpenSaved(ctx, r.rootOf(u.ID), sources, snapshot, u.Warn)
+		default:
+			u.folder, err = workdir.Open(ctx, r.rootOf(u.ID), sources, u.Warn)
 		}
 		if err != nil {
 			return u.Node.Errorf("%s: %w", u.ID, err)
 		}
 	}
-	if len(unrendered) > 0 {
-		return &TemplatesError{unrendered}
+	return unrendered
+}
+
+// savedFiles returns the files that the stack was approved with, or nil.
+func (r *Rollout) savedFiles(u *unit) (*workdir.Snapshot, error) {
+	file, err := r.request.Approved.Files(u.ID)
+	if file == nil {
+		return nil, err
 	}
-	return nil
+	r.held = append(r.held, file)
+	return workdir.ReadSnapshot(file)
 }
 
 func (r *Rollout) gather(ctx context.Context, u *unit, clones *gitsource.Clones, mustExist bool) (*workdir.Sources, error) {
 	d := r.deployment
 	sources := &workdir.Sources{Base: workdir.Resolved(d.Base), Hidden: r.ownFolders(), StateDir: workdir.Resolved(d.StateDir)}
-	if r.request.PlanDir != "" {
-		sources.Hidden = append(sources.Hidden, workdir.Resolved(r.request.PlanDir))
+	if r.request.RoundDir != "" {
+		sources.Hidden = append(sources.Hidden, workdir.Resolved(r.request.RoundDir))
 	}
 	for _, source := range u.Sources {
 		var err error
@@ -208,20 +239,5 @@ func (r *Rollout) gather(ctx context.Context, u *unit, clones *gitsource.Clones,
 	if !strings.HasPrefix(sources.Home(), clones.Dir) {
 		return sources, nil
 	}
-	return sources, clones.Inherit(ctx, workdir.LastHome(r.rootOf(u)), sources.Home())
-}
-
-func (r *Rollout) render(ctx context.Context, u *unit, sources *workdir.Sources, unrendered map[string]Templates) error {
-	if u.TemplateVariables == nil {
-		return nil
-	}
-	return sources.Render(ctx, func(origin, template string) (string, error) {
-		if r.request.Rendered[u.ID] == nil {
-			if unrendered[u.ID].Texts == nil {
-				unrendered[u.ID] = Templates{map[string]string{}, u.TemplateVariables}
-			}
-			unrendered[u.ID].Texts[origin] = template
-		}
-		return r.request.Rendered[u.ID][origin], nil
-	})
+	return sources, clones.Inherit(ctx, workdir.LastHome(r.rootOf(u.ID)), sources.Home())
 }

@@ -14,7 +14,7 @@ import (
 // A stack with a versions file has one of its own, so that dropping it pulls nothing from under another run.
 func (r *Rollout) providerCache(u *unit) (string, error) {
 	if u.VersionsFile == "" {
-		return cmp.Or(os.Getenv("TF_PLUGIN_CACHE_DIR"), r.deployment.ProviderCache()), nil
+		return cmp.Or(r.request.Base.Env["TF_PLUGIN_CACHE_DIR"], r.deployment.ProviderCache()), nil
 	}
 	if !u.folder.Placed(u.VersionsFile) {
 		return "", fmt.Errorf("versions_file: the sources have no file %s", u.VersionsFile)
@@ -23,7 +23,7 @@ func (r *Rollout) providerCache(u *unit) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cache := filepath.Join(r.rootOf(u), "providers", digest.Of(content))
+	cache := filepath.Join(r.rootOf(u.ID), "providers", digest.Of(content))
 	if _, err := os.Stat(cache); err == nil {
 		return cache, nil
 	}

@@ -10,73 +10,62 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/gofrs/flock"
-
+	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
-// The statuses of a stack.
-const (
-	Unchanged = "unchanged"
-	Ready     = "ready"
-	Applied   = "applied"
-	Deferred  = "deferred"
-	Failed    = "failed"
-	Blocked   = "blocked"
-	Skipped   = "skipped"
-)
+// Renderer renders the Jinja template of this name for a stack.
+type Renderer func(stackID, name, text string, variables map[string]any) (string, error)
+
+// Substitute takes the place of a stack's plan and apply. Run is given a shell in which plain `terraform` works.
+type Substitute struct {
+	Name string
+	Run  func(ctx context.Context, shell process.Program, progress func(string)) error
+}
 
 // Request says what to do with a deployment.
 type Request struct {
-	Environments, Stacks          []string
-	Destroy, DryRun, KeepWorkdirs bool
-	MaxParallel                   int
-	Binary                        string
-	// Transient is a folder in which no state may live.
-	Transient string
-	// Rendered holds what Ansible made of the templates, by stack and file. It is nil until we ask, by TemplatesError.
-	Rendered map[string]map[string]string
-	// Approved is the round to apply.
-	Approved *Manifest
-	// PlanDir is the folder of the round, which no stack may see.
-	PlanDir string
-}
+	// Base holds what all stacks share: the environment, the binary, the direction, and whether this is a dry run.
+	Base                 stack.Config
+	Environments, Stacks []string
+	KeepWorkdirs         bool
+	MaxParallel          int
+	// Approved is the round to apply, if there is one. RoundDir is the folder of any round, which no stack may see.
+	Approved bundle.Approved
+	RoundDir string
+	// Sequence names the sequence of rounds that the run is part of.
+	Sequence string
 
-// Result is what happened to one stack.
-type Result struct {
-	ID, Status, Message string
-	Changed             bool
-	Outputs             plan.Outputs
-	// Plan is nil if there was none. That of a deferred stack is a preview.
-	Plan *stack.Planned
-	// Workdir is set if the folder is kept.
-	Workdir string
-	// Written lists what runs have written into the work folder.
-	Written []string
+	Render Renderer
+	// These bring in what other tools keep in a stack's folder.
+	FindRules      func(dir string) ([]plan.Rule, error)
+	FindSubstitute func(d *deployment.Definition, folder *workdir.Folder, destroy bool, warn func(string)) *Substitute
 }
 
 // unit is a stack in a run. Only its own step writes to it, and only later steps read it.
 type unit struct {
-	*deployment.Stack
+	*deployment.Definition
+	stack.Observer
 	result   Result
 	selected bool
 
 	// folder is nil if the run has no use for the stack.
-	folder *workdir.Folder
-	module *tfconfig.Module
-	config stack.Config
-	// backend is the generated backend, unless the module has a block of its own.
-	backend *backendChoice
-	// onLocalState says that a bootstrap stack has not moved into its backend yet.
-	onLocalState bool
+	folder     *workdir.Folder
+	module     *tfconfig.Module
+	config     stack.Config
+	substitute *Substitute
+	whereabouts
 	// consumed is the digest of the inputs that it was planned with.
 	consumed string
 	// alone says that no other stack runs during its turn.
@@ -90,13 +79,21 @@ type Rollout struct {
 	stack.Observer
 	units []*unit
 	byID  map[string]*unit
-	locks []*flock.Flock
+	// held is the locks and files that Close gives up.
+	held    []io.Closer
+	history history
+	// passed holds the sensitive values that have gone from one stack to another.
+	passed secret.Set
+
 	turns sync.RWMutex
 	// applying is set once any stack may have written files.
 	applying atomic.Bool
 	// Commits holds the commit of each git source.
 	Commits map[string]string
 }
+
+func (r *Rollout) destroying() bool { return r.request.Base.Destroy }
+func (r *Rollout) dryRun() bool     { return r.request.Base.DryRun }
 
 // Close removes our files from the work folders, unless they are to be kept.
 func (r *Rollout) Close() {
@@ -105,73 +102,97 @@ func (r *Rollout) Close() {
 		switch {
 		case u.folder == nil:
 		case u.result.Workdir != "":
-			err = errors.Join(u.folder.BeforeApply(context.Background()), u.folder.Enter(context.Background()))
+			err = u.handOver(context.Background())
 		default:
 			err = u.folder.Close()
 		}
 		if err != nil {
-			r.Warn(fmt.Sprintf("closing the work folder of %s: %v", u.ID, err))
+			u.Warnf("closing the work folder: %v", err)
 		}
 	}
-	for _, lock := range r.locks {
-		_ = lock.Close()
+	for _, held := range r.held {
+		_ = held.Close()
 	}
 }
 
 // Converge runs to the end, unattended. In a dry run it shows one round.
 func (r *Rollout) Converge(ctx context.Context) error {
+	if r.dryRun() {
+		return r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error { return r.plan(ctx, u, s.Preview) })
+	}
+	defer r.record(ctx, nil)
 	return r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
-		if r.request.DryRun {
-			return r.preview(ctx, u, s)
+		err := r.plan(ctx, u, s.Plan)
+		if u.result.Applied = true; err != nil || !s.NeedsApply(u.result.Plan) {
+			u.result.Changed = false
+			return r.settle(ctx, u, s, err)
 		}
-		outcome, err := r.plan(ctx, u, s)
-		if err == nil && outcome.Plan.HasChanges {
-			if err = r.beforeApply(ctx, u); err == nil {
-				outcome, err = s.Apply(ctx, outcome.Plan)
-			}
-		}
-		return r.settle(ctx, u, s, outcome, err)
+		return r.apply(ctx, u, s, s.Apply)
 	})
 }
 
-// preview plans a stack, and applies nothing.
-func (r *Rollout) preview(ctx context.Context, u *unit, s *stack.Stack) error {
-	outcome, err := r.plan(ctx, u, s)
-	u.note(outcome, Ready)
-	if u.onLocalState && err == nil {
-		u.result.Status, u.result.Changed, u.result.Message = Ready, true, "starts on local state, and then moves into its backend"
+// ReadOutputs reads the selected stacks' outputs from their states.
+func (r *Rollout) ReadOutputs(ctx context.Context) error {
+	return r.schedule(ctx, inputsFirst, func(u *unit) error { return r.readOutputs(ctx, u) })
+}
+
+// plan makes a plan whose files no other stack has written over, and holds it against what the ledger knows.
+func (r *Rollout) plan(ctx context.Context, u *unit, makePlan func(context.Context) (stack.Outcome, error)) error {
+	outcome, err := makePlan(ctx)
+	if u.result.Outcome = outcome; outcome.Plan == nil {
+		return err
+	}
+	u.stored = outcome.Plan.Stored
+	r.guardPassedSecrets(u)
+	if err := u.folder.NoteSharedWrites(outcome.Plan.Started, outcome.Plan.DataPaths()); err != nil {
+		return err
+	}
+	if u.folder.WritesShared() && !u.alone {
+		return errMustRunAlone
+	}
+	if err == nil {
+		err = r.checkEmptyState(u)
+	}
+	if err != nil {
+		u.result.Changed = false
+	} else if u.origin != nil && u.origin.pending != "" {
+		u.result.Changed, u.result.Note = true, u.origin.pending
 	}
 	return err
 }
 
-// settle notes an apply, and finishes a bootstrap.
-func (r *Rollout) settle(ctx context.Context, u *unit, s *stack.Stack, outcome stack.Outcome, err error) error {
-	u.note(outcome, Applied)
+// apply applies the plan in the stack's result.
+func (r *Rollout) apply(ctx context.Context, u *unit, s *stack.Stack, apply func(context.Context, *stack.Planned) (stack.Outcome, error)) error {
+	u.result.Applied, u.result.Changed = true, false
+	err := r.beforeApply(ctx, u)
+	if err == nil {
+		u.result.Outcome, err = apply(ctx, u.result.Plan)
+		r.guardPassedSecrets(u)
+	}
+	u.seen = u.result.Changed || err == nil
+	return r.settle(ctx, u, s, err)
+}
+
+// settle follows a real run of a stack, and moves its state if that is still elsewhere.
+func (r *Rollout) settle(ctx context.Context, u *unit, s *stack.Stack, err error) error {
 	u.result.Changed = u.result.Changed || s.Migrated()
-	if err != nil || !u.onLocalState {
+	if err != nil {
 		return err
 	}
+	u.seen = true
 	s.Close()
-	u.result.Status, u.result.Changed = Applied, true
-	return r.moveIntoBackend(ctx, u)
+	return r.finishMove(ctx, u)
 }
 
-func (u *unit) note(outcome stack.Outcome, statusIfChanged string) {
-	u.result.Plan, u.result.Outputs, u.result.Changed, u.result.Status = outcome.Plan, outcome.Outputs, outcome.Changed, Unchanged
-	if outcome.Changed {
-		u.result.Status = statusIfChanged
-	}
-}
-
-// Results lists the selected stacks, in the order of their dependencies.
+// Results lists the selected stacks in the order of their dependencies, and then the orphans.
 func (r *Rollout) Results() (results []Result) {
 	for _, u := range r.units {
-		if u.selected && u.result.Status != "" {
+		if u.selected {
 			u.result.Written = u.folder.Written()
 			results = append(results, u.result)
 		}
 	}
-	return results
+	return append(results, r.orphanResults()...)
 }
 
 // failure sums up the stacks that failed, and says what was applied all the same.
@@ -179,9 +200,9 @@ func (r *Rollout) failure(ctx context.Context) error {
 	var failures []error
 	var applied []string
 	for _, u := range r.units {
-		switch u.result.Status {
+		switch u.result.Status() {
 		case Failed:
-			failures = append(failures, fmt.Errorf("%s: %s", u.ID, u.result.Message))
+			failures = append(failures, fmt.Errorf("%s: %w", u.ID, u.result.Err))
 		case Applied:
 			applied = append(applied, u.ID)
 		}

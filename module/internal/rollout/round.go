@@ -6,132 +6,137 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
+	"strings"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
-// PlanRound plans, and saves the plans of the ready stacks in dir. After a failure, dir holds no round.
-func (r *Rollout) PlanRound(ctx context.Context, dir string) (*Manifest, error) {
+// PlanRound plans, and saves the plans of the ready stacks. After a failure, the bundle holds no round.
+func (r *Rollout) PlanRound(ctx context.Context, to *bundle.Writer) error {
 	for _, u := range r.units {
-		if script := r.script(u); script != "" && u.selected {
-			return nil, fmt.Errorf("%s runs %s, which no plan can show, so it cannot be approved; run it without plan_dir", u.ID, script)
+		if u.substitute != nil {
+			return fmt.Errorf("%s runs %s, which no plan can show, so it cannot be approved; run it without plan_dir", u.ID, u.substitute.Name)
 		}
 	}
-	if earlier, err := ReadManifest(dir, ""); err == nil {
-		if err := earlier.remove(); err != nil {
-			return nil, err
-		}
+	if err := to.Begin(); err != nil {
+		return err
 	}
-	if err := makePlanDir(dir); err != nil {
-		return nil, fmt.Errorf("making the folder for the plans: %w", err)
-	}
-	m := &Manifest{Version: manifestVersion, Deployment: r.deployment.Name, Destroy: r.request.Destroy, Stacks: map[string]savedStack{}, Commits: r.Commits, dir: dir}
-	var mutex sync.Mutex
 	err := r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
-		if err := r.preview(ctx, u, s); err != nil || u.result.Status != Ready {
+		if r.isSettled(u) {
+			u.result.Note = SettledNote
+			_, err := u.readState(ctx, s.Connection)
 			return err
 		}
-		saved, err := m.save(ctx, u, s)
-		mutex.Lock()
-		defer mutex.Unlock()
-		m.Stacks[u.ID] = saved
-		return err
+		if err := r.plan(ctx, u, s.Plan); err != nil || !u.result.Changed {
+			return err
+		}
+		return u.save(ctx, s, to)
 	})
 	if err != nil {
-		_ = m.remove() // there is no manifest yet
-		return nil, err
+		to.Abort()
+		return err
 	}
 	for _, u := range r.units {
-		if saved := m.Stacks[u.ID]; u.selected {
-			saved.Status, saved.Message, saved.Consumed = u.result.Status, u.result.Message, u.consumed
-			m.Stacks[u.ID] = saved
+		if u.selected {
+			to.Edit(u.ID, func(entry *bundle.Entry) {
+				entry.Status, entry.Message = string(u.result.Status()), u.result.Note
+				entry.Consumed, entry.Env = u.consumed, u.envDigest()
+			})
 		}
 	}
-	return m, m.write()
+	// The sequence is over, and no apply will come to say so.
+	if !r.dryRun() && !r.anyIs(Ready) && !r.anyIs(Deferred) && slices.ContainsFunc(r.units, r.isSettled) {
+		r.record(ctx, nil)
+	}
+	return to.Commit(bundle.Manifest{Deployment: r.deployment.Name, Destroy: r.destroying(), Commits: r.Commits})
 }
 
-func (m *Manifest) save(ctx context.Context, u *unit, s *stack.Stack) (savedStack, error) {
+func (r *Rollout) anyIs(status Status) bool {
+	return slices.ContainsFunc(r.units, func(u *unit) bool { return u.result.Status() == status })
+}
+
+func (u *unit) save(ctx context.Context, s *stack.Stack, to *bundle.Writer) error {
 	planned := u.result.Plan
-	if err := s.Save(planned, m.planFile(u.ID)); err != nil {
-		return savedStack{}, err
+	if err := s.Save(planned, to, u.ID); err != nil {
+		return err
 	}
-	file, err := renameio.NewPendingFile(m.filesFile(u.ID), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return savedStack{}, err
+	return to.AddFiles(u.ID, func(file io.Writer) error { return u.folder.Save(ctx, file, planned.Started, s.NamedPaths(planned)) })
+}
+
+// envDigest covers the stack's env, but for credentials, which rotate.
+func (u *unit) envDigest() string {
+	var public []string
+	for _, entry := range u.Env {
+		if name, value, _ := strings.Cut(entry, "="); !secret.IsCredentialVariable(name) {
+			public = append(public, name+"="+secret.WithoutCredentials(value))
+		}
 	}
-	defer file.Cleanup() //nolint:errcheck // it does nothing after success
-	var sum digest.Writer
-	if err := u.folder.Save(ctx, io.MultiWriter(file, &sum), planned.Started, s.NamedPaths(planned)); err != nil {
-		return savedStack{}, fmt.Errorf("saving the stack's files: %w", err)
-	}
-	return savedStack{Plan: planned.Digest, Files: sum.Digest()}, file.CloseAtomicallyReplace()
+	slices.Sort(public)
+	return digest.OfValues(public)
 }
 
 // ApplyRound verifies every stack of the approved round, and only then applies any. A dry run stops after verifying.
-// The plans hold secrets and serve once, so success removes them.
 func (r *Rollout) ApplyRound(ctx context.Context) error {
-	m := r.request.Approved
-	err := r.checkSameRun(m)
-	if err == nil && r.request.Destroy {
-		err = r.surveyForDestroy(ctx)
-	}
-	if err == nil && !r.request.Destroy {
-		err = r.schedule(ctx, unordered, func(u *unit) error {
-			if m.Stacks[u.ID].Status == Deferred {
-				return nil
-			}
-			return r.readOutputs(ctx, u)
-		})
-	}
-	if err == nil {
-		err = r.schedule(ctx, unordered, func(u *unit) error { return r.verify(ctx, u, m) })
-	}
-	if err != nil {
+	if err := r.verifyRound(ctx); err != nil {
+		for _, u := range r.units {
+			u.result.Changed = false
+		}
 		return fmt.Errorf("the round was not started: %w", err)
 	}
-	if r.request.DryRun {
-		for _, u := range r.units {
-			if u.result.Status == Ready {
-				u.result.Outputs = u.result.Plan.Outputs
-			}
-		}
+	if r.dryRun() {
 		return nil
 	}
-	err = r.schedule(ctx, r.order, func(u *unit) error {
-		if u.result.Status != Ready {
+	settle := r.settler()
+	err := r.schedule(ctx, r.order, func(u *unit) error {
+		if u.result.Status() != Ready {
 			return nil
 		}
-		u.result.Changed = false
-		return r.withSaved(ctx, u, m, false, func(s *stack.Stack, planned *stack.Planned) error {
-			if err := r.beforeApply(ctx, u); err != nil {
-				return err
-			}
-			outcome, err := s.ApplySaved(ctx, planned)
-			return r.settle(ctx, u, s, outcome, err)
-		})
+		inputs, err := r.approvedInputs(u)
+		if err != nil {
+			return err
+		}
+		return r.use(ctx, u, usage{inputs: inputs}, func(s *stack.Stack) error { return r.apply(ctx, u, s, s.ApplySaved) })
 	})
-	for _, u := range r.units {
-		u.result.Changed = u.result.Changed && u.result.Status != Blocked
-	}
-	if err == nil && slices.ContainsFunc(r.units, func(u *unit) bool { return u.result.Status == Applied }) {
-		if err := m.remove(); err != nil {
-			r.Warn(fmt.Sprintf("removing the applied round: %v", err))
+	r.record(ctx, settle)
+	if err == nil && r.anyIs(Applied) {
+		if err := r.request.Approved.Spend(); err != nil {
+			r.Warnf("removing the applied round: %v", err)
 		}
 	}
 	return err
 }
 
-func (r *Rollout) checkSameRun(m *Manifest) error {
+func (r *Rollout) verifyRound(ctx context.Context) error {
+	if err := r.checkSameRun(); err != nil {
+		return err
+	}
+	if r.destroying() {
+		if err := r.surveyForDestroy(ctx); err != nil {
+			return err
+		}
+	}
+	// Each stack is held against the outputs of those that it needs, so those come first.
+	err := r.schedule(ctx, inputsFirst, func(u *unit) error { return r.verify(ctx, u) })
+	for _, u := range r.units {
+		if u.result.Status() == Ready && r.dryRun() && !r.destroying() {
+			u.result.Outputs = u.result.Plan.Outputs
+			r.guardPassedSecrets(u)
+		}
+	}
+	return err
+}
+
+func (r *Rollout) checkSameRun() error {
+	m := r.request.Approved
 	switch {
 	case m.Deployment != r.deployment.Name:
 		return fmt.Errorf("the plans were made for deployment %q, not %q", m.Deployment, r.deployment.Name)
-	case m.Destroy && !r.request.Destroy:
+	case m.Destroy && !r.destroying():
 		return errors.New("the plans were made to destroy; apply them with state: absent")
-	case !m.Destroy && r.request.Destroy:
+	case !m.Destroy && r.destroying():
 		return errors.New("the plans were not made to destroy; plan again with destroy: true")
 	}
 	for id := range m.Stacks {
@@ -140,47 +145,63 @@ func (r *Rollout) checkSameRun(m *Manifest) error {
 		}
 	}
 	for _, u := range r.units {
-		if _, planned := m.Stacks[u.ID]; u.selected && !planned {
+		switch entry, planned := m.Stacks[u.ID]; {
+		case u.selected && !planned:
 			return fmt.Errorf("this task selects %s, which the plans do not cover; use the same selection, or plan again", u.ID)
+		case entry.Plan != "" && entry.Env != "" && entry.Env != u.envDigest():
+			return fmt.Errorf("the env of %s has changed since the plan; put it back, or plan and approve again", u.ID)
 		}
 	}
 	return nil
 }
 
-func (r *Rollout) verify(ctx context.Context, u *unit, m *Manifest) error {
-	saved := m.Stacks[u.ID]
-	u.result.Status, u.result.Message = saved.Status, saved.Message
-	if saved.Status != Ready {
-		if saved.Consumed == "" {
-			return nil
+// verify reads a stack's present outputs and, if it is ready, loads its plan and holds that against its state.
+func (r *Rollout) verify(ctx context.Context, u *unit) error {
+	entry := r.request.Approved.Stacks[u.ID]
+	u.result.Note = entry.Message
+	switch {
+	case Status(entry.Status) == Deferred:
+		u.result.SetAside(Deferred, entry.Message)
+		r.readOutputsIfDeployed(ctx, u)
+		return nil
+	case Status(entry.Status) != Ready && r.destroying():
+		return nil
+	case Status(entry.Status) != Ready:
+		if entry.Consumed != "" {
+			if _, err := r.approvedInputs(u); err != nil {
+				return err
+			}
 		}
-		_, err := r.approvedInputs(u, m)
+		err := r.readOutputs(ctx, u)
+		// Its plan found nothing to change, so the ledger can be told of it as after any run.
+		u.seen = err == nil && u.selected && entry.Message == "" && !u.stored.Empty()
 		return err
 	}
-	return r.withSaved(ctx, u, m, true, func(s *stack.Stack, planned *stack.Planned) error {
-		u.result.Plan, u.result.Changed = planned, r.request.DryRun
-		return s.CheckFresh(ctx, planned)
-	})
-}
-
-func (r *Rollout) approvedInputs(u *unit, m *Manifest) (map[string]any, error) {
-	inputs, err := r.inputs(u)
-	if err == nil && u.consumed != m.Stacks[u.ID].Consumed {
-		err = errors.New("an output that it takes from another stack has changed since the plan; plan and approve again")
-	}
-	return inputs, err
-}
-
-func (r *Rollout) withSaved(ctx context.Context, u *unit, m *Manifest, dryRun bool, use func(*stack.Stack, *stack.Planned) error) error {
-	inputs, err := r.approvedInputs(u, m)
+	inputs, err := r.approvedInputs(u)
 	if err != nil {
 		return err
 	}
-	return r.with(ctx, u, inputs, dryRun, func(s *stack.Stack) error {
-		planned, err := s.Load(ctx, m.planFile(u.ID), m.Stacks[u.ID].Plan)
-		if err != nil {
+	saved, err := r.request.Approved.Plan(u.ID)
+	if err != nil {
+		return err
+	}
+	return r.use(ctx, u, usage{inputs: inputs, dryRun: true}, func(s *stack.Stack) (err error) {
+		if u.result.Plan, err = s.Load(ctx, saved); err != nil {
 			return err
 		}
-		return use(s, planned)
+		state, err := u.readState(ctx, s.Connection)
+		if r.guardPassedSecrets(u); err != nil {
+			return err
+		}
+		u.result.Changed = true
+		return u.result.Plan.CheckFresh(state)
 	})
+}
+
+func (r *Rollout) approvedInputs(u *unit) (map[string]any, error) {
+	inputs, err := r.inputs(u)
+	if err == nil && u.consumed != r.request.Approved.Stacks[u.ID].Consumed {
+		err = errors.New("an output that it takes from another stack has changed since the plan; plan and approve again")
+	}
+	return inputs, err
 }

@@ -23,25 +23,30 @@ func (r *Rollout) schedule(ctx context.Context, edges func(*unit) []string, step
 			defer close(done[u.ID])
 			for _, id := range edges(u) {
 				<-done[id]
-				if status := r.byID[id].result.Status; status == Failed || status == Blocked {
-					u.result.Status, u.result.Message = Blocked, fmt.Sprintf("waits for %s, which did not succeed", id)
+				if status := r.byID[id].result.Status(); status == Failed || status == Blocked {
+					u.block(fmt.Sprintf("waits for %s, which did not succeed", id))
 					return
 				}
 			}
-			if u.folder == nil || u.result.Status == Skipped {
+			if u.folder == nil || u.result.Status() == Skipped {
 				return
 			}
 			slots <- struct{}{}
 			defer func() { <-slots }()
 			if ctx.Err() != nil {
-				u.result.Status, u.result.Message = Blocked, context.Cause(ctx).Error()
+				u.block(context.Cause(ctx).Error())
 			} else if err := guarded(step, u); err != nil {
-				u.result.Status, u.result.Message = Failed, u.folder.InSourceTerms(err.Error())
+				u.result.Err = reworded{err, u.folder.InSourceTerms(err.Error())}
 			}
 		})
 	}
 	running.Wait()
 	return r.failure(ctx)
+}
+
+func (u *unit) block(why string) {
+	u.result.Changed = false
+	u.result.SetAside(Blocked, why)
 }
 
 // guarded keeps a fault of ours in one stack from ending the process, and with it the other stacks' applies.
@@ -56,9 +61,11 @@ func guarded(step func(*unit) error, u *unit) (err error) {
 
 func unordered(*unit) []string { return nil }
 
+func inputsFirst(u *unit) []string { return u.Needs }
+
 // order is the edges of the run's direction.
 func (r *Rollout) order(u *unit) []string {
-	if r.request.Destroy {
+	if r.destroying() {
 		return u.DestroyAfter
 	}
 	return u.Needs
@@ -69,14 +76,14 @@ type action func(context.Context, *unit, *stack.Stack) error
 
 // walk does act for each selected stack, in the run's direction.
 func (r *Rollout) walk(ctx context.Context, act action) error {
-	if r.request.Destroy {
+	if r.destroying() {
 		if err := r.surveyForDestroy(ctx); err != nil {
 			return err
 		}
 	}
 	err := r.schedule(ctx, r.order, func(u *unit) error {
 		switch {
-		case r.request.Destroy && !r.destroys(u):
+		case r.destroying() && !r.destroys(u):
 			return nil
 		case !u.selected:
 			return r.readOutputs(ctx, u)
@@ -95,28 +102,27 @@ func (r *Rollout) visit(ctx context.Context, u *unit, act action) error {
 		if err := r.checkParts(u); err != nil {
 			return err
 		}
-		r.previewWithStubs(ctx, u, reason)
-		return nil
+		return r.previewWithStubs(ctx, u, reason)
 	}
 	inputs, err := r.inputs(u)
-	if err != nil && r.request.Destroy {
+	if err != nil && r.destroying() {
 		return r.requireEmpty(ctx, u, err)
 	}
 	if err != nil {
 		return err
 	}
-	if script := r.script(u); script != "" {
-		return r.runScript(ctx, u, inputs, script)
+	if u.substitute != nil {
+		act = r.runSubstitute
 	}
-	return r.with(ctx, u, inputs, r.request.DryRun, func(s *stack.Stack) error { return act(ctx, u, s) })
+	return r.use(ctx, u, usage{inputs: inputs}, func(s *stack.Stack) error { return act(ctx, u, s) })
 }
 
 func (r *Rollout) warnOfStaleDependents() {
 	for _, u := range r.units {
 		for _, input := range u.Inputs {
 			planned := r.byID[input.Stack].result.Plan
-			if !u.selected && !r.request.Destroy && planned != nil && slices.Contains(planned.ChangedOutputs, input.Output) {
-				r.Warn(fmt.Sprintf("%s is not selected, and takes the output %s of %s, which changes", u.ID, input.Output, input.Stack))
+			if !u.selected && !r.destroying() && planned != nil && slices.Contains(planned.ChangedOutputs, input.Output) {
+				r.Warnf("%s is not selected, and takes the output %s of %s, which changes", u.ID, input.Output, input.Stack)
 			}
 		}
 	}

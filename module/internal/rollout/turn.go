@@ -3,8 +3,6 @@ package rollout
 import (
 	"context"
 	"errors"
-
-	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
 // errMustRunAlone ends a turn whose plan wrote a file that another stack's plan may have overwritten.
@@ -40,25 +38,10 @@ func (r *Rollout) catchUp(ctx context.Context, u *unit) error {
 	if changed, err := u.folder.Outdated(ctx); err != nil || !changed {
 		return err
 	}
-	if err := errors.Join(u.folder.RemoveBackend(), u.folder.Refresh(ctx)); err != nil {
+	if err := u.folder.Refresh(ctx); err != nil {
 		return err
 	}
 	return r.configure(ctx, u)
-}
-
-// plan makes a plan whose files no other stack has written over.
-func (r *Rollout) plan(ctx context.Context, u *unit, s *stack.Stack) (stack.Outcome, error) {
-	outcome, err := s.Preview(ctx)
-	if outcome.Plan == nil {
-		return outcome, err
-	}
-	if err := u.folder.NoteSharedWrites(outcome.Plan.Started, outcome.Plan.DataPaths()); err != nil {
-		return outcome, err
-	}
-	if u.folder.WritesShared() && !u.alone {
-		return stack.Outcome{}, errMustRunAlone
-	}
-	return outcome, err
 }
 
 // beforeApply comes before anything that can run a provisioner.

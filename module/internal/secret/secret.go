@@ -28,8 +28,10 @@ const (
 type Set struct {
 	mutex     sync.Mutex
 	spellings map[string]bool
-	exact     *strings.Replacer
-	wrapped   *regexp.Regexp
+	// spared holds the names that stay whole, whatever they have in them.
+	spared  map[string]bool
+	exact   *strings.Replacer
+	wrapped *regexp.Regexp
 }
 
 // Add registers every string and number in a plain value.
@@ -71,6 +73,22 @@ func (s *Set) addSpellings(text string) {
 	}
 }
 
+// Spare keeps a name, such as a stack's id, readable even if a secret is part of it.
+func (s *Set) Spare(name string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.spared == nil {
+		s.spared = map[string]bool{}
+	}
+	s.spared[name], s.exact = true, nil
+}
+
+// Holds reports whether a plain value has a secret anywhere in it.
+func (s *Set) Holds(plain any) bool {
+	encoded, _ := json.Marshal(plain) // a plain value always encodes
+	return s.Redact(string(encoded)) != string(encoded)
+}
+
 // Redact masks each secret in text.
 func (s *Set) Redact(text string) string {
 	s.mutex.Lock()
@@ -109,7 +127,17 @@ func (s *Set) compile() {
 		return cmp.Or(len(b)-len(a), strings.Compare(a, b))
 	})
 	var pairs, patterns []string
+	for name := range s.spared {
+		if !s.spellings[name] && slices.ContainsFunc(longestFirst, func(spelling string) bool { return strings.Contains(name, spelling) }) {
+			longestFirst = append(longestFirst, name)
+		}
+	}
+	slices.SortStableFunc(longestFirst, func(a, b string) int { return len(b) - len(a) })
 	for _, spelling := range longestFirst {
+		if s.spared[spelling] {
+			pairs = append(pairs, spelling, spelling)
+			continue
+		}
 		pairs = append(pairs, spelling, marker)
 		words := strings.Fields(regexp.QuoteMeta(strings.ToValidUTF8(spelling, "")))
 		if len(words) > 1 && len(spelling) <= longestWrapped {

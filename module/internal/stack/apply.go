@@ -5,32 +5,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
-// erroredState is where Terraform writes a state that the backend would not take.
-const erroredState = "errored.tfstate"
+// NeedsApply is true for an empty plan too while OpenTofu changes the state's encryption, which only a write does.
+func (s *Stack) NeedsApply(planned *Planned) bool {
+	reencrypts := s.module.HasEncryptionFallback || strings.Contains(s.config.Env["TF_ENCRYPTION"], "fallback")
+	return planned.HasChanges || reencrypts && !s.config.Destroy && !planned.OnEmptyState()
+}
 
-// Apply applies exactly this plan. In a dry run it reports on the plan instead.
+// Apply applies exactly this plan.
 func (s *Stack) Apply(ctx context.Context, planned *Planned) (Outcome, error) {
-	if err := s.checkNoStrandedState(planned); err != nil {
-		return Outcome{Plan: planned}, err
-	}
 	if s.config.DryRun {
-		return planned.outcome(), nil
+		return Outcome{Plan: planned}, errors.New("a fault in tfgate: a dry run came to an apply")
 	}
 	applied, err := s.runApply(ctx, planned)
 	outcome := Outcome{Plan: planned, Changed: planned.HasChanges, Run: applied.Run, Done: applied.Done}
 	if err != nil {
-		outcome.Changed = applied.Started
-		s.learnStateSecrets(ctx)
-		return outcome, s.explain(err)
+		err = s.rescue(applied.Dump, s.explain(err))
+		outcome.Changed, outcome.Resources = applied.Started, s.countAfterFailure(ctx, planned, applied)
+		return outcome, err
 	}
+	outcome.Resources = planned.Existing + planned.Growth()
 	// Terraform sends no outputs when none are left.
 	if applied.Outputs != "" || len(planned.Outputs) == 0 && !planned.Opaque {
 		outcome.Outputs, err = plan.ParseOutputs(cmp.Or(applied.Outputs, "{}"))
@@ -42,84 +43,59 @@ func (s *Stack) Apply(ctx context.Context, planned *Planned) (Outcome, error) {
 	return outcome, err
 }
 
-func (s *Stack) runApply(ctx context.Context, planned *Planned) (engine.Applied, error) {
-	phase, limit := "apply", s.config.Timeouts.Apply
-	if s.config.Destroy && s.config.Timeouts.Destroy > 0 {
-		phase, limit = "destroy", s.config.Timeouts.Destroy
-	}
-	ctx, cancel := engine.WithTimeout(ctx, phase, limit)
+func (s *Stack) runApply(ctx context.Context, planned *Planned) (terraform.Applied, error) {
+	phase, limit := s.config.Timeouts.ForApply(s.config.Destroy)
+	ctx, cancel := process.WithTimeout(ctx, phase, limit)
 	defer cancel()
-
+	// Its flags are among ours, but for those that went to the plan.
+	cli := s.inWorkspace().With("TF_CLI_ARGS_apply=")
 	if planned.Opaque {
-		return s.inWorkspace().Apply(ctx, "", s.Progress, slices.Concat(s.planFlags(), s.config.ExtraArgs.Apply)...)
+		return cli.Apply(ctx, terraform.Release{}, slices.Concat(s.flags.plan(), terraform.Arguments(s.flags.apply))...)
 	}
-	local, err := s.LocalState()
+	unreserve, err := s.reserveLocalState()
 	if err != nil {
-		return engine.Applied{}, err
+		return terraform.Applied{}, err
 	}
-	if local != "" {
-		_ = os.MkdirAll(filepath.Dir(local), 0o755) // Terraform reports what stands in the way
-		for _, path := range []string{local, local + ".backup"} {
-			defer reserve(path, "")()
-		}
-	}
-	// It is not reserved like the others: runs in other workspaces share its name.
-	defer func() { _ = os.Chmod(s.Path(erroredState), 0o600) }()
-	variableFlags, err := s.applyVariableFlags(planned)
+	defer unreserve()
+	// The private copy is one that nobody can swap between the check and the apply.
+	path, err := s.private.write(privatePlan, planned.content)
 	if err != nil {
-		return engine.Applied{}, err
+		return terraform.Applied{}, err
 	}
-	args := slices.Concat(s.config.ExtraArgs.Apply, s.runFlags(), variableFlags, []string{planned.path})
-	return s.inWorkspace().Apply(ctx, planned.Version, s.Progress, args...)
+	last, _ := readMarker(s.config.DataDir)
+	release := terraform.Release{OpenTofu: last.Release.OpenTofu, Version: planned.Version}
+	env, variableFlags, err := s.variables.forApply(planned.archive, release)
+	if err != nil {
+		return terraform.Applied{}, err
+	}
+	return cli.With(env...).Apply(ctx, release, slices.Concat(s.flags.applySaved(release), variableFlags, []string{path})...)
 }
 
-// learnStateSecrets learns what a failed apply generated, such as a password that its error quotes.
-func (s *Stack) learnStateSecrets(ctx context.Context) {
-	args := []string{"-json"}
+// countAfterFailure also learns what the apply generated, such as a password that its error quotes.
+func (s *Stack) countAfterFailure(ctx context.Context, planned *Planned, applied terraform.Applied) int {
+	// The state may not have been saved, or may not be readable now.
+	known := planned.Existing
+	for _, operation := range applied.Done {
+		known += map[string]int{plan.Create: 1, plan.Delete: -1}[operation.Action]
+	}
+	var file []string
 	if s.config.StateFile != "" {
-		args = append(args, s.Path(s.config.StateFile))
+		file = []string{s.config.path(s.config.StateFile)}
 	}
-	if shown, err := s.show(ctx, args...); err == nil {
-		plan.LearnStateSecrets(shown.Stdout, s.Secrets)
+	shown, err := s.inWorkspace().ShowJSON(ctx, file...)
+	// After an interrupt nothing more is started, and a resource that was under way may well exist.
+	if err != nil && applied.Started && !s.config.Destroy {
+		known = max(known, 1)
 	}
-}
-
-// checkNoStrandedState refuses to go on while errored.tfstate knows of resources that the backend does not:
-// the plan would create them again.
-func (s *Stack) checkNoStrandedState(planned *Planned) error {
-	content, _ := os.ReadFile(s.Path(erroredState)) // it is rarely there
-	if len(content) == 0 || planned.archive == nil {
-		return nil
-	}
-	stranded, prior := ParseState(content), ParseState(planned.archive.State)
-	if prior.Lineage == "" && !stranded.Empty() || stranded.Lineage == prior.Lineage && stranded.Serial > prior.Serial {
-		return fmt.Errorf("nothing was applied, because an earlier apply could not save its state. %s", s.pushAdvice())
-	}
-	return nil
-}
-
-func (s *Stack) pushAdvice() string {
-	command := fmt.Sprintf("%s state push %s", filepath.Base(s.terraform.Path), erroredState)
-	if s.workspace != defaultWorkspace {
-		command = "TF_WORKSPACE=" + s.workspace + " " + command
-	}
-	if s.hasPrivateDataDir() {
-		command = "TF_DATA_DIR=" + s.config.DataDir + " " + command
-	}
-	return fmt.Sprintf("The newest state is in %s. When the backend is back, run `%s` in that folder, then delete the file.",
-		s.Path(erroredState), command)
+	return max(known, plan.LearnStateSecrets(shown, s.Secrets), s.stranded().Resources)
 }
 
 // explain adds what to do about a failure that Terraform's words leave open.
 func (s *Stack) explain(err error) error {
-	var failure *engine.Error
 	switch {
-	case !errors.As(err, &failure):
-	case failure.Activity == filepath.Base(s.terraform.Path)+" apply" && pathExists(s.Path(erroredState)):
-		return fmt.Errorf("%w\n%s", err, s.pushAdvice())
-	case engine.Says(err, "Saved plan is stale", "Saved plan does not match the given state"):
+	case terraform.Is(err, terraform.StalePlan):
 		return fmt.Errorf("%w\nThe state changed after the plan was made, so nothing was applied; %s", err, planAgain)
-	case engine.Says(err, "Error acquiring the state lock", "Error locking state"):
+	case terraform.Is(err, terraform.Locked):
 		return fmt.Errorf("%w\ntfgate never forces a lock. Set lock_timeout to wait for it or, if its holder is dead, run `force-unlock` with its ID", err)
 	}
 	return err

@@ -6,16 +6,78 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/planfile"
+	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
-const localBackend = "local"
+// backendInputs is what the task adds to the backend block.
+type backendInputs struct {
+	settings map[string]any
+	flags    []string
+}
+
+// Backend settings that take an object or a list, which `-backend-config=key=value` reads from a string.
+var structuredSettings = []string{
+	"assume_role", "assume_role_with_web_identity", "endpoints", "headers",
+	"allowed_account_ids", "forbidden_account_ids", "shared_config_files", "shared_credentials_files",
+}
+
+func readBackendInputs(p *project) (backendInputs, error) {
+	in := backendInputs{settings: map[string]any{}}
+	for key, value := range p.config.BackendConfig {
+		if text, isText := value.(string); isText && slices.Contains(structuredSettings, key) {
+			if parsed, isValid := tfconfig.ParseLiteral(text); isValid {
+				value = parsed
+			}
+		}
+		in.settings[key] = value
+	}
+	p.Secrets.AddCredentials(p.module.BackendSettings)
+	p.Secrets.AddCredentials(in.settings)
+
+	if len(in.settings) > 0 {
+		file := hclwrite.NewEmptyFile()
+		if err := tfconfig.WriteSettings(file.Body(), in.settings, tfconfig.IsBackendBlock); err != nil {
+			return in, fmt.Errorf("backend_config: %w", err)
+		}
+		path, err := p.private.write("backend.hcl", file.Bytes())
+		if err != nil {
+			return in, err
+		}
+		in.flags = []string{"-backend-config=" + path}
+	}
+	for i, file := range p.config.BackendFiles {
+		values, err := tfconfig.ReadSettings(p.config.path(file))
+		if err != nil {
+			return in, fmt.Errorf("reading a backend configuration file: %w", err)
+		}
+		p.Secrets.AddCredentials(values)
+		maps.Copy(in.settings, values)
+		// Terraform takes a path with "=" in it for a key and a value.
+		link := filepath.Join(p.private.dir, fmt.Sprint("backend-", i, filepath.Ext(file)))
+		if err := os.Symlink(p.config.path(file), link); err != nil {
+			return in, err
+		}
+		in.flags = append(in.flags, "-backend-config="+link)
+	}
+	if len(in.settings) > 0 && p.module.Backend == "" {
+		return in, fmt.Errorf("backend settings are given, but %s has no backend block, so the state would stay on this disk; "+
+			`add one, such as terraform { backend "s3" {} }`, p.config.Dir)
+	}
+	return in, nil
+}
+
+// backendRecord is the file in which Terraform records the backend of a data folder.
+const backendRecord = "terraform.tfstate"
 
 // backend is Terraform's record of an initialised backend.
 type backend struct {
@@ -40,98 +102,70 @@ func readBackend(dataDir string) (backend, error) {
 	return *record.Backend, nil
 }
 
-func localBackendAt(path, workspaceDir any) backend {
-	return backend{planfile.Backend{Type: localBackend, Config: map[string]any{"path": path, "workspace_dir": workspaceDir}}, "0"}
+// RecordedBackend is the backend that a real run last initialised the data folder with, if there was one with a block.
+func RecordedBackend(dataDir string) (kind string, settings map[string]any) {
+	last, _ := readMarker(dataDir)
+	b, err := readBackend(dataDir)
+	if err != nil || last.Provisional || b.Hash == "0" || pathExists(filepath.Join(dataDir, undoFile)) {
+		return "", nil
+	}
+	return b.Type, b.Config
 }
+
+func localBackendAt(path, workspaceDir any) backend {
+	return backend{planfile.Backend{Type: terraform.LocalBackend, Config: map[string]any{"path": path, "workspace_dir": workspaceDir}}, "0"}
+}
+
+func (b backend) isLocal() bool { return b.Type == terraform.LocalBackend }
 
 func (b backend) setting(key, fallback string) string {
 	value, _ := b.Config[key].(string)
 	return cmp.Or(value, fallback)
 }
 
-// backend returns the backend that the project is initialised with.
-func (s *Stack) backend() (backend, error) {
-	recorded, err := readBackend(s.config.DataDir)
-	s.Secrets.AddCredentials(recorded.Config)
-	return recorded, err
-}
-
-// localWorkspaceDir is the folder that the local backend keeps for our workspace, if that is not the default one.
-func (s *Stack) localWorkspaceDir(b backend) string {
-	return s.Path(filepath.Join(b.setting("workspace_dir", "terraform.tfstate.d"), s.workspace))
-}
-
-// LocalState returns the path of the state file, or nothing if the backend is not the local one.
-func (s *Stack) LocalState() (string, error) {
-	b, err := s.backend()
-	switch {
-	case err != nil || b.Type != localBackend:
-		return "", err
-	case s.config.StateFile != "":
-		return s.Path(s.config.StateFile), nil
-	case s.workspace != defaultWorkspace:
-		return filepath.Join(s.localWorkspaceDir(b), "terraform.tfstate"), nil
-	}
-	return s.Path(b.setting("path", "terraform.tfstate")), nil
-}
-
-func (s *Stack) checkStateWillLast() error {
-	if s.config.Transient == "" {
-		return nil
-	}
-	local, err := s.LocalState()
-	resolved, _ := filepath.EvalSymlinks(s.config.Transient) // the project's path may have been resolved
-	for _, transient := range []string{s.config.Transient, resolved} {
-		if within, _ := filepath.Rel(transient, local); local != "" && filepath.IsLocal(within) {
-			return fmt.Errorf("the state would be in %s, which the next build may lack; use a remote backend, or a path under tf_state_dir", local)
-		}
-	}
-	return err
-}
-
-// standIn is a Terraform that runs in the project, with its providers and modules, but against another backend.
+// standIn is a data folder with the project's providers and modules, and another backend.
 type standIn struct {
-	terraform engine.Program
-	dataDir   string
+	dir     string
+	backend backend
 }
 
-func (s *Stack) newStandIn(b backend) (*standIn, error) {
-	dataDir, err := os.MkdirTemp(s.private, "data-")
-	if err != nil {
-		return nil, err
+func (s standIn) create(dataDir string) error {
+	if err := errors.Join(os.RemoveAll(s.dir), os.MkdirAll(s.dir, 0o700)); err != nil {
+		return err
 	}
-	entries, err := os.ReadDir(s.config.DataDir)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if name := entry.Name(); slices.Contains([]string{"providers", "plugins", "modules", "plugin_path"}, name) {
-			if err := os.Symlink(filepath.Join(s.config.DataDir, name), filepath.Join(dataDir, name)); err != nil {
-				return nil, err
+	for _, name := range []string{"providers", "plugins", "modules", "plugin_path"} {
+		if shared := filepath.Join(dataDir, name); pathExists(shared) {
+			if err := os.Symlink(shared, filepath.Join(s.dir, name)); err != nil {
+				return err
 			}
 		}
 	}
-	record, err := json.Marshal(map[string]any{"version": 3, "backend": b})
+	record, err := json.Marshal(map[string]any{"version": 3, "backend": s.backend})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(s.dir, backendRecord), record, 0o600)
+}
+
+// newStandIn makes one in the private folder.
+func (p *project) newStandIn(b backend) (*standIn, error) {
+	dir, err := os.MkdirTemp(p.private.dir, "data-")
 	if err != nil {
 		return nil, err
 	}
-	err = os.WriteFile(filepath.Join(dataDir, backendRecord), record, 0o600)
-	return &standIn{terraform: s.terraform.With("TF_DATA_DIR=" + dataDir), dataDir: dataDir}, err
+	made := &standIn{dir, b}
+	return made, made.create(p.config.DataDir)
+}
+
+// on returns the CLI against the stand-in's backend. Without a stand-in that is the CLI itself.
+func (s *standIn) on(cli terraform.CLI) terraform.CLI {
+	if s == nil {
+		return cli
+	}
+	return cli.With("TF_DATA_DIR=" + s.dir)
 }
 
 // emptyBackend is a backend with no state, that nobody else sees.
-func (s *Stack) emptyBackend() backend {
-	return localBackendAt(filepath.Join(s.private, "empty.tfstate"), filepath.Join(s.private, "empty.tfstate.d"))
-}
-
-// RecordedLocalState is the state file that the data folder points at, if it points at the local backend.
-func RecordedLocalState(dataDir, workspace string) string {
-	b, err := readBackend(dataDir)
-	if err != nil || b.Type != localBackend || b.setting("path", "") == "" {
-		return ""
-	}
-	if workspace == defaultWorkspace {
-		return b.setting("path", "")
-	}
-	return filepath.Join(b.setting("workspace_dir", ""), workspace, "terraform.tfstate")
+func (p *project) emptyBackend() backend {
+	return localBackendAt(filepath.Join(p.private.dir, "empty.tfstate"), filepath.Join(p.private.dir, "empty.tfstate.d"))
 }

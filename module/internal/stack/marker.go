@@ -10,6 +10,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
 const (
@@ -17,11 +18,11 @@ const (
 	markerVersion = 1
 )
 
-// marker records, as digests, what the last init was given. Terraform says when providers or modules need an init,
+// initInputs is, as digests, what an init was given. Terraform says when providers or modules need an init,
 // but it is silent about backend values, and would go on with the old state.
-type marker struct {
+type initInputs struct {
 	Version int `json:"version"`
-	// Tool covers the binary and the backend block.
+	// Tool covers the binary's path and the backend block.
 	Tool string `json:"tool"`
 	// Settings covers what the task passes to init. It is empty if that is nothing.
 	Settings string `json:"settings"`
@@ -29,24 +30,56 @@ type marker struct {
 	Record string `json:"record"`
 }
 
-func (s *Stack) currentMarker() marker {
-	record, _ := os.ReadFile(filepath.Join(s.config.DataDir, backendRecord)) // absent without a backend block
-	current := marker{
+// marker is our record of the last init.
+type marker struct {
+	initInputs
+	// Provisional says that a dry run made the first init, so the backend binds no later run.
+	Provisional bool `json:"provisional,omitempty"`
+	// Release is that of the program whose file has the stamp Binary.
+	Binary  string            `json:"binary,omitempty"`
+	Release terraform.Release `json:"release,omitzero"`
+}
+
+func binaryStamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "missing"
+	}
+	return digest.OfValues(path, info.Size(), info.ModTime().UnixNano())
+}
+
+func readMarker(dataDir string) (last marker, found bool) {
+	content, err := os.ReadFile(filepath.Join(dataDir, markerFile))
+	return last, err == nil && json.Unmarshal(content, &last) == nil
+}
+
+func (m marker) write(dataDir string) error {
+	content, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(dataDir, markerFile), content, 0o600)
+}
+
+func (p *project) initInputs() initInputs {
+	record, _ := os.ReadFile(filepath.Join(p.config.DataDir, backendRecord)) // absent without a backend block
+	current := initInputs{
 		Version: markerVersion,
-		Tool:    digest.OfValues(s.terraform.Path, s.module.Backend, s.module.BackendSettings),
+		Tool:    digest.OfValues(p.cli.Path, p.module.Backend, p.module.BackendSettings),
 		Record:  digest.Of(record),
 	}
-	flags := slices.DeleteFunc(s.foreignInitFlags(), func(flag string) bool { return flag == "-no-color" })
-	if len(s.inputs.backend)+len(s.config.Init.PluginDirs)+len(flags)+len(s.module.EarlyVariables()) == 0 {
+	flags := slices.DeleteFunc(terraform.Arguments(p.flags.init), func(flag string) bool { return flag == "-no-color" })
+	names := p.module.SettingsVariables()
+	if len(p.backend.settings)+len(p.config.PluginDirs)+len(flags)+len(names) == 0 {
 		return current
 	}
-	settings := []any{s.inputs.backend, s.config.Init.PluginDirs, flags}
+	settings := []any{p.backend.settings, p.config.PluginDirs, flags}
 	for _, flag := range flags {
-		content, _ := os.ReadFile(s.Path(flag[strings.Index(flag, "=")+1:])) // most flags name no file
+		content, _ := os.ReadFile(p.config.path(flag[strings.Index(flag, "=")+1:])) // most flags name no file
 		settings = append(settings, content)
 	}
-	for _, name := range s.module.EarlyVariables() {
-		for _, source := range s.inputs.sources {
+	for _, name := range names {
+		for _, source := range p.variables.sources {
 			settings = append(settings, source[name])
 		}
 	}
@@ -54,37 +87,28 @@ func (s *Stack) currentMarker() marker {
 	return current
 }
 
-func (s *Stack) needsInit() bool {
-	if s.config.Init.Upgrade {
+func (p *project) needsInit() bool {
+	if p.config.Upgrade || pathExists(filepath.Join(p.config.DataDir, undoFile)) {
 		return true
 	}
-	current := s.currentMarker()
-	var last marker
-	content, err := os.ReadFile(filepath.Join(s.config.DataDir, markerFile))
-	if err != nil || json.Unmarshal(content, &last) != nil {
-		return current.Settings != "" || !s.initialisedByHand()
+	current := p.initInputs()
+	last, found := readMarker(p.config.DataDir)
+	if !found {
+		return current.Settings != "" || !p.initialisedByHand()
 	}
 	// A task with no settings of its own uses the project as it stands, as the CLI does.
-	if current.Settings == "" && !s.config.Init.Reconfigure {
+	if current.Settings == "" && !p.config.Reconfigure && !last.Provisional {
 		current.Settings = last.Settings
 	}
-	return current != last
+	return current != last.initInputs
 }
 
-func (s *Stack) initialisedByHand() bool {
+func (p *project) initialisedByHand() bool {
 	traces := []string{"providers", "plugins", "modules"}
-	if s.module.Backend != "" {
+	if p.module.Backend != "" {
 		traces = []string{backendRecord}
 	}
 	return slices.ContainsFunc(traces, func(name string) bool {
-		return pathExists(filepath.Join(s.config.DataDir, name))
+		return pathExists(filepath.Join(p.config.DataDir, name))
 	})
-}
-
-func (s *Stack) writeMarker() error {
-	content, err := json.Marshal(s.currentMarker())
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(filepath.Join(s.config.DataDir, markerFile), content, 0o600)
 }

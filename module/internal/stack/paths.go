@@ -5,7 +5,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
@@ -19,14 +18,8 @@ func (p *Planned) DataPaths() []string {
 
 // NamedPaths lists the paths outside the project that the configuration, its variables or the plan name.
 func (s *Stack) NamedPaths(planned *Planned) []string {
-	variables := s.inputs.values()
-	var texts []string
-	jsonvalue.MapLeaves(variables, func(leaf any) any {
-		if text, isText := leaf.(string); isText {
-			texts = append(texts, text)
-		}
-		return nil
-	})
+	variables := s.variables.values()
+	texts := textsIn(variables)
 	for _, change := range planned.Changes {
 		texts = append(texts, stringsIn(gjson.ParseBytes(change.After))...)
 	}

@@ -2,18 +2,18 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/tfgate/tfgate/module/internal/engine"
-	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/planfile"
+	"github.com/tfgate/tfgate/module/internal/policy"
+	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
 const privatePlan = "plan.tfplan"
@@ -24,166 +24,25 @@ type Planned struct {
 	// File and Digest are those of the user's copy, if there is one.
 	File, Digest string
 	Started      time.Time
+	// Stored is the state that the plan was made against, without its content. It is Sealed if the plan does not show it.
+	Stored terraform.State
 
-	// path is our private copy, which nobody can swap between the check and the apply.
-	path    string
+	// Findings holds what the policies say of it.
+	Findings []policy.Finding
+
 	content []byte
+	// storedAddresses holds the instances in the state, if a rule needs them.
+	storedAddresses []string
 	// archive is nil if the file is encrypted or remote.
 	archive *planfile.Archive
-	run     engine.Run
+	// shown is the plan's JSON, until the gate has seen it.
+	shown string
+	run   process.Run
 }
 
-func (p *Planned) outcome() Outcome {
-	return Outcome{Plan: p, Outputs: p.Outputs, Changed: p.HasChanges, Run: p.run}
-}
-
-func (s *Stack) plan(ctx context.Context) (*Planned, error) {
-	path, err := s.writePrivate(privatePlan, nil)
-	if err != nil {
-		return nil, err
-	}
-	var planned *Planned
-	started := time.Now()
-	err = s.retryAfterInit(ctx, func() (err error) {
-		if s.config.DryRun || s.config.Destroy {
-			if err := s.spareWorkspace(ctx); err != nil {
-				return err
-			}
-		}
-		flags := append(slices.Clone(s.inputs.planFlags), "-out="+path)
-		planned, err = s.runPlan(ctx, flags...)
-		// Unlike the others, the remote backend does not create a workspace for a plan.
-		if s.isRemote() && engine.Says(err, "workspace "+s.workspace+" not found") {
-			if err = s.createRemoteWorkspace(ctx); err == nil {
-				planned, err = s.runPlan(ctx, flags...)
-			}
-		}
-		return err
-	})
-	if engine.Says(err, cannotSavePlan...) {
-		return s.planOnServer(ctx)
-	}
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	planned.path, planned.Started = path, started
-	if planned.content, err = os.ReadFile(path); err != nil {
-		return nil, err
-	}
-	// Terraform does not notice when the end of the file fails to be written.
-	if planfile.CutShort(planned.content) {
-		return nil, fmt.Errorf("the plan could not be written whole; is the disk of %s full?", os.TempDir())
-	}
-	planned.archive, _ = planfile.Read(planned.content) // without it, `show` has all but the types of unknown outputs
-	return planned, s.inspect(ctx, planned)
-}
-
-func (s *Stack) runPlan(ctx context.Context, more ...string) (*Planned, error) {
-	ctx, cancel := engine.WithTimeout(ctx, "plan", s.config.Timeouts.Plan)
-	defer cancel()
-	run, hasChanges, err := s.inWorkspace().Plan(ctx, s.Progress, slices.Concat(s.planFlags(), more)...)
-	return &Planned{Plan: &plan.Plan{HasChanges: hasChanges, Text: engine.PlanText(run.Stdout)}, run: run}, withoutStdout(err)
-}
-
-func (s *Stack) planFlags() []string {
-	flags := slices.Concat(s.config.ExtraArgs.Plan, s.runFlags())
-	if s.config.Destroy {
-		flags = append(flags, "-destroy")
-	}
-	if s.config.SkipRefresh {
-		flags = append(flags, "-refresh=false")
-	}
-	for _, target := range s.config.Targets {
-		flags = append(flags, "-target="+target)
-	}
-	for _, address := range s.config.Replace {
-		flags = append(flags, "-replace="+address)
-	}
-	return flags
-}
-
-// runFlags reach every plan and apply.
-func (s *Stack) runFlags() []string {
-	flags := slices.Concat(s.colorFlags(), s.lockFlags(), s.stateFlags())
-	if s.config.Parallelism > 0 {
-		flags = append(flags, fmt.Sprint("-parallelism=", s.config.Parallelism))
-	}
-	return flags
-}
-
-func (s *Stack) colorFlags() []string {
-	if s.config.Color {
-		return nil
-	}
-	return []string{"-no-color"}
-}
-
-func (s *Stack) lockFlags() (flags []string) {
-	if s.config.SkipLock {
-		flags = append(flags, "-lock=false")
-	}
-	if s.config.LockTimeout > 0 {
-		flags = append(flags, fmt.Sprintf("-lock-timeout=%ds", s.config.LockTimeout))
-	}
-	return flags
-}
-
-func (s *Stack) stateFlags() []string {
-	if s.config.StateFile == "" {
-		return nil
-	}
-	return []string{"-state=" + s.Path(s.config.StateFile)}
-}
-
-// inspect fills in the plan's changes and outputs. For an empty plan that costs no process.
-func (s *Stack) inspect(ctx context.Context, planned *Planned) (err error) {
-	if planned.HasChanges || planned.archive == nil {
-		shown, err := s.show(ctx, "-json", planned.path)
-		if err != nil {
-			return err
-		}
-		parsed, err := plan.Parse(shown.Stdout, s.Secrets)
-		if err != nil {
-			return err
-		}
-		if err := engine.RequireSupported(parsed.Version); err != nil {
-			return err
-		}
-		// The exit code of our own `plan` is the better witness.
-		if planned.File == "" {
-			parsed.HasChanges, parsed.Text = planned.HasChanges, planned.Text
-		}
-		// Terraform 0.13 evaluates the outputs of an empty state, and then plans to remove them, every time.
-		if s.config.Destroy && len(parsed.Changes) == 0 && strings.HasPrefix(parsed.Version, "0.13.") {
-			parsed.HasChanges = false
-		}
-		planned.Plan = parsed
-	}
-	if planned.archive != nil {
-		recorded := map[string]any{}
-		for name, value := range planned.archive.Variables {
-			recorded[name] = jsonvalue.Plain(value, nil)
-		}
-		s.learnSecretVariables(recorded)
-		if planned.Outputs, err = plan.ArchivedOutputs(planned.archive); err != nil {
-			return err
-		}
-	}
-	s.learnSecretOutputs(planned.Outputs)
-	return nil
-}
-
-func (s *Stack) show(ctx context.Context, args ...string) (engine.Run, error) {
-	run, err := s.inWorkspace().Run(ctx, nil, slices.Concat([]string{"show"}, s.colorFlags(), s.inputs.earlyFlags, args)...)
-	return run, withoutStdout(err)
-}
-
-// withoutStdout drops the output of a failed command, which may show secrets that we have not learnt yet.
-func withoutStdout(err error) error {
-	if failure := (*engine.Error)(nil); errors.As(err, &failure) {
-		failure.Stdout = ""
-	}
-	return err
+// OnEmptyState reports whether the plan starts from nothing, as that of a stack that lost its state would.
+func (p *Planned) OnEmptyState() bool {
+	return p.Stored.Empty() || p.Stored.Sealed && !p.Opaque && p.Existing == 0
 }
 
 // Summary is the plan as a result shows it.
@@ -193,4 +52,113 @@ func (p *Planned) Summary(secrets *secret.Set) plan.Summary {
 		summary.File, summary.Digest = &p.File, &p.Digest
 	}
 	return summary
+}
+
+// planner makes and reads plans.
+type planner struct{ *Connection }
+
+func (p planner) plan(ctx context.Context) (*Planned, error) {
+	path, err := p.private.write(privatePlan, nil)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := p.run(ctx, append(slices.Clone(p.variables.planFlags), "-out="+path)...)
+	if terraform.Is(err, terraform.PlanNotSavable) {
+		return p.planOnServer(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if planned.content, err = os.ReadFile(path); err != nil {
+		return nil, err
+	}
+	// Terraform does not notice when the end of the file fails to be written.
+	if planfile.CutShort(planned.content) {
+		return nil, fmt.Errorf("the plan could not be written whole; is the disk of %s full?", os.TempDir())
+	}
+	planned.archive, _ = planfile.Read(planned.content) // without it, `show` has all but the types of unknown outputs
+	return planned, p.inspect(ctx, planned, path)
+}
+
+func (p planner) run(ctx context.Context, more ...string) (planned *Planned, err error) {
+	once := func() error {
+		ctx, cancel := process.WithTimeout(ctx, "plan", p.config.Timeouts.Plan.Duration)
+		defer cancel()
+		started := time.Now()
+		planning, err := p.inWorkspace().Plan(ctx, slices.Concat(p.flags.plan(), more)...)
+		made := &plan.Plan{HasChanges: planning.SaysChanges, Opaque: planning.OnServer, Text: terraform.PlanText(planning.Stdout)}
+		planned = &Planned{Plan: made, Started: started, Stored: terraform.State{Sealed: true}, run: planning.Run}
+		return err
+	}
+	err = p.withInit(ctx, func() error {
+		if p.config.DryRun || p.config.Destroy {
+			if err := p.spareWorkspace(ctx); err != nil {
+				return err
+			}
+		}
+		err := once()
+		// Unlike the others, the remote backend does not create a workspace for a plan.
+		if p.workspace.onServer && terraform.Is(err, terraform.WorkspaceMissing) {
+			if err = p.createOnServer(ctx); err == nil {
+				err = once()
+			}
+		}
+		return err
+	})
+	return planned, err
+}
+
+// inspect fills in the plan's changes and outputs. The exit code and the file must both say that a plan is empty,
+// and then that costs no process.
+func (p planner) inspect(ctx context.Context, planned *Planned, path string) error {
+	if planned.HasChanges || planned.archive == nil || !planned.archive.Quiet || len(p.config.Policies) > 0 {
+		if err := p.show(ctx, planned, path); err != nil {
+			return err
+		}
+	}
+	return p.readArchive(planned)
+}
+
+func (p planner) readArchive(planned *Planned) error {
+	if archive := planned.archive; archive != nil {
+		p.variables.learnSecrets(recordedValues(archive))
+		stored, start := terraform.ParseState(archive.Stored), terraform.ParseState(archive.State)
+		var err error
+		if planned.Present, err = plan.ParseOutputs(stored.OutputsJSON()); err != nil {
+			return err
+		}
+		if planned.Outputs, err = plan.ArchivedOutputs(archive); err != nil {
+			return err
+		}
+		if len(p.config.Forbid) > 0 {
+			planned.storedAddresses = stored.Addresses()
+		}
+		stored.Content, stored.Lineage, stored.Serial = nil, start.Lineage, start.Serial
+		planned.Stored, planned.Existing, planned.Version = stored, stored.Resources, archive.Version
+	}
+	p.learnOutputs(planned.Outputs)
+	p.learnOutputs(planned.Present)
+	return nil
+}
+
+func (p planner) show(ctx context.Context, planned *Planned, path string) (err error) {
+	if planned.shown, err = p.inWorkspace().ShowJSON(ctx, path); err != nil {
+		return err
+	}
+	parsed, err := plan.Parse(planned.shown, p.Secrets)
+	if err != nil {
+		return err
+	}
+	if err := (terraform.Release{Version: parsed.Version}).Supported(); err != nil {
+		return err
+	}
+	// Terraform 0.13 plans every output anew, each time.
+	if strings.HasPrefix(parsed.Version, "0.13.") {
+		parsed.HasChanges = len(parsed.Changes) > 0 || planned.HasChanges && !p.config.Destroy
+	} else if planned.HasChanges && !parsed.ChecksData {
+		// The exit code knows of changes that the JSON does not show, such as those of -refresh-only.
+		parsed.HasChanges = true
+	}
+	parsed.Text, planned.Plan = planned.Text, parsed
+	return nil
 }

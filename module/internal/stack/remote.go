@@ -3,69 +3,80 @@ package stack
 import (
 	"context"
 	"fmt"
-	"os"
-	"slices"
-
-	"github.com/tfgate/tfgate/module/internal/filelock"
-	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
 // The `remote` backend and the `cloud` block may run Terraform on a server, which changes three things:
 // the block names the workspaces, `remote` takes variables only from files in the project, and it saves no plan.
 
-var (
-	remoteWorkspaceMissing = []string{"No existing workspaces", "Currently selected workspace", "Invalid workspace selection"}
-	cannotSavePlan         = []string{"Saving a generated plan is currently not supported"}
-)
-
 // Terraform reads such files in the order of their names, and the last one wins.
 const remoteVariablesFile = "zz-tfgate.auto.tfvars.json"
 
-func (s *Stack) isRemote() bool { return s.module.Backend == "remote" || s.module.Backend == "cloud" }
-
-func (s *Stack) fixedRemoteWorkspace() (name string) {
-	if !s.isRemote() {
-		return ""
+func (p *project) createOnServer(ctx context.Context) error {
+	if p.workspace.isDefault() {
+		return fmt.Errorf("the %s backend has no default workspace when it picks them by prefix or tags; set workspace", p.module.Backend)
 	}
-	for _, settings := range []map[string]any{s.module.BackendSettings, s.inputs.backend} {
-		for _, workspaces := range tfconfig.BlockContents(settings["workspaces"]) {
-			name, _ = workspaces["name"].(string)
-		}
+	if p.config.DryRun {
+		return fmt.Errorf("workspace %q does not exist on the server, and a dry run does not create it; create it first", p.workspace.name)
 	}
-	return name
+	return p.cli.NewWorkspace(ctx, p.workspace.name)
 }
 
-func (s *Stack) createRemoteWorkspace(ctx context.Context) error {
-	if s.workspace == defaultWorkspace {
-		return fmt.Errorf("the %s backend has no default workspace when it picks them by prefix or tags; set workspace", s.module.Backend)
-	}
-	if s.config.DryRun {
-		return fmt.Errorf("workspace %q does not exist on the server, and a dry run does not create it; create it first", s.workspace)
-	}
-	args := slices.Concat([]string{"workspace", "new", "-no-color"}, s.inputs.earlyFlags, []string{s.workspace})
-	_, err := s.inWorkspace().Run(ctx, nil, args...)
-	return err
-}
-
-// planOnServer makes a plan of which we get only the text.
-func (s *Stack) planOnServer(ctx context.Context) (*Planned, error) {
+// planOnServer makes a plan of the `remote` backend, of which we get only the text.
+func (p planner) planOnServer(ctx context.Context) (*Planned, error) {
 	// The file would reach the runs of other workspaces too.
-	if err := filelock.Own(ctx, s.dataLock, s.sayWaiting); err != nil {
+	if err := p.data.own(ctx); err != nil {
 		return nil, err
 	}
-	path := s.Path(remoteVariablesFile)
-	s.cleanups = append(s.cleanups, func() { _ = os.Remove(path) })
-	if err := writeValues(path, s.inputs.given); err != nil {
+	path := p.config.path(remoteVariablesFile)
+	p.private.removeLater(path)
+	if err := writeValues(path, p.variables.given); err != nil {
 		return nil, err
 	}
-	planned, err := s.runPlan(ctx)
+	planned, err := p.run(ctx)
 	if err != nil {
 		return nil, err
 	}
-	planned.Opaque = true
 	if planned.HasChanges {
-		s.Warn("the backend does not hand over its plans: the counts are missing, the outputs are the present ones, and an apply plans again")
+		p.Warn("the backend does not hand over its plans: the counts are missing, the outputs are the present ones, and an apply plans again")
 	}
-	planned.Outputs, err = s.readOutputs(ctx)
-	return planned, err
+	if len(p.variables.given) > 0 {
+		p.Warn("with the remote backend, a variable that is set in the workspace on the server beats the task's; a cloud block lets the task's win")
+	}
+	return planned, p.withTextAlone(ctx, planned)
+}
+
+// preview keeps a `cloud` block's plan speculative. With -out it would be a run that anyone could apply,
+// which takes more rights, and which a workspace that follows a repository refuses.
+func (p planner) preview(ctx context.Context) (*Planned, error) {
+	if p.module.Backend != "cloud" {
+		return p.plan(ctx)
+	}
+	planned, err := p.run(ctx, p.variables.planFlags...)
+	if err != nil {
+		return nil, err
+	}
+	if !planned.Opaque {
+		return p.plan(ctx) // the workspace only holds the state, so a file costs nothing there
+	}
+	if planned.HasChanges {
+		p.Warn("this is a speculative plan on the server, which hands over only its text: the counts are missing, and the outputs are the present ones")
+	}
+	return planned, p.withTextAlone(ctx, planned)
+}
+
+// withTextAlone gives the plan the present outputs, and a stub for each that its changes may bring.
+func (p planner) withTextAlone(ctx context.Context, planned *Planned) (err error) {
+	planned.Opaque = true
+	// A token may read the outputs alone, or the state alone.
+	if planned.Present, err = p.readOutputs(ctx); err != nil {
+		state, pullErr := p.inWorkspace().PullState(ctx)
+		if pullErr != nil {
+			return err
+		}
+		planned.Present, err = p.ParseOutputs(state.OutputsJSON())
+	}
+	if planned.Outputs = planned.Present; planned.HasChanges {
+		planned.Outputs = planned.Present.WithMissingStubbed(p.module.Outputs)
+	}
+	return err
 }

@@ -5,118 +5,161 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/google/renameio/v2"
 
-	"github.com/tfgate/tfgate/module/internal/digest"
-	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/planfile"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
-// Save writes the plan to a file that only its owner can read.
-func (s *Stack) Save(planned *Planned, file string) error {
-	content, err := s.savable(planned)
+// Save adds the plan to a bundle, as a later run can apply it.
+func (s *Stack) Save(planned *Planned, to *bundle.Writer, id string) error {
+	content, err := s.export(planned)
 	if err != nil {
 		return fmt.Errorf("the plan cannot be saved: %w", err)
 	}
-	file = s.Path(file)
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return fmt.Errorf("saving the plan: %w", err)
-	}
-	if err := renameio.WriteFile(file, content, 0o600, renameio.WithStaticPermissions(0o600)); err != nil {
-		return fmt.Errorf("saving the plan to %s: %w", file, err)
-	}
-	planned.File, planned.Digest = file, digest.Of(content)
-	return nil
+	planned.File, planned.Digest, err = to.AddPlan(id, content, s.Secrets.Redact(planned.Text))
+	return err
 }
 
-func (s *Stack) savable(planned *Planned) ([]byte, error) {
+func (s *Stack) export(planned *Planned) ([]byte, error) {
 	switch {
 	case planned.Opaque:
 		return nil, errors.New("the backend does not hand over its plans; use a cloud block, which does, or leave out plan_file")
-	case s.standIn == nil:
-		return planned.content, nil
-	case s.migrated:
+	case s.Migrated() && s.config.DryRun:
 		return nil, errors.New("the state has yet to move to the new backend; run the migration first")
+	case s.spared == nil || s.spared.standIn == nil:
+		return planned.content, nil
 	case planned.archive == nil:
-		return nil, fmt.Errorf("it is encrypted, and workspace %q does not exist; plan outside check mode, which creates it", s.workspace)
+		return nil, fmt.Errorf("it is encrypted, and workspace %q does not exist; plan outside check mode, which creates it", s.workspace.name)
 	}
-	b, err := s.backend()
+	b, err := s.recordedBackend()
 	if err != nil {
 		return nil, err
 	}
-	return planfile.WithBackend(planned.content, b.Backend, s.workspace)
+	return planfile.WithBackend(planned.content, b.Backend, s.workspace.name)
 }
 
-// Load reads a saved plan, proves that it was made for this run, and asks the gate. An empty wanted accepts any digest.
-func (s *Stack) Load(ctx context.Context, file, wanted string) (planned *Planned, err error) {
-	planned = &Planned{Plan: &plan.Plan{HasChanges: true}, File: s.Path(file)}
-	planned.content, err = os.ReadFile(planned.File)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("plan_file %s does not exist, so nothing was applied; make it with state: planned", planned.File)
+// Load proves that a saved plan was made for this run, and asks the gate.
+func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
+	if planfile.CutShort(saved.Content) {
+		return nil, fmt.Errorf("%s cannot be read as a plan: it is cut short at %d bytes; copy it again, or plan again", saved.File, len(saved.Content))
 	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the plan: %w", err)
+	planned := &Planned{
+		Plan: &plan.Plan{Text: saved.Text}, File: saved.File, Digest: saved.Digest, Stored: terraform.State{Sealed: true}, content: saved.Content,
 	}
-	if planned.Digest = digest.Of(planned.content); wanted != "" && !digest.Matches(planned.Digest, wanted) {
-		return nil, fmt.Errorf("%s is not the approved plan: its digest is %s, not %s; plan and approve again", file, planned.Digest, wanted)
-	}
-	if planfile.CutShort(planned.content) {
-		return nil, fmt.Errorf("%s cannot be read as a plan: it is cut short at %d bytes; copy it again, or plan again", file, len(planned.content))
-	}
-	if planned.path, err = s.writePrivate(privatePlan, planned.content); err != nil {
-		return nil, err
-	}
-	planned.archive, _ = planfile.Read(planned.content) // checkBinding warns, and Terraform says if it is no plan at all
+	planned.archive, _ = planfile.Read(planned.content) // bind warns, and Terraform says if it is no plan at all
 	// Before `show`, which would use the plan's own backend.
-	if err := s.checkBinding(planned); err != nil {
-		return nil, fmt.Errorf("%s %w", file, err)
+	if err := (binding{s.Connection, planned}).bind(); err != nil {
+		return nil, fmt.Errorf("%s %w", saved.File, err)
 	}
 	if err := s.adoptProviders(ctx, planned); err != nil {
 		return nil, err
 	}
-	if err := s.describe(ctx, planned); err != nil {
-		return nil, fmt.Errorf("%s cannot be read as a plan for this project: %w", file, err)
+	if err := (planner{s.Connection}).describe(ctx, planned); err != nil {
+		return nil, fmt.Errorf("%s cannot be read as a plan for this project: %w", saved.File, err)
 	}
 	if s.config.Destroy {
 		if err := planned.OnlyRemoves(); err != nil {
-			return planned, fmt.Errorf("%s is no plan to destroy: %w; apply it with state: present, or plan again with destroy: true", file, err)
+			return planned, fmt.Errorf("%s is no plan to destroy: %w; apply it with state: present, or plan again with destroy: true", saved.File, err)
 		}
 	}
-	return planned, s.config.Gate.Allow(planned.Plan)
+	if err := s.checkStranded(ctx, planned); err != nil {
+		return planned, fmt.Errorf("nothing was applied, because %w", err)
+	}
+	return planned, (gate{s.project, planned}).judge(ctx)
 }
 
 // adoptProviders serves a plan that came without its lock file, for which init may have picked newer providers.
 func (s *Stack) adoptProviders(ctx context.Context, planned *Planned) error {
-	picked, _ := os.ReadFile(s.Path(LockFile)) // absent if the project needs no provider
-	if !s.madeLockFile || planned.archive == nil || !bytes.Contains(planned.archive.LockFile, []byte("provider")) ||
+	picked, _ := os.ReadFile(s.config.path(LockFile)) // absent if the project needs no provider
+	if !s.data.last.madeLockFile || planned.archive == nil || !bytes.Contains(planned.archive.LockFile, []byte("provider")) ||
 		bytes.Equal(picked, planned.archive.LockFile) {
 		return nil
 	}
-	if err := renameio.WriteFile(s.Path(LockFile), planned.archive.LockFile, 0o644); err != nil {
+	if err := renameio.WriteFile(s.config.path(LockFile), planned.archive.LockFile, 0o644); err != nil {
 		return err
 	}
-	s.config.Init.Upgrade = false
-	return s.initialise(ctx)
+	s.config.Upgrade = false
+	return s.data.initialise(ctx, s.workspace.forInit())
 }
 
-func (s *Stack) describe(ctx context.Context, planned *Planned) (err error) {
-	err = s.retryAfterInit(ctx, func() error {
-		if s.config.DryRun {
-			if err := s.spareWorkspace(ctx); err != nil {
-				return err
-			}
-		}
-		return s.inspect(ctx, planned)
-	})
+func (p planner) describe(ctx context.Context, planned *Planned) error {
+	path, err := p.private.write(privatePlan, planned.content)
 	if err != nil {
 		return err
 	}
-	planned.run, err = s.show(ctx, planned.path)
-	planned.Text = engine.PlanText(planned.run.Stdout)
+	err = p.withInit(ctx, func() error {
+		if p.config.DryRun {
+			if err := p.spareWorkspace(ctx); err != nil {
+				return err
+			}
+		}
+		// Even a plan that looks empty is shown, so that Terraform says if it cannot apply it.
+		if err := p.show(ctx, planned, path); err != nil {
+			return err
+		}
+		return p.readArchive(planned)
+	})
+	if err != nil || planned.Text != "" {
+		return err
+	}
+	planned.run, err = p.inWorkspace().ShowPlan(ctx, path, p.flags.color()...)
+	planned.Text = terraform.PlanText(planned.run.Stdout)
+	return err
+}
+
+// CheckFresh refuses a saved plan if state is no longer the one that it starts from.
+func (p *Planned) CheckFresh(state terraform.State) error {
+	switch prior := p.Stored; {
+	case prior.Sealed, prior.Lineage == "" && state.Empty():
+		return nil
+	case prior.Lineage != "" && prior.Lineage != state.Lineage:
+		return fmt.Errorf("%s was made from another state than the one found here; apply it where that state is, or %s", p.File, planAgain)
+	case prior.Serial != state.Serial || prior.Lineage == "":
+		return fmt.Errorf("%s is stale: the state changed after it was made, so nothing was applied; %s", p.File, planAgain)
+	}
+	return nil
+}
+
+// ApplySaved applies a plan from Load. A dry run reports on it instead.
+func (s *Stack) ApplySaved(ctx context.Context, planned *Planned) (Outcome, error) {
+	local, err := s.localState()
+	if err != nil {
+		return Outcome{}, err
+	}
+	newWorkspace := local == "" && !s.workspace.isDefault() && !planned.Stored.Sealed && planned.Stored.Lineage == ""
+	// Elsewhere Terraform's own check, under its lock, is enough, and ours would cost a process.
+	if !planned.Stored.Sealed && (s.config.DryRun || local != "" || newWorkspace) {
+		state, err := s.State(ctx)
+		if err == nil {
+			err = planned.CheckFresh(state)
+		}
+		if err != nil {
+			return Outcome{Plan: planned}, err
+		}
+	}
+	if s.config.DryRun {
+		return s.outcomeOf(planned), nil
+	}
+	if newWorkspace {
+		if err := s.createWorkspaceFor(ctx, planned); err != nil {
+			return Outcome{Plan: planned}, err
+		}
+	}
+	return s.Apply(ctx, planned)
+}
+
+// createWorkspaceFor serves a plan that starts from no state. Creating the workspace writes an empty one,
+// with a lineage that Terraform would take for a change since the plan.
+func (s *Stack) createWorkspaceFor(ctx context.Context, planned *Planned) error {
+	state, err := s.inWorkspace().PullState(ctx)
+	if err != nil || !state.Empty() {
+		return err // Terraform finds the plan stale
+	}
+	planned.content, err = planfile.WithStart(planned.content, state.Lineage, state.Serial)
 	return err
 }

@@ -2,151 +2,79 @@ package stack
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
-// We name the workspace in TF_WORKSPACE for each command, so the selection in the project never changes.
-
-const defaultWorkspace = "default"
-
-// Workspace is the name of the workspace in use.
-func (s *Stack) Workspace() string { return s.workspace }
-
-func (s *Stack) selectionFile() string { return filepath.Join(s.config.DataDir, "environment") }
-
-func (s *Stack) selectedWorkspace() string {
-	content, _ := os.ReadFile(s.selectionFile()) // absent until one is selected
-	return cmp.Or(strings.TrimSpace(string(content)), defaultWorkspace)
+// workspace is the one that a run uses. It is named in TF_WORKSPACE for each command, so the project's selection never changes.
+type workspace struct {
+	name string
+	// onServer is set for the `remote` backend and the `cloud` block, which may fix the workspace by its name there.
+	onServer bool
+	fixed    string
 }
 
-func (s *Stack) chooseWorkspace() error {
-	if s.config.StateFile != "" && s.module.Backend != "" && s.module.Backend != localBackend {
-		return fmt.Errorf("state_file works only with the local backend, and %s uses %q", s.config.Dir, s.module.Backend)
-	}
-	if name := s.fixedRemoteWorkspace(); name != "" {
-		s.workspace = defaultWorkspace
-		if given := cmp.Or(s.config.Workspace, name); given != name && given != defaultWorkspace {
-			return fmt.Errorf("workspace %q is asked for, but workspaces.name fixes it as %q; use a prefix or tags for several", given, name)
-		}
-		return nil
-	}
-	s.workspace = cmp.Or(s.config.Workspace, os.Getenv("TF_WORKSPACE"))
-	if s.workspace == "" {
-		s.workspace = s.selectedWorkspace()
-		if s.workspace != defaultWorkspace && !s.config.FollowSelection {
-			return fmt.Errorf("workspace %q is selected in %s, and the task names none; set workspace: %s, or workspace: default",
-				s.workspace, s.config.Dir, s.workspace)
-		}
-	}
-	if s.workspace != url.PathEscape(s.workspace) || strings.HasPrefix(s.workspace, "-") || strings.Trim(s.workspace, ".") == "" {
-		return fmt.Errorf("%q is no valid workspace name; use letters, digits, '-' and '_'", s.workspace)
-	}
-	return nil
-}
+func (w workspace) isDefault() bool { return w.name == terraform.DefaultWorkspace }
 
-// initWorkspace is one that exists, since init fails in any other.
-func (s *Stack) initWorkspace() string {
-	if s.isRemote() {
-		return s.workspaceVariable()
-	}
-	return defaultWorkspace
-}
-
-func (s *Stack) workspaceVariable() string {
-	if s.fixedRemoteWorkspace() != "" {
+// variable is the value for TF_WORKSPACE.
+func (w workspace) variable() string {
+	if w.fixed != "" {
 		return ""
 	}
-	return s.workspace
+	return w.name
 }
 
-func (s *Stack) program() engine.Program {
-	if s.standIn != nil {
-		return s.standIn.terraform
+// forInit is one that exists, since init fails in any other.
+func (w workspace) forInit() string {
+	if w.onServer {
+		return w.variable()
 	}
-	return s.terraform
+	return terraform.DefaultWorkspace
 }
 
-// inWorkspace is the Terraform for commands that use the state.
-func (s *Stack) inWorkspace() engine.Program {
-	return s.program().With("TF_WORKSPACE=" + s.workspaceVariable())
+func (c Config) selectionFile() string { return filepath.Join(c.DataDir, "environment") }
+
+func (c Config) selectedWorkspace() string {
+	content, _ := os.ReadFile(c.selectionFile()) // absent until one is selected
+	return cmp.Or(strings.TrimSpace(string(content)), terraform.DefaultWorkspace)
 }
 
-func (s *Stack) workspaceExists(ctx context.Context) (bool, error) {
-	if s.workspace == defaultWorkspace {
-		return true, nil
-	}
-	if s.spared {
-		return false, nil
-	}
-	b, err := s.backend()
-	if err != nil {
-		return false, err
-	}
-	if b.Type == localBackend {
-		return pathExists(s.localWorkspaceDir(b)), nil
-	}
-	names, err := s.program().With("TF_WORKSPACE="+s.initWorkspace()).Workspaces(ctx, s.inputs.earlyFlags...)
-	return slices.Contains(names, s.workspace), err
-}
+// namedWorkspace is the one that the task or its environment names, if either does.
+func (c Config) namedWorkspace() string { return cmp.Or(c.Workspace, c.Env["TF_WORKSPACE"]) }
 
-// spareWorkspace keeps the commands that follow from creating the workspace, as even `plan` and `output` would.
-func (s *Stack) spareWorkspace(ctx context.Context) error {
-	exists, err := s.workspaceExists(ctx)
-	if exists || err != nil || s.spared {
-		return err
+func chooseWorkspace(config Config, module *tfconfig.Module, added map[string]any) (workspace, error) {
+	if config.StateFile != "" && module.Backend != "" && module.Backend != terraform.LocalBackend {
+		return workspace{}, fmt.Errorf("state_file works only with the local backend, and %s uses %q", config.Dir, module.Backend)
 	}
-	s.spared = true
-	b, err := s.backend()
-	if err != nil {
-		return err
-	}
-	if b.Type == localBackend {
-		// Remove takes a folder only while it is empty.
-		for dir := s.localWorkspaceDir(b); !pathExists(dir); dir = filepath.Dir(dir) {
-			s.cleanups = append(s.cleanups, func() { _ = os.Remove(dir) })
+	w := workspace{onServer: module.Backend == "remote" || module.Backend == "cloud"}
+	for _, settings := range []map[string]any{module.BackendSettings, added} {
+		for _, workspaces := range tfconfig.BlockContents(settings["workspaces"]) {
+			w.fixed, _ = workspaces["name"].(string)
 		}
+	}
+	if w.fixed != "" {
+		if w.name = terraform.DefaultWorkspace; config.Workspace != "" && config.Workspace != w.fixed && config.Workspace != w.name {
+			return w, fmt.Errorf("workspace %q is asked for, but workspaces.name fixes it as %q; use a prefix or tags for several", config.Workspace, w.fixed)
+		}
+		return w, nil
+	}
+	w.name = cmp.Or(config.namedWorkspace(), config.selectedWorkspace())
+	if w.name != url.PathEscape(w.name) || strings.HasPrefix(w.name, "-") || strings.Trim(w.name, ".") == "" {
+		return w, fmt.Errorf("%q is no valid workspace name; use letters, digits, '-' and '_'", w.name)
+	}
+	return w, nil
+}
+
+// requireNamed keeps a plan from going wherever a person last worked by hand.
+func (w workspace) requireNamed(config Config) error {
+	if w.isDefault() || config.namedWorkspace() != "" {
 		return nil
 	}
-	if s.standIn != nil {
-		if b, err = readBackend(s.standIn.dataDir); err != nil {
-			return err
-		}
-	}
-	empty := s.emptyBackend()
-	empty.Hash = b.Hash
-	s.standIn, err = s.newStandIn(empty)
-	return err
-}
-
-func pathExists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// PurgeWorkspace deletes the workspace, unless it is the default one, and reports whether there was one to delete.
-func (s *Stack) PurgeWorkspace(ctx context.Context) (bool, error) {
-	if s.workspace == defaultWorkspace {
-		return false, nil
-	}
-	exists, err := s.workspaceExists(ctx)
-	if !exists || err != nil || s.config.DryRun {
-		return exists, err
-	}
-	// Terraform refuses to delete the workspace that it is in, or one that still has resources.
-	args := slices.Concat([]string{"workspace", "delete", "-no-color"}, s.lockFlags(), s.inputs.earlyFlags, []string{s.workspace})
-	if _, err := s.terraform.With("TF_WORKSPACE="+defaultWorkspace).Run(ctx, nil, args...); err != nil {
-		return false, err
-	}
-	if s.selectedWorkspace() == s.workspace {
-		return true, os.Remove(s.selectionFile())
-	}
-	return true, nil
+	return fmt.Errorf("workspace %q is selected in %s, and the task names none; set workspace: %s, or workspace: default", w.name, config.Dir, w.name)
 }

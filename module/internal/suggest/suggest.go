@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -11,20 +12,36 @@ import (
 
 const longestList = 12
 
-// Hint returns the end of an error message: the near match, or else the choices if they are few.
-func Hint(given string, known []string) string {
-	known = slices.Sorted(slices.Values(known))
-	nearest, least := "", max(3, len(given)/3+1)
-	for _, name := range known {
-		if distance := levenshtein.Distance(strings.ToLower(given), strings.ToLower(name), nil); distance < least {
-			nearest, least = name, distance
+// Nearest returns the known name that is least unlike the given one, or nothing if none is known.
+func Nearest(given string, known []string) (nearest string) {
+	least := math.MaxInt
+	for _, name := range slices.Sorted(slices.Values(known)) {
+		if apart := distance(given, name); apart < least {
+			nearest, least = name, apart
 		}
 	}
-	switch {
-	case nearest != "":
-		return fmt.Sprintf("; did you mean %q?", nearest)
+	return nearest
+}
+
+func distance(one, other string) int {
+	return levenshtein.Distance(strings.ToLower(one), strings.ToLower(other), nil)
+}
+
+// Near returns the known name that the given one is likely a slip for, if there is one.
+func Near(given string, known []string) string {
+	if nearest := Nearest(given, known); distance(given, nearest) < max(3, len(given)/3+1) {
+		return nearest
+	}
+	return ""
+}
+
+// Hint returns the end of an error message: the near match, or else the choices if they are few.
+func Hint(given string, known []string) string {
+	switch near := Near(given, known); {
+	case near != "":
+		return fmt.Sprintf("; did you mean %q?", near)
 	case len(known) > 0 && len(known) <= longestList:
-		return "; choose from " + strings.Join(known, ", ")
+		return "; choose from " + strings.Join(slices.Sorted(slices.Values(known)), ", ")
 	}
 	return ""
 }

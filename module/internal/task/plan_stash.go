@@ -16,7 +16,7 @@ import (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-func planStash(_ context.Context, call *ansible.Call) (ansible.Result, error) {
+func planStash(_ context.Context, call request) (ansible.Result, error) {
 	var options struct {
 		Path, State string
 		VarName     string `json:"var_name"`

@@ -1,20 +1,20 @@
-// Package task has one file for each Ansible module: options in, result out.
+// Package task has one file for each Ansible module: options in, result out. It alone knows Ansible.
 package task
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
-	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/plugins"
 )
 
-type module func(context.Context, *ansible.Call) (ansible.Result, error)
+type module func(context.Context, request) (ansible.Result, error)
 
 var modules = map[string]module{
 	"terraform":        terraform,
@@ -39,6 +39,9 @@ func run(ctx context.Context, call *ansible.Call) (result ansible.Result, err er
 			err = fmt.Errorf("a fault in tfgate stopped the task: %v", cause)
 		}
 	}()
+	if call.Module == otherTasksCall {
+		return nil, noteOtherTasks(ctx, call)
+	}
 	documentation, err := plugins.Documentation.ReadFile("modules/" + call.Module + ".yml")
 	if err != nil {
 		return nil, fmt.Errorf("tfgate has no module %q", call.Module)
@@ -50,8 +53,13 @@ func run(ctx context.Context, call *ansible.Call) (result ansible.Result, err er
 	if err := call.Check(spec); err != nil {
 		return nil, err
 	}
-	result, err = modules[call.Module](ctx, call)
-	if failure := (*engine.Error)(nil); errors.As(err, &failure) {
+	r := newRequest(call)
+	result, err = modules[call.Module](ctx, r)
+	if errors.Is(err, app.ErrRenderLater) {
+		return ansible.Result{"changed": false, "tfgate_templates": r.templates.missing}, err
+	}
+	// Of several stacks' commands, none is the task's.
+	if failure, failed := errors.AsType[*process.Error](err); failed && result["stacks"] == nil {
 		if result == nil {
 			result = ansible.Result{"changed": false}
 		}
@@ -60,29 +68,17 @@ func run(ctx context.Context, call *ansible.Call) (result ansible.Result, err er
 	return result, err
 }
 
-func observer(call *ansible.Call) stack.Observer {
-	return stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn}
+// request is one call, with the App that serves it.
+type request struct {
+	*ansible.Call
+	app       *app.App
+	templates *templates
 }
 
-// The values of the option `state`.
-const (
-	absent  = "absent"
-	planned = "planned"
-)
-
-// checkPlanOptions checks the options about saved plans. place is the value of the option placeName.
-func checkPlanOptions(state string, destroy bool, placeName, place string, digest *string) error {
-	switch {
-	case state == planned && place == "":
-		return fmt.Errorf("state: planned needs the option %q", placeName)
-	case destroy && state != planned && state != absent:
-		return errors.New(`option "destroy" goes with state: planned; to destroy now, use state: absent`)
-	case digest != nil && (place == "" || state == planned):
-		return fmt.Errorf(`option "plan_digest" needs %q, and state present or absent`, placeName)
-	case digest != nil && *digest == "":
-		return errors.New(`option "plan_digest" is empty; give the approved digest, or leave the option out`)
-	}
-	return nil
+func newRequest(call *ansible.Call) request {
+	r := request{call, app.New(stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn}), newTemplates(call.Templates)}
+	r.app.DryRun, r.app.Render = call.CheckMode, r.templates.render
+	return r
 }
 
 // visibleOutputs hides sensitive values after a failure too, since Ansible then prints the whole result.
@@ -91,21 +87,4 @@ func visibleOutputs(outputs plan.Outputs, stubs map[string]any, hide, failed boo
 		return outputs.WithoutSecrets()
 	}
 	return outputs
-}
-
-func orZero[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
-}
-
-func parseTimeouts(given map[string]string) (timeouts stack.Timeouts, err error) {
-	phases := map[string]*time.Duration{"init": &timeouts.Init, "plan": &timeouts.Plan, "apply": &timeouts.Apply, "destroy": &timeouts.Destroy}
-	for phase, text := range given {
-		if *phases[phase], err = time.ParseDuration(text); err != nil || *phases[phase] < 0 {
-			return timeouts, fmt.Errorf(`option "timeouts.%s" must be a duration such as 90s or 1h30m, not %q`, phase, text)
-		}
-	}
-	return timeouts, nil
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
+	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/suggest"
@@ -28,7 +28,7 @@ type outputOptions struct {
 	BackendConfig map[string]any `json:"backend_config"`
 }
 
-func terraformOutput(ctx context.Context, call *ansible.Call) (ansible.Result, error) {
+func terraformOutput(ctx context.Context, call request) (ansible.Result, error) {
 	var options outputOptions
 	if err := call.Options(&options); err != nil {
 		return nil, err
@@ -36,16 +36,9 @@ func terraformOutput(ctx context.Context, call *ansible.Call) (ansible.Result, e
 	if options.Format == "raw" && options.Name == "" {
 		return nil, errors.New(`format: raw needs the option "name"`)
 	}
-	outputs, declared, err := options.read(ctx, call)
-	if err != nil && (!call.CheckMode || !errors.Is(err, stack.ErrNoWorkspace)) {
+	outputs, declared, err := options.read(ctx, call.app)
+	if err != nil {
 		return nil, err
-	}
-	if len(outputs) == 0 && call.CheckMode {
-		// An earlier task of this dry run would have made them.
-		outputs = plan.Outputs{}
-		for _, name := range declared {
-			outputs[name] = plan.Output{Value: plan.StubText, Type: "dynamic", Stub: true}
-		}
 	}
 	result := ansible.Result{"changed": false, "stubbed_outputs": outputs.Stubbed()}
 	if options.Name == "" {
@@ -70,30 +63,28 @@ func terraformOutput(ctx context.Context, call *ansible.Call) (ansible.Result, e
 	return result, nil
 }
 
-func (o outputOptions) read(ctx context.Context, call *ansible.Call) (outputs plan.Outputs, declared []string, err error) {
+func (o outputOptions) read(ctx context.Context, a *app.App) (outputs plan.Outputs, declared []string, err error) {
 	config := stack.Config{
-		Dir: o.ProjectPath, Binary: o.BinaryPath, StateFile: o.StateFile, Workspace: o.Workspace, DataDir: o.DataDir,
-		Variables: o.Variables, Init: stack.InitConfig{BackendConfig: o.BackendConfig}, DryRun: true, FollowSelection: true,
+		Settings: stack.Settings{Workspace: o.Workspace},
+		Dir:      o.ProjectPath, Binary: o.BinaryPath, StateFile: o.StateFile, DataDir: o.DataDir, Variables: o.Variables, BackendConfig: o.BackendConfig,
 	}
 	if o.StateFile != "" {
-		// A state file is read apart from any project, whose backend would hide it.
-		if !filepath.IsAbs(o.StateFile) {
-			if config.StateFile, err = filepath.Abs(filepath.Join(o.ProjectPath, o.StateFile)); err != nil {
-				return nil, nil, err
-			}
+		if config.StateFile, err = pathFrom(o.ProjectPath, o.StateFile); err != nil {
+			return nil, nil, err
 		}
 		if _, err := os.Stat(config.StateFile); err == nil {
-			outputs, err = stack.OutputsOfFile(ctx, config, observer(call))
+			outputs, err = a.OutputsOfFile(ctx, o.BinaryPath, config.StateFile)
 			return outputs, nil, err
-		} else if !call.CheckMode || o.ProjectPath == "" {
+		} else if !a.DryRun || o.ProjectPath == "" {
 			return nil, nil, fmt.Errorf("state_file: %w", err)
 		}
 	}
-	s, err := stack.Open(ctx, config, observer(call))
+	read, err := a.Outputs(ctx, app.Project{Config: config})
 	if err != nil {
 		return nil, nil, err
 	}
-	defer s.Close()
-	outputs, err = s.Outputs(ctx)
-	return outputs, s.DeclaredOutputs(), err
+	if a.DryRun {
+		read.StubMissingOutputs()
+	}
+	return read.Stacks[0].Outputs.WithStubs(nil), read.DeclaredOutputs, nil
 }

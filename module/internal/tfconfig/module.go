@@ -3,6 +3,7 @@ package tfconfig
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclparse"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfgate/tfgate/module/internal/hcldepth"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 )
 
@@ -22,6 +24,8 @@ type Variable struct {
 	Type                 cty.Type
 	Default              any
 	Sensitive, Ephemeral bool
+	// Const is a variable that Terraform needs for init.
+	Const bool
 
 	defaults *typeexpr.Defaults
 }
@@ -37,6 +41,18 @@ type Module struct {
 	BackendSettings map[string]any
 	// Files counts the configuration files.
 	Files int
+	// Ignored names the *.tofu files that Terraform will not read, and that have no *.tf file in their place.
+	Ignored []string
+	// BackendIsComputed says that a setting of the backend block is no constant.
+	BackendIsComputed bool
+	// HasEncryptionFallback says that OpenTofu is changing how the state is encrypted.
+	HasEncryptionFallback bool
+	// Moves holds the addresses of each moved block.
+	Moves []Move
+	// Resources holds the address of each resource, data source and action.
+	Resources []string
+
+	isOpenTofu IsOpenTofu
 
 	locals map[string]hcl.Expression
 	calls  map[string]hcl.Attributes
@@ -48,26 +64,28 @@ type Module struct {
 
 var (
 	configFile   = regexp.MustCompile(`^[^.#].*\.(tf|tofu)(\.json)?$`)
+	tofuSuffix   = regexp.MustCompile(`\.tofu(\.json)?$`)
 	overrideFile = regexp.MustCompile(`(^|_)override\.(tf|tofu)(\.json)?$`)
 )
 
-// Load reads the configuration files of dir.
-func Load(dir string) (*Module, error) {
-	entries, err := os.ReadDir(dir)
+// IsOpenTofu says which program will read a module. It is called only where that matters.
+type IsOpenTofu func() (bool, error)
+
+// Load reads the configuration files of dir that the program would read.
+func Load(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
+	names, ignored, err := configFiles(dir, isOpenTofu)
 	if err != nil {
 		return nil, err
 	}
 	var primary, overrides []string
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case entry.IsDir() || !configFile.MatchString(name):
-		case overrideFile.MatchString(name):
+	for _, name := range names {
+		if overrideFile.MatchString(name) {
 			overrides = append(overrides, name)
-		default:
+		} else {
 			primary = append(primary, name)
 		}
 	}
-	module := &Module{Dir: dir, Variables: map[string]Variable{}, locals: map[string]hcl.Expression{}, calls: map[string]hcl.Attributes{}}
+	module := &Module{Dir: dir, Ignored: ignored, isOpenTofu: isOpenTofu, Variables: map[string]Variable{}, locals: map[string]hcl.Expression{}, calls: map[string]hcl.Attributes{}}
 	for _, name := range slices.Concat(primary, overrides) {
 		body, err := parseFile(filepath.Join(dir, name))
 		if err != nil {
@@ -80,10 +98,48 @@ func Load(dir string) (*Module, error) {
 	return module, nil
 }
 
+// configFiles knows that Terraform reads no *.tofu file, and that OpenTofu prefers one to the *.tf file of its name.
+func configFiles(dir string, isOpenTofu IsOpenTofu) (names, ignored []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	twins := map[string]string{}
+	for _, entry := range entries {
+		if name := entry.Name(); !entry.IsDir() && configFile.MatchString(name) {
+			names = append(names, name)
+			if twin := tofuSuffix.ReplaceAllString(name, ".tf$1"); twin != name {
+				twins[name] = twin
+			}
+		}
+	}
+	if len(twins) == 0 {
+		return names, nil, nil
+	}
+	readsTofu, err := isOpenTofu()
+	for _, name := range slices.Sorted(maps.Keys(twins)) {
+		unread := twins[name]
+		if !readsTofu {
+			if unread = name; !slices.Contains(names, twins[name]) {
+				ignored = append(ignored, name)
+			}
+		}
+		names = slices.DeleteFunc(names, func(other string) bool { return other == unread })
+	}
+	return names, ignored, err
+}
+
 func parseFile(path string) (hcl.Body, error) {
 	source, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
+	}
+	// A file this small cannot nest deep enough to harm, and most are.
+	const harmless = 16 << 10
+	if len(source) > harmless {
+		if err := hcldepth.Check(path, source); err != nil {
+			return nil, err
+		}
 	}
 	parse := hclparse.NewParser().ParseHCL
 	if strings.HasSuffix(path, ".json") {
@@ -141,8 +197,12 @@ func constant(attribute *hcl.Attribute) any {
 	return jsonvalue.Plain(value, nil)
 }
 
+var blockLabels = map[string]int{
+	"variable": 1, "output": 1, "module": 1, "locals": 0, "terraform": 0, "provider": 1, "moved": 0, "resource": 2, "data": 2, "action": 2,
+}
+
 func (m *Module) read(body hcl.Body) {
-	for _, block := range blocks(body, map[string]int{"variable": 1, "output": 1, "module": 1, "locals": 0, "terraform": 0}) {
+	for _, block := range blocks(body, blockLabels) {
 		settings := attributes(block.Body)
 		switch block.Type {
 		case "variable":
@@ -157,6 +217,16 @@ func (m *Module) read(body hcl.Body) {
 			m.readCall(block.Labels[0], settings)
 		case "terraform":
 			m.readSettings(block.Body)
+		case "provider":
+			if each := settings["for_each"]; each != nil {
+				m.early = append(m.early, each.Expr)
+			}
+		case "moved":
+			m.Moves = append(m.Moves, Move{addressIn(settings["from"]), addressIn(settings["to"])})
+		case "resource":
+			m.Resources = append(m.Resources, strings.Join(block.Labels, "."))
+		case "data", "action":
+			m.Resources = append(m.Resources, block.Type+"."+strings.Join(block.Labels, "."))
 		}
 	}
 }
@@ -177,6 +247,7 @@ func (m *Module) readVariable(name string, settings hcl.Attributes) {
 	isSet := func(flag string) bool { return fmt.Sprint(constant(settings[flag])) == "true" }
 	variable.Sensitive = variable.Sensitive || isSet("sensitive")
 	variable.Ephemeral = variable.Ephemeral || isSet("ephemeral")
+	variable.Const = variable.Const || isSet("const")
 	m.Variables[name] = variable
 }
 
@@ -196,20 +267,26 @@ func (m *Module) readSettings(body hcl.Body) {
 	for _, block := range blocks(body, map[string]int{"backend": 1, "cloud": 0, "encryption": 0}) {
 		m.early = append(m.early, expressions(block.Body)...)
 		if block.Type == "encryption" {
+			for _, state := range blocks(block.Body, map[string]int{"state": 0}) {
+				m.HasEncryptionFallback = m.HasEncryptionFallback || len(blocks(state.Body, map[string]int{"fallback": 0})) > 0
+			}
 			continue
 		}
 		m.Backend, m.BackendSettings = append(block.Labels, block.Type)[0], constants(block.Body)
+		m.BackendIsComputed = slices.ContainsFunc(expressions(block.Body), func(setting hcl.Expression) bool { return len(setting.Variables()) > 0 })
 	}
 }
 
-// constants reads backend settings, of which only `workspaces` is a block.
+// constants reads backend settings, of which few are blocks.
 func constants(body hcl.Body) map[string]any {
 	settings := map[string]any{}
 	for name, attribute := range attributes(body) {
 		settings[name] = constant(attribute)
 	}
-	for _, block := range blocks(body, map[string]int{"workspaces": 0}) {
+	for _, block := range blocks(body, backendBlocks) {
 		settings[block.Type] = constants(block.Body)
 	}
 	return settings
 }
+
+var backendBlocks = map[string]int{"workspaces": 0, "exec": 0}

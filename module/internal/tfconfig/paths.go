@@ -24,7 +24,7 @@ func (m *Module) NamedPaths(dataDir string, variables map[string]any) []string {
 			continue
 		}
 		texts = append(texts, dir)
-		if child, err := Load(resolve(m.Dir, dir)); err == nil { // the plan has been made, so it loads
+		if child, err := Load(resolve(m.Dir, dir), m.isOpenTofu); err == nil { // the plan has been made, so it loads
 			texts = append(texts, sketcher{child, dir, m.Dir, child.Defaults()}.texts()...)
 		}
 	}

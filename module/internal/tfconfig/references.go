@@ -1,19 +1,43 @@
 package tfconfig
 
 import (
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// EarlyVariables names the variables that OpenTofu needs for every command, not only for a plan.
-func (m *Module) EarlyVariables() []string {
-	var names []string
-	for _, reference := range m.references(m.early, map[string]bool{}) {
+// SettingsVariables names the variables that this module's own backend, encryption, providers and module sources use.
+func (m *Module) SettingsVariables() []string { return m.variablesIn(m.early) }
+
+func (m *Module) variablesIn(expressions []hcl.Expression) (names []string) {
+	for _, reference := range m.references(expressions, map[string]bool{}) {
 		names = append(names, reference[0])
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// EarlyVariables names the variables that every command needs, not only a plan: SettingsVariables, the constant ones,
+// and those that a child module takes as either.
+func (m *Module) EarlyVariables(dataDir string) []string {
+	return m.tree(dataDir).earlyVariables()
+}
+
+func (t *tree) earlyVariables() []string {
+	expressions := slices.Clone(t.early)
+	for name, child := range t.children {
+		for _, variable := range child.earlyVariables() {
+			if argument := t.calls[name][variable]; argument != nil {
+				expressions = append(expressions, argument.Expr)
+			}
+		}
+	}
+	names := t.variablesIn(expressions)
+	for name, variable := range t.Variables {
+		if variable.Const {
+			names = append(names, name)
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -22,33 +46,19 @@ func (m *Module) EarlyVariables() []string {
 // SecretPaths finds the secret parts of the variables. A path is a variable's name, then attribute names.
 // A part is secret if it is declared so, or if it is passed to a child module that declares it so.
 func (m *Module) SecretPaths(dataDir string) [][]string {
-	installed := installedModules(dataDir)
-	for key, dir := range installed {
-		installed[key] = resolve(m.Dir, dir)
-	}
-	return m.secretPaths("", installed, map[string][][]string{m.Dir: nil})
+	return m.tree(dataDir).secretPaths()
 }
 
-func (m *Module) secretPaths(prefix string, installed map[string]string, byDir map[string][][]string) (paths [][]string) {
-	for name, variable := range m.Variables {
+func (t *tree) secretPaths() (paths [][]string) {
+	for name, variable := range t.Variables {
 		if variable.Sensitive || variable.Ephemeral {
 			paths = append(paths, []string{name})
 		}
 	}
-	for name, arguments := range m.calls {
-		dir := installed[prefix+name]
-		if source, _ := constant(arguments["source"]).(string); strings.HasPrefix(source, ".") {
-			dir = filepath.Join(m.Dir, source)
-		}
-		if _, visited := byDir[dir]; !visited {
-			byDir[dir] = nil
-			if child, err := Load(dir); err == nil { // else it is not installed yet, or Terraform will say what is wrong
-				byDir[dir] = child.secretPaths(prefix+name+".", installed, byDir)
-			}
-		}
-		for _, path := range byDir[dir] {
-			if argument := arguments[path[0]]; argument != nil {
-				paths = append(paths, m.references([]hcl.Expression{argument.Expr}, map[string]bool{})...)
+	for name, child := range t.children {
+		for _, path := range child.secretPaths() {
+			if argument := t.calls[name][path[0]]; argument != nil {
+				paths = append(paths, t.references([]hcl.Expression{argument.Expr}, map[string]bool{})...)
 			}
 		}
 	}

@@ -16,11 +16,38 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/tfgate/tfgate/module/internal/hcldepth"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 )
 
-// ReadValues reads a variables file or a backend configuration file.
-func ReadValues(path string) (map[string]any, error) {
+// ReadVariables reads a variables file.
+func ReadVariables(path string) (map[string]any, error) {
+	body, err := parseValues(path)
+	if err != nil {
+		return nil, err
+	}
+	// Some releases of Terraform print this error, and then plan with the defaults.
+	found, diagnostics := body.JustAttributes()
+	if diagnostics.HasErrors() {
+		return nil, firstError(diagnostics)
+	}
+	values := map[string]any{}
+	for name, attribute := range found {
+		values[name] = constant(attribute)
+	}
+	return values, nil
+}
+
+// ReadSettings reads a backend configuration file.
+func ReadSettings(path string) (map[string]any, error) {
+	body, err := parseValues(path)
+	if err != nil {
+		return nil, err
+	}
+	return constants(body), nil
+}
+
+func parseValues(path string) (hcl.Body, error) {
 	body, err := parseFile(path)
 	if err != nil {
 		return nil, err
@@ -31,7 +58,7 @@ func ReadValues(path string) (map[string]any, error) {
 			return nil, firstError(diagnostics)
 		}
 	}
-	return constants(body), nil
+	return body, nil
 }
 
 // Defaults returns the default of each variable.
@@ -44,10 +71,10 @@ func (m *Module) Defaults() map[string]any {
 }
 
 // AmbientValues returns the values that Terraform finds by itself, the weakest source first.
-func (m *Module) AmbientValues() ([]map[string]any, error) {
+func (m *Module) AmbientValues(env map[string]string) ([]map[string]any, error) {
 	environment := map[string]any{}
 	for name, variable := range m.Variables {
-		if text, isSet := os.LookupEnv("TF_VAR_" + name); isSet {
+		if text, isSet := env["TF_VAR_"+name]; isSet {
 			environment[name] = text
 			if parsed, err := variable.Accept(text); err == nil {
 				environment[name] = parsed
@@ -70,7 +97,7 @@ func (m *Module) AmbientValues() ([]map[string]any, error) {
 		}
 	}
 	for _, name := range files {
-		values, err := ReadValues(filepath.Join(m.Dir, name))
+		values, err := ReadVariables(filepath.Join(m.Dir, name))
 		if err != nil {
 			return nil, err
 		}
@@ -79,15 +106,11 @@ func (m *Module) AmbientValues() ([]map[string]any, error) {
 	return sources, nil
 }
 
-// Accept reads a string given for a list, map or object as HCL, like `-var`. Anything else passes unchanged.
+// Accept reads a string given for a list, map or object as HCL, like `-var`. A number keeps its digits.
 func (v Variable) Accept(plain any) (any, error) {
-	// Terraform would turn version 1.10 into "1.1".
-	if number, isNumber := plain.(json.Number); isNumber && v.Type == cty.String {
-		return number.String(), nil
-	}
 	text, isText := plain.(string)
 	if !isText || v.Type.IsPrimitiveType() || v.Type == cty.DynamicPseudoType {
-		return plain, nil
+		return keepDigits(plain, v.Type), nil
 	}
 	value, isValid := ParseLiteral(text)
 	if !isValid {
@@ -96,8 +119,36 @@ func (v Variable) Accept(plain any) (any, error) {
 	return value, nil
 }
 
+// keepDigits makes text of each number that stands where a string is declared. Terraform would turn version 1.10 into "1.1".
+func keepDigits(plain any, kind cty.Type) any {
+	return jsonvalue.MapTyped(plain, kind, func(leaf any, declared cty.Type) any {
+		if number, isNumber := leaf.(json.Number); isNumber && declared == cty.String {
+			return number.String()
+		}
+		return leaf
+	})
+}
+
+// EnvironmentText spells a value for TF_VAR_, if that can carry it.
+func (v Variable) EnvironmentText(plain any) (text string, fits bool) {
+	const longest = 32 << 10
+	switch plain.(type) {
+	case nil:
+		return "", false
+	case []any, map[string]any:
+		encoded, _ := json.Marshal(Literal(plain)) // a plain value always encodes
+		text, fits = string(encoded), v.Type != cty.DynamicPseudoType
+	default:
+		text, fits = fmt.Sprint(plain), true
+	}
+	return text, fits && text != "" && len(text) < longest && !strings.Contains(text, "\x00")
+}
+
 // ParseLiteral reads a constant HCL expression.
 func ParseLiteral(text string) (plain any, isValid bool) {
+	if hcldepth.Check("", []byte(text)) != nil {
+		return nil, false
+	}
 	expression, diagnostics := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos)
 	if diagnostics.HasErrors() {
 		return nil, false
@@ -194,4 +245,7 @@ func Literal(plain any) any {
 }
 
 // IsBackendBlock reports whether a backend setting is written as a block.
-func IsBackendBlock(key string) bool { return key == "workspaces" }
+func IsBackendBlock(key string) bool {
+	_, isBlock := backendBlocks[key]
+	return isBlock
+}

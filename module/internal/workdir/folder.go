@@ -63,7 +63,7 @@ func Open(ctx context.Context, root string, sources *Sources, warn func(string))
 	if err := f.takeOver(); err != nil {
 		return nil, err
 	}
-	if err := f.removeGenerated(); err != nil {
+	if err := f.RemoveGenerated(); err != nil {
 		return nil, err
 	}
 	return f, f.Refresh(ctx)
@@ -105,10 +105,7 @@ func (f *Folder) Swap(ctx context.Context, old, name string, content []byte) err
 }
 
 // Has reports whether Dir has a file of this name.
-func (f *Folder) Has(name string) bool {
-	info, err := os.Stat(f.path(name))
-	return err == nil && !info.IsDir()
-}
+func (f *Folder) Has(name string) bool { return isFile(f.path(name)) }
 
 // Placed reports whether the file of this name came from the sources.
 func (f *Folder) Placed(name string) bool {
@@ -134,7 +131,7 @@ func (f *Folder) Written() (paths []string) {
 // Close leaves a folder in which Terraform finds no configuration and no secret of ours.
 // The sources' subfolders stay, so that the next run need not place them again.
 func (f *Folder) Close() error {
-	failures := []error{f.Leave(), f.removeGenerated(), os.RemoveAll(f.approvedDir())}
+	failures := []error{f.Leave(), f.RemoveGenerated(), os.RemoveAll(f.approvedDir())}
 	for name, placed := range f.placed {
 		if placed.mode.IsDir() || filepath.Dir(name) != "." && placed.content == nil {
 			continue
@@ -146,7 +143,8 @@ func (f *Folder) Close() error {
 	return errors.Join(failures...)
 }
 
-func (f *Folder) removeGenerated() error {
+// RemoveGenerated removes all that Generate wrote.
+func (f *Folder) RemoveGenerated() error {
 	for _, name := range f.record.Generated {
 		if err := os.Remove(f.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -1,17 +1,20 @@
 package workdir
 
-import "slices"
+import (
+	"path/filepath"
+	"slices"
+)
 
 // These are Runway's conventions. A name with a part that is not known, such as the region, is passed over.
 
 // VariablesFile returns the variables file for an environment, if there is one.
-func (f *Folder) VariablesFile(environment, region string) []string {
-	return f.first(stems("", [][]string{{environment, region}, {environment}}), ".tfvars")
+func VariablesFile(dir, environment, region string) []string {
+	return first(dir, stems("", [][]string{{environment, region}, {environment}}), ".tfvars")
 }
 
 // BackendFile returns the backend configuration file for an environment, if there is one.
-func (f *Folder) BackendFile(environment, region string) []string {
-	return f.first(stems("backend", [][]string{{environment, region}, {environment}, {region}, {}}), ".hcl", ".tfvars")
+func BackendFile(dir, environment, region string) []string {
+	return first(dir, stems("backend", [][]string{{environment, region}, {environment}, {region}, {}}), ".hcl", ".tfvars")
 }
 
 func stems(start string, choices [][]string) (names []string) {
@@ -31,10 +34,10 @@ func stems(start string, choices [][]string) (names []string) {
 	return names
 }
 
-func (f *Folder) first(stems []string, extensions ...string) []string {
+func first(dir string, stems []string, extensions ...string) []string {
 	for _, stem := range stems {
 		for _, extension := range extensions {
-			if f.Has(stem + extension) {
+			if isFile(filepath.Join(dir, stem+extension)) {
 				return []string{stem + extension}
 			}
 		}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/tfgate/tfgate/module/internal/digest"
 )
 
 // A file is copied, so that a write to it stays in the work folder. A larger one is a hard link until something is
@@ -209,4 +211,19 @@ func (f *Folder) keep(path string) (string, error) {
 	}
 	kept := filepath.Join(dir, filepath.Base(path))
 	return kept, move(path, kept)
+}
+
+// Fingerprint changes with the content of the stack's own files. Of a large file it takes only the size.
+func (f *Folder) Fingerprint() string {
+	parts := map[string]any{}
+	for name, source := range f.placed {
+		switch {
+		case name == LockFile || isToolData(name) || source.mode.IsDir():
+		case source.mode.IsRegular() && source.stamp.Size <= largestCopy:
+			parts[name], _ = fileDigest(f.path(name)) // a run may have removed it
+		default:
+			parts[name] = []any{source.target, source.stamp.Size}
+		}
+	}
+	return digest.OfValues(parts)
 }

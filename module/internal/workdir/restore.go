@@ -31,8 +31,12 @@ type savedFile struct {
 }
 
 // ReadSnapshot reads what Save wrote, or what tfgate 1.0 did.
-func ReadSnapshot(content io.ReaderAt, size int64) (*Snapshot, error) {
-	archive, err := zip.NewReader(content, size)
+func ReadSnapshot(file *os.File) (*Snapshot, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	archive, err := zip.NewReader(file, info.Size())
 	if err != nil {
 		return nil, err
 	}

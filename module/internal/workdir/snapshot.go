@@ -109,7 +109,7 @@ func isRemade(name string) bool {
 	if !isData {
 		return name != DataDir && isTerraforms(name)
 	}
-	own := []string{"providers", "plugins", "plugin_path", "terraform.tfstate", "environment", "tfgate.json", "tfgate.lock"}
+	own := []string{"providers", "plugins", "plugin_path", "terraform.tfstate", "environment", "tfgate.json", "tfgate.lock", "tfgate-undo.json", "errored"}
 	return filepath.Base(name) == ".git" || slices.Contains(own, strings.TrimPrefix(within, "bootstrap/"))
 }
 

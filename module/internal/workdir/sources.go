@@ -189,11 +189,8 @@ func linkEntry(origin, target string) entry {
 
 const templateSuffix = ".j2"
 
-// Renderer makes the text of a file from the Jinja template at origin.
-type Renderer func(origin, template string) (string, error)
-
 // Render puts what render makes of each template in its place.
-func (s *Sources) Render(ctx context.Context, render Renderer) error {
+func (s *Sources) Render(ctx context.Context, render func(origin, template string) (string, error)) error {
 	entries, err := s.list(ctx)
 	if err != nil {
 		return err

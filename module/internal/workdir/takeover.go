@@ -153,3 +153,22 @@ func (f *Folder) carrySurroundings(mirror, dir string, workFolders []string) err
 	}
 	return nil
 }
+
+// Inherit copies what runs wrote into the work folder under another root, which the stack had under a former id.
+func (f *Folder) Inherit(root string) error {
+	last, err := readRecord(root)
+	former := &Folder{root: root, record: last, Dir: filepath.Join(root, "files", last.Place)}
+	if err != nil || last.Version == 0 {
+		return err
+	}
+	var names []string
+	for _, path := range former.Written() {
+		names = append(names, strings.TrimPrefix(path, former.Dir+"/"))
+	}
+	for _, name := range []string{LockFile, ErroredState} {
+		if former.Has(name) {
+			names = append(names, name)
+		}
+	}
+	return CopyMissing(former.Dir, f.Dir, names)
+}

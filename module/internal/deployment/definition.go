@@ -1,0 +1,154 @@
+package deployment
+
+import (
+	"cmp"
+	"regexp"
+
+	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tfgate/tfgate/module/internal/stack"
+)
+
+// Definition is what the file says of one stack in one environment, with its settings merged.
+type Definition struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Environment string   `json:"environment,omitempty"`
+	Sources     []Source `json:"sources"`
+	Inputs      []Input  `json:"inputs,omitempty"`
+	// After holds the stacks that it follows without taking a value, and Needs those and its inputs' stacks.
+	After []string `json:"after,omitempty"`
+	Needs []string `json:"needs"`
+	// DestroyAfter holds the stacks that must be gone first. Unless the file says otherwise, those that need this one.
+	DestroyAfter []string `json:"destroy_after,omitempty"`
+	Bootstrap    bool     `json:"bootstrap,omitempty"`
+	// Keep leaves the stack out of every destroy.
+	Keep bool `json:"keep,omitempty"`
+
+	Backend   Backend             `json:"backend"`
+	Providers map[string]Provider `json:"providers,omitempty"`
+	Region    string              `json:"region,omitempty"`
+	// Variables holds all of them, and OwnVariables those set on this very stack, which it must declare.
+	Variables    map[string]any   `json:"variables,omitempty"`
+	OwnVariables []*document.Node `json:"-"`
+	// Configured says that its environment gives it variables.
+	Configured bool `json:"-"`
+	// TemplateVariables is nil if the sources hold no templates.
+	TemplateVariables map[string]any `json:"template_variables,omitempty"`
+	SkipUnconfigured  bool           `json:"skip_unconfigured,omitempty"`
+	Scripts           bool           `json:"scripts,omitempty"`
+	// VersionsFile is a file of the sources. When it changes, the stack's providers are dropped.
+	VersionsFile string `json:"versions_file,omitempty"`
+
+	// MovedFrom is the id that the stack had before.
+	MovedFrom string `json:"moved_from,omitempty"`
+
+	Settings stack.Settings `json:"-"`
+	// Env holds what the stack adds to the environment, as NAME=VALUE.
+	Env []string `json:"-"`
+	// Node is where the stack is declared.
+	Node *document.Node `json:"-"`
+}
+
+// Input is a value that a stack takes from another's outputs.
+type Input struct {
+	Name   string `json:"name"`
+	Stack  string `json:"stack"`
+	Output string `json:"output"`
+	// Path leads into the output's value, as in "subnets.0".
+	Path string `json:"path,omitempty"`
+	// Stub stands in for the value in a preview.
+	Stub any `json:"stub,omitempty"`
+	// Local offers the value as local.NAME, not as a variable.
+	Local bool           `json:"local,omitempty"`
+	Node  *document.Node `json:"-"`
+}
+
+// Provider is a generated provider configuration.
+type Provider struct {
+	Source  string         `json:"source,omitempty"`
+	Version string         `json:"version,omitempty"`
+	Config  map[string]any `json:"config,omitempty"`
+}
+
+// read fills the stack from all its layers. own is the layers that name this very stack.
+func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
+	s.Sources, s.Inputs = l.sources(s.Node), l.inputs(s.Node.Get("inputs"))
+	s.Bootstrap = l.Bool(all.Get("bootstrap"))
+	s.Keep = s.Bootstrap || l.Bool(all.Get("keep"))
+	s.Variables = l.Values(document.Merge(all.Get("optional_variables"), all.Get("variables")))
+	for _, name := range own.Get("variables").Keys() {
+		s.OwnVariables = append(s.OwnVariables, own.Get("variables", name))
+	}
+	s.SkipUnconfigured, s.Scripts = l.Bool(all.Get("skip_unconfigured")), l.Bool(all.Get("scripts"))
+	s.VersionsFile = l.fileName(all.Get("versions_file"))
+	if all.Get("template_variables").IsSet() {
+		s.TemplateVariables = l.Values(all.Get("template_variables"))
+	}
+	role := all.Get("assume_role")
+	s.Backend, s.Providers = l.backend(all.Get("backend"), role, d, s.ID), l.providers(all.Get("providers"), role)
+	region, _ := s.Variables["region"].(string)
+	s.Region = cmp.Or(l.String(all.Get("region")), region)
+
+	s.MovedFrom = l.String(own.Get("moved_from"))
+	l.readSettings(s, all)
+}
+
+func (l *loader) readSettings(s *Definition, all *document.Node) {
+	if err := jsonvalue.Convert(l.plainKeys(all, runKeys), &s.Settings); err != nil {
+		l.Fail(all, "%w", err)
+	}
+	for i, rule := range s.Settings.Forbid {
+		if err := rule.Validate(); err != nil {
+			l.Fail(l.Items(all.Get("forbid"))[i], "%w", err)
+		}
+	}
+	if l.Bool(all.Get("workspace_per_environment")) && !all.Get("workspace").IsSet() {
+		s.Settings.Workspace = s.Environment
+	}
+	s.Settings.Workspace = cmp.Or(s.Settings.Workspace, "default")
+	for _, name := range l.Keys(all.Get("env")) {
+		s.Env = append(s.Env, name+"="+l.String(all.Get("env", name)))
+	}
+	// Either could be where the state is: tfgate 1.0 passed over the variable, and plain Terraform obeys it.
+	if named := l.String(all.Get("env", "TF_WORKSPACE")); named != "" && named != s.Settings.Workspace {
+		l.Fail(all.Get("env", "TF_WORKSPACE"), "TF_WORKSPACE is %q, and the workspace of %s is %q; set workspace: %[1]s, "+
+			"or remove the variable if the state is in %[3]q", named, s.ID, s.Settings.Workspace)
+	}
+}
+
+var (
+	reference = regexp.MustCompile(`^([^.]+)\.outputs\.([\w-]+)(?:\.(.+))?$`)
+	index     = regexp.MustCompile(`\[(\d+)\]`)
+)
+
+func (l *loader) inputs(n *document.Node) (inputs []Input) {
+	for _, name := range l.Keys(n) {
+		input, from := Input{Name: name, Node: n.Get(name)}, n.Get(name)
+		if from.IsMap() {
+			input.Stub, input.Local = from.Get("stub").Plain(), l.Choice(from.Get("as"), "variable", "local") == "local"
+			from = from.Get("from")
+		}
+		parts := reference.FindStringSubmatch(index.ReplaceAllString(l.String(from), ".$1"))
+		if parts == nil {
+			l.Fail(input.Node, "input %s must have the form STACK.outputs.NAME", name)
+			continue
+		}
+		input.Stack, input.Output, input.Path = parts[1], parts[2], parts[3]
+		inputs = append(inputs, input)
+	}
+	return inputs
+}
+
+func (l *loader) providers(n, role *document.Node) map[string]Provider {
+	providers := map[string]Provider{}
+	if role.IsSet() {
+		l.Need(role, "role_arn")
+		n = document.Merge(role.Map("aws", role.Map("config", role.Map("assume_role", role))), n)
+	}
+	for _, name := range l.Keys(n) {
+		provider := n.Get(name)
+		providers[name] = Provider{l.String(provider.Get("source")), l.String(provider.Get("version")), l.Values(provider.Get("config"))}
+	}
+	return providers
+}

@@ -1,0 +1,154 @@
+package deployment
+
+import (
+	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/plan"
+)
+
+// This file is the one list of the deployment file's keys.
+
+var topKeys = []key{
+	optional("version", text, "The version of the format: 1."),
+	required("name", text, "Part of every state key."),
+	optional("binary_path", text, "By default terraform, else tofu."),
+	optional("base_path", text, "Where relative paths start. By default the file's folder."),
+	optional("work_dir", text, "Where work folders, clones and providers are kept."),
+	optional("state_dir", text, "Where the stacks with no backend keep their state."),
+	optional("ledger", &shape{short: flag, keys: []key{
+		required("backend", record(required("type", text, ""), optional("config", values, "")), "A backend for the ledger alone."),
+	}}, "The record of what was applied where. false turns it off."),
+	optional("forget", texts, "The ids of removed stacks that are no longer to be reported."),
+	optional("defaults", record(settingKeys...), "Settings for every stack."),
+	optional("environments", dictionary(record(append([]key{
+		optional("stacks", dictionary(record(append([]key{movedFromKey}, settingKeys...)...)), "Settings for one stack in this environment."),
+	}, settingKeys...)...)), "Each environment, by name."),
+	required("stacks", dictionary(&shape{
+		keys:   slices.Concat(stackKeys, settingKeys),
+		schema: object{"anyOf": []any{object{"required": []string{"path"}}, object{"required": []string{"sources"}}}},
+	}), "Each stack, by name."),
+	optional("gitops", record(gitopsKeys...), "Settings for unattended runs."),
+}
+
+// runKeys are decoded into stack.Settings, like the options of the same names.
+var runKeys = []key{
+	optional("workspace", text, "The workspace."),
+	optional("variables_files", listOf(filePath), "Files that beat variables."),
+	optional("check_destroy", flag, "Refuse a plan that deletes a resource."),
+	optional("forbid", listOf(record(
+		required("address", text, "* matches any text."),
+		optional("operations", listOf(choice(plan.Operations...)), ""),
+		optional("provider", text, ""),
+	)), "Refuse a plan that does these things. Replaces an earlier list."),
+	optional("policies", listOf(filePath), "Folders of Rego, which conftest judges each plan by."),
+	optional("timeouts", record(
+		optional("init", duration, ""), optional("plan", duration, ""), optional("apply", duration, ""), optional("destroy", duration, ""),
+	), "A limit for each phase."),
+	optional("lock_timeout", duration, "How long to wait for the state's lock."),
+	optional("init_reconfigure", flag, "When the state's address has changed, use the new one as it is."),
+	optional("init_migrate_state", flag, "When the state's address has changed, move the state there."),
+	optional("provider_upgrade", flag, "Always run init -upgrade."),
+}
+
+// settingKeys may be set in defaults, on an environment or on a stack.
+var settingKeys = append([]key{
+	optional("backend", record(
+		optional("type", text, "Such as s3, gcs or local."),
+		optional("config", values, "The backend's settings."),
+		optional("prefix", text, "The start of each derived key. By default the deployment's name."),
+		optional("derive_key", flag, "Give each stack a state key of its own. True by default."),
+	), "Where the state is kept."),
+	optional("providers", dictionary(record(
+		optional("source", text, ""), optional("version", text, ""), optional("config", values, ""),
+	)), "Generated provider blocks, by name."),
+	optional("assume_role", record(
+		optional("role_arn", text, ""), optional("external_id", text, ""), optional("session_name", text, ""), optional("duration", text, ""),
+	), "For the aws provider and the s3 backend."),
+	optional("region", text, "For the look-up of files. By default the variable region."),
+	optional("variables", values, "Terraform's variables. A shared one reaches only the stacks that declare it."),
+	optional("optional_variables", values, "Weaker than variables, and they need not be declared."),
+	optional("env", dictionary(text), "Environment variables for Terraform."),
+	optional("workspace_per_environment", flag, "Use a workspace named after the environment."),
+	optional("skip_unconfigured", flag, "Skip a stack that has no variables for the environment."),
+	optional("template_variables", values, "If set, the sources' *.j2 files are rendered, with these variables added."),
+	optional("scripts", flag, "Run the stack's apply.sh or destroy.sh in place of Terraform."),
+	optional("versions_file", text, "When this file changes, the stack's cached providers are dropped."),
+}, runKeys...)
+
+var movedFromKey = optional("moved_from", text, "The stack's former name or id. Its state is moved, once.")
+
+// stackKeys may be set only on a stack.
+var stackKeys = []key{
+	optional("path", text, "The stack's folder."),
+	optional("sources", listOf(&shape{keys: sourceKeys, schema: object{"minProperties": 1, "maxProperties": 1}}), "Sources to merge into one folder."),
+	optional("scope", choice("environment", "global"), "A global stack exists once, not in each environment."),
+	optional("environments", texts, "Only these environments have the stack."),
+	optional("inputs", dictionary(&shape{short: outputReference, keys: []key{
+		required("from", outputReference, ""),
+		optional("stub", anything, "Stands in for the value in a preview, and in a destroy whose source is gone."),
+		optional("as", choice("variable", "local"), ""),
+	}}), "Variables that come from other stacks' outputs."),
+	optional("after", texts, "Stacks to follow, without taking a value."),
+	optional("destroy_after", texts, "Stacks that must be gone first. By default those that need this one."),
+	optional("bootstrap", flag, "The stack creates the bucket that holds its state."),
+	optional("keep", flag, "Never destroy the stack."),
+	movedFromKey,
+}
+
+var outputReference = &shape{
+	schema: object{"type": "string", "pattern": `\.outputs\.|\{\{`, "description": "STACK.outputs.NAME, which may go on with keys and indexes."},
+	read:   func(l *loader, n *document.Node) any { return l.String(n) },
+}
+
+var httpAddress = record(required("base", text, ""), optional("query_string", values, ""))
+
+var sourceKeys = []key{
+	optional("dir", text, ""),
+	optional("git", record(
+		required("url", text, ""), optional("ref", text, "A branch, tag or commit."), optional("path", text, ""),
+		optional("ssh_key", text, ""), optional("known_hosts", text, ""),
+		optional("keyrings", texts, "OpenPGP keys, one of which must have signed the commit."),
+	), ""),
+	optional("backend_http", record(
+		optional("filename", text, ""),
+		required("address", httpAddress, ""), optional("lock_address", httpAddress, ""), optional("unlock_address", httpAddress, ""),
+		optional("update_method", text, ""), optional("lock_method", text, ""), optional("unlock_method", text, ""),
+	), ""),
+}
+
+var auth = record(
+	optional("ca_cert", text, ""), optional("client_cert", text, ""), optional("client_key", text, ""),
+	optional("password_auth", text, "A YAML file with username and password."),
+)
+
+var hook = record(
+	optional("command", record(required("command", text, ""), optional("args", texts, "")), ""),
+	optional("http_call", record(required("method", text, ""), required("endpoint", text, "")), ""),
+)
+
+var gitopsKeys = []key{
+	optional("command", choice(commands...), ""),
+	optional("wait", duration, "How long the command wait holds the work folders."),
+	optional("random_jitter", duration, "Sleep up to this long first."),
+	optional("recurrence", record(
+		optional("min_interval", duration, "Skip if the same command succeeded within this time."),
+		optional("git_triggers", flag, "But run when a commit has changed."),
+	), ""),
+	optional("etcd", record(
+		optional("prefix", text, ""), required("endpoints", texts, ""),
+		optional("connection_timeout", duration, ""), optional("request_timeout", duration, ""),
+		optional("retry_interval", duration, ""), optional("retries", count, ""),
+		optional("lock_ttl", duration, "The run is stopped after this long."), optional("auth", auth, ""),
+	), "Keep the run record and the lock in etcd."),
+	optional("backend_migration", record(
+		optional("current_backend", text, "A file of the sources."), optional("next_backend", text, "The file that takes its place."),
+	), ""),
+	optional("hooks", record(
+		optional("always", hook, "Replaces the others."), optional(Success, hook, ""), optional(Failure, hook, ""), optional(Skip, hook, ""),
+	), ""),
+	optional("metrics", record(
+		optional("job_name", text, ""), required("pushgateway", record(required("url", text, ""), optional("auth", auth, "")), ""),
+		optional("terracd_timestamp", flag, "Push terracd's own metric too."),
+	), ""),
+}

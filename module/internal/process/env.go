@@ -1,0 +1,53 @@
+package process
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Env is the whole environment of a program. It is never changed in place.
+type Env map[string]string
+
+// Inherited is the environment that we were started in, which holds the task's too.
+func Inherited() Env {
+	env := Env{}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return env
+}
+
+// With returns the environment with further entries of the form NAME=VALUE. An empty value unsets the name.
+func (e Env) With(entries ...string) Env {
+	env := make(Env, len(e)+len(entries))
+	maps.Copy(env, e)
+	for _, entry := range entries {
+		if name, value, _ := strings.Cut(entry, "="); value == "" {
+			delete(env, name)
+		} else {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// Without returns the environment without the names that start with any of the prefixes.
+func (e Env) Without(prefixes ...string) Env {
+	env := e.With()
+	maps.DeleteFunc(env, func(name, _ string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+	return env
+}
+
+// List gives the entries, sorted.
+func (e Env) List() []string {
+	entries := make([]string, 0, len(e))
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		entries = append(entries, name+"="+e[name])
+	}
+	return entries
+}

@@ -1,0 +1,114 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/plan"
+)
+
+// Row is one stack or task. Its text is already masked.
+type Row struct {
+	Name    string `json:"name"`
+	Status  string `json:"status"`
+	Note    string `json:"note,omitempty"`
+	Changed bool   `json:"changed"`
+	// Preview keeps the plan out of what is approved.
+	Preview  bool `json:"preview,omitempty"`
+	NewState bool `json:"new_state,omitempty"`
+	// Plan is nil if there is none. Causes says, by address, what forces each replacement.
+	Plan     *plan.Summary     `json:"plan,omitempty"`
+	Causes   map[string]string `json:"causes,omitempty"`
+	Findings []Finding         `json:"findings,omitempty"`
+
+	Outputs plan.Outputs `json:"-"`
+	// Written lists the files that are in its work folder, and not in the user's tree.
+	Written []string `json:"-"`
+}
+
+// Finding is what a policy says of a plan.
+type Finding struct {
+	Denies  bool   `json:"denies"`
+	Message string `json:"message"`
+}
+
+// SetPlan gives the row a plan.
+func (r *Row) SetPlan(summary plan.Summary) {
+	r.Plan, r.Causes = &summary, map[string]string{}
+	for _, resource := range summary.Resources {
+		if resource.Cause != "" {
+			r.Causes[resource.Address] = resource.Cause
+		}
+	}
+}
+
+// Remark is the row's note in one line, with what its counts do not show.
+func (r Row) Remark() string {
+	lines := strings.Split(r.Note, "\n")
+	// Terraform may print warnings before the error.
+	remarks := []string{lines[max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "Error: ") }))]}
+	if r.NewState {
+		remarks = append(remarks, "new state")
+	}
+	if r.Plan != nil {
+		remarks = append(remarks, r.Plan.OtherCounts()...)
+	}
+	return strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), "; ")
+}
+
+// Explanation is what stands above the row's plan.
+func (r Row) Explanation() string {
+	if r.Preview {
+		return "Deferred: " + r.Note + ". This preview is made with stubs, and is not part of the approval."
+	}
+	return r.Note
+}
+
+// Counts gives what is to be added, changed and destroyed.
+func (r Row) Counts() []string {
+	if r.Plan == nil {
+		return []string{"-", "-", "-"}
+	}
+	return []string{fmt.Sprint(r.Plan.Add), fmt.Sprint(r.Plan.Change), fmt.Sprint(r.Plan.Destroy)}
+}
+
+// Rows is a run's stacks or tasks.
+type Rows []Row
+
+// Changed leaves out the previews.
+func (rows Rows) Changed() bool {
+	return slices.ContainsFunc(rows, func(row Row) bool { return row.Changed && !row.Preview })
+}
+
+// Deferred names the previews.
+func (rows Rows) Deferred() []string {
+	names := []string{}
+	for _, row := range rows {
+		if row.Preview {
+			names = append(names, row.Name)
+		}
+	}
+	return names
+}
+
+// Totals adds up the real plans, and apart from them the previews.
+func (rows Rows) Totals() (now, later plan.Summary) {
+	for _, row := range rows {
+		switch {
+		case row.Plan == nil:
+		case row.Preview:
+			later.Include(*row.Plan)
+		default:
+			now.Include(*row.Plan)
+		}
+	}
+	return now, later
+}
+
+// Shown lists the rows whose plans are worth reading.
+func (rows Rows) Shown() Rows {
+	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool {
+		return !row.Changed && !row.Preview && row.Status != "failed"
+	})
+}

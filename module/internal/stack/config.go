@@ -1,0 +1,99 @@
+package stack
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/secret"
+	"github.com/tfgate/tfgate/module/internal/terraform"
+)
+
+// Settings is what a task's options and a deployment file say with the same words. Both are decoded into it.
+type Settings struct {
+	plan.Gate
+	Policies      []string `json:"policies"`
+	Workspace     string   `json:"workspace"`
+	VariableFiles []string `json:"variables_files"`
+	Timeouts      Timeouts `json:"timeouts"`
+	LockTimeout   Duration `json:"lock_timeout"`
+
+	Reconfigure bool `json:"init_reconfigure"`
+	Migrate     bool `json:"init_migrate_state"`
+	Upgrade     bool `json:"provider_upgrade"`
+
+	Targets     []string  `json:"targets"`
+	Replace     []string  `json:"replace"`
+	Parallelism *int      `json:"parallelism"`
+	ExtraArgs   ExtraArgs `json:"extra_args"`
+	// These are on unless they are set to false.
+	Refresh *bool `json:"refresh"`
+	Lock    *bool `json:"lock"`
+}
+
+// Timeouts bounds each phase. Zero means no bound.
+type Timeouts struct{ Init, Plan, Apply, Destroy Duration }
+
+// ForApply gives the phase of an apply in this direction, and its limit.
+func (t Timeouts) ForApply(destroy bool) (phase string, limit time.Duration) {
+	if destroy && t.Destroy.Duration > 0 {
+		return "destroy", t.Destroy.Duration
+	}
+	return "apply", t.Apply.Duration
+}
+
+// Duration is decoded from text such as "90s", or from a number of seconds.
+type Duration struct{ time.Duration }
+
+// UnmarshalJSON leaves the checking of signs and spellings to those who know the value's place.
+func (d *Duration) UnmarshalJSON(encoded []byte) (err error) {
+	var text string
+	if json.Unmarshal(encoded, &text) != nil {
+		text = string(encoded) + "s"
+	}
+	if text != "" {
+		d.Duration, err = time.ParseDuration(text)
+	}
+	return err
+}
+
+// ExtraArgs holds further flags for each command.
+type ExtraArgs struct{ Init, Plan, Apply []string }
+
+// Config says which root module to run, and how. Relative paths start at Dir.
+type Config struct {
+	Settings
+	Dir, Binary, DataDir, StateFile string
+	// Label names the project in progress lines. By default that is Dir.
+	Label string
+	// Env is the whole environment. Terraform, every guard and the masking read this and no other.
+	Env      process.Env
+	Releases *terraform.Releases
+
+	Variables     map[string]any
+	BackendConfig map[string]any
+	BackendFiles  []string
+	PluginDirs    []string
+	Color         bool
+
+	// Destroy is the direction of every plan made or applied.
+	Destroy bool
+	// DryRun forbids every change that a later run could notice.
+	DryRun bool
+	// BuildFolder is a folder that will not last, such as a Jenkins workspace. State is refused there.
+	BuildFolder string
+	// AfterInit, if it is set, is given the data folder after each init.
+	AfterInit func(dataDir string) error
+}
+
+// Observer hears of a run, and learns its secrets.
+type Observer struct {
+	Secrets  *secret.Set
+	Progress func(line string)
+	Warn     func(message string)
+}
+
+// Warnf is Warn with a format.
+func (o Observer) Warnf(format string, args ...any) { o.Warn(fmt.Sprintf(format, args...)) }

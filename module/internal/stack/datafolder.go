@@ -1,0 +1,206 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+
+	"github.com/tfgate/tfgate/module/internal/filelock"
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
+)
+
+const (
+	defaultDataDir = ".terraform"
+	// LockFile pins a project's providers.
+	LockFile = ".terraform.lock.hcl"
+)
+
+// ErrBackendChanged is the refusal of a backend other than the one that the data folder was initialised with.
+var ErrBackendChanged = errors.New("set init_reconfigure to use the new backend as it is, or init_migrate_state to move the state there")
+
+// dataFolder keeps Terraform's data folder initialised, and locked against another run's init.
+type dataFolder struct {
+	*project
+	lock *flock.Flock
+	// mayRepoint is false where the folder must go on pointing at the backend that it has.
+	mayRepoint bool
+	last       initResult
+}
+
+// initResult is what our own init did. Its zero value says that there was none.
+type initResult struct {
+	// in is the workspace that it ran in, whose state's providers it installed.
+	in string
+	// madeLockFile says that the provider versions are its choice, not the user's.
+	madeLockFile bool
+	// migrated says that it moved the state, or would have.
+	migrated bool
+	// standIn has the backend to use, if the folder itself could not be pointed at that.
+	standIn *standIn
+}
+
+// ensure returns with a lock on the folder, held until Close, so that no other run can point it
+// at another backend meanwhile. Runs that need no init share the lock.
+func (d *dataFolder) ensure(ctx context.Context) error {
+	if err := os.MkdirAll(d.config.DataDir, 0o755); err != nil {
+		return fmt.Errorf("making Terraform's data folder: %w; set data_dir to a folder that can be written", err)
+	}
+	d.lock = filelock.New(filepath.Join(d.config.DataDir, "tfgate.lock"))
+	for {
+		if err := filelock.Share(ctx, d.lock, d.sayWaiting); err != nil {
+			return fmt.Errorf("%w; set data_dir to a folder that can be written", err)
+		}
+		if !d.needsInit() {
+			return d.confirm()
+		}
+		if err := d.own(ctx); err != nil {
+			return err
+		}
+		if d.needsInit() {
+			return d.initialise(ctx, d.workspace.forInit())
+		}
+	}
+}
+
+// confirm makes a dry run's init count, now that a real run uses it.
+func (d *dataFolder) confirm() error {
+	last, _ := readMarker(d.config.DataDir)
+	if !last.Provisional || d.config.DryRun {
+		return nil
+	}
+	last.Provisional = false
+	return last.write(d.config.DataDir)
+}
+
+func (d *dataFolder) own(ctx context.Context) error { return filelock.Own(ctx, d.lock, d.sayWaiting) }
+
+func (d *dataFolder) sayWaiting() { d.Progress("Waiting for another run in " + d.config.Dir) }
+
+func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
+	ctx, cancel := process.WithTimeout(ctx, "init", d.config.Timeouts.Init.Duration)
+	defer cancel()
+	release, err := d.config.Releases.Of(ctx, d.cli)
+	if err = cmp.Or(err, release.Supported()); err != nil {
+		return err
+	}
+	// Inits write to the project's lock file and to the provider cache, whatever their data folders are.
+	unlock, err := filelock.OwnFolders(ctx, d.sayWaiting, d.config.Dir, d.pluginCache())
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	d.Progress("Initialising " + cmp.Or(d.config.Label, d.config.Dir))
+	d.last = initResult{in: cmp.Or(workspace, terraform.DefaultWorkspace), madeLockFile: d.last.madeLockFile || !pathExists(d.config.path(LockFile))}
+	wasBound, err := d.settlePointers()
+	if err != nil {
+		return err
+	}
+	if !d.mayRepoint && d.flags.reconfigures() && (wasBound || d.hasStateWithoutBackend()) {
+		err = d.initWithoutTrace(ctx, workspace)
+	} else {
+		err = d.initInPlace(ctx, workspace)
+	}
+	if err != nil {
+		return err
+	}
+	d.variables.learnSecrets()
+	if d.cli.Variables, err = d.variables.early(ctx); err != nil || d.last.standIn != nil {
+		return err
+	}
+	return marker{d.initInputs(), d.config.DryRun && !wasBound, binaryStamp(d.cli.Path), release}.write(d.config.DataDir)
+}
+
+// settlePointers removes what dry runs have left, and reports whether the folder is bound to a backend even so.
+func (d *dataFolder) settlePointers() (bound bool, err error) {
+	if err := undo(d.config.DataDir); err != nil {
+		return false, err
+	}
+	record := filepath.Join(d.config.DataDir, backendRecord)
+	if last, _ := readMarker(d.config.DataDir); last.Provisional && last.Record == d.initInputs().Record {
+		return false, os.RemoveAll(record)
+	}
+	return pathExists(record), nil
+}
+
+// hasStateWithoutBackend spots a state that an init would offer to move, unless a backend is recorded by then.
+func (d *dataFolder) hasStateWithoutBackend() bool {
+	return d.module.Backend != "" && (pathExists(d.config.path("terraform.tfstate")) || pathExists(d.config.path("terraform.tfstate.d")))
+}
+
+func (d *dataFolder) initWithoutTrace(ctx context.Context, workspace string) error {
+	if err := noteForUndo(d.config.DataDir); err != nil {
+		return err
+	}
+	before, _ := readBackend(d.config.DataDir) // -reconfigure does not need it either
+	err := d.initInPlace(ctx, workspace)
+	after, readErr := readBackend(d.config.DataDir)
+	if err = cmp.Or(err, readErr); err == nil && before.Type == after.Type && len(differingSettings(before.Config, after.Config)) == 0 {
+		return os.Remove(filepath.Join(d.config.DataDir, undoFile))
+	}
+	if err == nil {
+		d.last.standIn, err = d.newStandIn(after)
+	}
+	return errors.Join(err, undo(d.config.DataDir))
+}
+
+func (d *dataFolder) initInPlace(ctx context.Context, workspace string) error {
+	if d.module.Backend != "" {
+		defer reserve(filepath.Join(d.config.DataDir, backendRecord), `{"version":3}`)()
+	}
+	var flags []string
+	if d.config.Reconfigure {
+		flags = []string{"-reconfigure"}
+	}
+	cli := d.cli.In(workspace)
+	err := d.runInit(ctx, cli, flags...)
+	switch {
+	case d.workspace.onServer && terraform.Is(err, terraform.WorkspaceMissing):
+		if err := d.createOnServer(ctx); err != nil {
+			return err
+		}
+		return d.runInit(ctx, cli, flags...)
+	case terraform.Is(err, terraform.BackendChanged) && d.config.Migrate:
+		return d.migrate(ctx)
+	case terraform.Is(err, terraform.BackendChanged):
+		return fmt.Errorf("the backend of %s is not the one that holds its state; %w", cmp.Or(d.config.Label, d.config.Dir), ErrBackendChanged)
+	}
+	return err
+}
+
+func (d *dataFolder) runInit(ctx context.Context, cli terraform.CLI, flags ...string) error {
+	if d.config.Upgrade {
+		flags = append(flags, "-upgrade")
+	}
+	for _, dir := range d.config.PluginDirs {
+		flags = append(flags, "-plugin-dir="+d.config.path(dir))
+	}
+	// Without a lock file, init writes a cached provider again, under the feet of a run that is using it.
+	if !pathExists(d.config.path(LockFile)) {
+		cli = cli.With("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1")
+	}
+	err := cli.Init(ctx, slices.Concat(d.backend.flags, flags, d.config.ExtraArgs.Init)...)
+	// Modules are installed even by an init that fails later.
+	if d.config.AfterInit != nil {
+		err = cmp.Or(err, d.config.AfterInit(d.config.DataDir))
+	}
+	return err
+}
+
+func (d *dataFolder) pluginCache() string {
+	env := d.config.Env
+	if cache := env["TF_PLUGIN_CACHE_DIR"]; cache != "" {
+		return d.config.path(cache)
+	}
+	settings, _ := tfconfig.ReadSettings(cmp.Or(env["TF_CLI_CONFIG_FILE"], filepath.Join(env["HOME"], ".terraformrc"))) // it is optional
+	cache, _ := settings["plugin_cache_dir"].(string)
+	return os.Expand(cache, func(name string) string { return env[name] })
+}

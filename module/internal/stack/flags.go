@@ -1,0 +1,116 @@
+package stack
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/terraform"
+)
+
+// passedFlags is what the user passes around our options: in extra_args, and in TF_CLI_ARGS and its like.
+type passedFlags struct {
+	config Config
+	// init holds all of init's.
+	init []terraform.Flag
+	// forPlan holds those of the apply that only a plan obeys, and apply the rest of them.
+	forPlan, apply []terraform.Flag
+}
+
+// The apply of a saved plan passes over these without a word.
+var planningFlags = []string{"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "refresh", "refresh-only", "var", "var-file"}
+
+func readFlags(config Config) (passedFlags, error) {
+	common, commonErr := terraform.FlagsIn(config.Env, "TF_CLI_ARGS")
+	init, initErr := terraform.FlagsIn(config.Env, "TF_CLI_ARGS_init")
+	apply, applyErr := terraform.FlagsIn(config.Env, "TF_CLI_ARGS_apply")
+	if err := cmp.Or(commonErr, initErr, applyErr); err != nil {
+		return passedFlags{}, err
+	}
+	f := passedFlags{config: config, init: slices.Concat(common, init, terraform.ParseFlags(config.ExtraArgs.Init))}
+	for _, flag := range f.init {
+		if flag.Name == "force-copy" || flag.Name == "migrate-state" {
+			return f, fmt.Errorf("init flag %s can overwrite state, even in a dry run; use init_migrate_state", flag)
+		}
+	}
+	for _, flag := range slices.Concat(apply, terraform.ParseFlags(config.ExtraArgs.Apply)) {
+		switch {
+		case flag.Name == "destroy" && flag.Value != "false" && !config.Destroy:
+			return f, fmt.Errorf("the apply's flag %s would be ignored, since tfgate applies a plan; use state: absent", flag)
+		case flag.Name == "destroy":
+		case slices.Contains(planningFlags, flag.Name):
+			f.forPlan = append(f.forPlan, flag)
+		default:
+			f.apply = append(f.apply, flag)
+		}
+	}
+	return f, nil
+}
+
+func (f passedFlags) reconfigures() bool {
+	return f.config.Reconfigure || slices.Contains(f.init, terraform.Flag{Name: "reconfigure"})
+}
+
+// plan gives the flags of `plan`, but for its variables and its file.
+func (f passedFlags) plan() []string {
+	flags := slices.Concat(f.config.ExtraArgs.Plan, terraform.Arguments(f.forPlan), f.run())
+	if f.config.Destroy {
+		flags = append(flags, "-destroy")
+	}
+	if isOff(f.config.Refresh) {
+		flags = append(flags, "-refresh=false")
+	}
+	for _, target := range f.config.Targets {
+		flags = append(flags, "-target="+target)
+	}
+	for _, address := range f.config.Replace {
+		flags = append(flags, "-replace="+address)
+	}
+	return flags
+}
+
+// applySaved gives the flags for applying a saved plan. An ephemeral variable must be given again, where that is allowed.
+func (f passedFlags) applySaved(release terraform.Release) []string {
+	flags := slices.Clone(f.apply)
+	for _, flag := range f.forPlan {
+		if (flag.Name == "var" || flag.Name == "var-file") && release.AtLeast("1.10.0") && (!release.OpenTofu || release.TakesVariablesAtApply()) {
+			flags = append(flags, flag)
+		}
+	}
+	return slices.Concat(terraform.Arguments(flags), f.run())
+}
+
+// run gives the flags of every plan and apply.
+func (f passedFlags) run() []string {
+	flags := slices.Concat(f.color(), f.lock(), f.state())
+	if f.config.Parallelism != nil {
+		flags = append(flags, fmt.Sprint("-parallelism=", *f.config.Parallelism))
+	}
+	return flags
+}
+
+func (f passedFlags) color() []string {
+	if f.config.Color {
+		return nil
+	}
+	return []string{"-no-color"}
+}
+
+func (f passedFlags) lock() (flags []string) {
+	if isOff(f.config.Lock) {
+		flags = append(flags, "-lock=false")
+	}
+	if f.config.LockTimeout.Duration > 0 {
+		flags = append(flags, fmt.Sprintf("-lock-timeout=%ds", int(f.config.LockTimeout.Seconds())))
+	}
+	return flags
+}
+
+func (f passedFlags) state() []string {
+	if f.config.StateFile == "" {
+		return nil
+	}
+	return []string{"-state=" + f.config.path(f.config.StateFile)}
+}
+
+func isOff(setting *bool) bool { return setting != nil && !*setting }

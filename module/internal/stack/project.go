@@ -1,0 +1,131 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
+)
+
+// project is all that is known of a root module before Terraform starts in it.
+type project struct {
+	config Config
+	Observer
+	module  *tfconfig.Module
+	cli     terraform.CLI
+	private *private
+
+	variables *variables
+	backend   backendInputs
+	flags     passedFlags
+	workspace workspace
+}
+
+// located makes the configuration's paths absolute.
+func (c Config) located() (_ Config, err error) {
+	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
+		return c, err
+	}
+	c.DataDir = c.path(cmp.Or(c.DataDir, c.Env["TF_DATA_DIR"], defaultDataDir))
+	return c, nil
+}
+
+func (c Config) path(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(c.Dir, path)
+}
+
+func (c Config) hasOwnDataDir() bool { return c.DataDir != c.path(defaultDataDir) }
+
+func (c Config) newCLI() (terraform.CLI, error) {
+	path, err := terraform.Find(c.Binary, c.Env)
+	// Left to its default, the folder is recorded as a relative path, and a plan can move to another machine.
+	dataDir := ""
+	if c.hasOwnDataDir() || c.Env["TF_DATA_DIR"] != "" {
+		dataDir = c.DataDir
+	}
+	env := c.Env.With("TF_IN_AUTOMATION=1", "TF_DATA_DIR="+dataDir)
+	return terraform.CLI{Program: process.Program{Path: path, Dir: c.Dir, Env: env}}, err
+}
+
+// Release says which Terraform or OpenTofu the configuration runs. That costs a process only before the first init.
+func (c Config) Release(ctx context.Context) (terraform.Release, error) {
+	c, err := c.located()
+	if err != nil {
+		return terraform.Release{}, err
+	}
+	cli, err := c.newCLI()
+	if err != nil {
+		return terraform.Release{}, err
+	}
+	if last, found := readMarker(c.DataDir); found && last.Binary == binaryStamp(cli.Path) {
+		return last.Release, nil
+	}
+	return c.Releases.Of(ctx, cli)
+}
+
+// LoadModule reads the files that the configuration's program would read in dir.
+func (c Config) LoadModule(ctx context.Context, dir string) (*tfconfig.Module, error) {
+	return tfconfig.Load(dir, func() (bool, error) {
+		release, err := c.Release(ctx)
+		return release.OpenTofu, err
+	})
+}
+
+// RequireConfiguration refuses a folder in which a plan would find nothing, and so destroy everything.
+func RequireConfiguration(module *tfconfig.Module, name string) error {
+	switch {
+	case module.Files > 0:
+		return nil
+	case len(module.Ignored) > 0:
+		return fmt.Errorf("%s holds no Terraform configuration (*.tf), and only OpenTofu reads %s; set binary_path: tofu", name, module.Ignored[0])
+	}
+	return fmt.Errorf("%s holds no Terraform configuration (*.tf)", name)
+}
+
+func (p *project) load(ctx context.Context) (err error) {
+	p.Secrets.AddEnvironment(p.config.Env)
+	if p.config, err = p.config.located(); err != nil {
+		return err
+	}
+	if p.module, err = p.config.LoadModule(ctx, p.config.Dir); err != nil {
+		return fmt.Errorf("reading the project: %w", err)
+	}
+	if err := RequireConfiguration(p.module, p.config.Dir); err != nil {
+		return err
+	}
+	if len(p.module.Ignored) > 0 {
+		p.Warnf("Terraform does not read %s; for OpenTofu, set binary_path: tofu", strings.Join(p.module.Ignored, ", "))
+	}
+	if p.cli, err = p.config.newCLI(); err != nil {
+		return err
+	}
+	p.cli.Progress, p.cli.Warn = p.Progress, p.Warn
+	if p.private, err = newPrivate(); err != nil {
+		return err
+	}
+	if p.flags, err = readFlags(p.config); err != nil {
+		return err
+	}
+	if p.backend, err = readBackendInputs(p); err != nil {
+		return err
+	}
+	if p.variables, err = readVariables(p); err != nil {
+		return err
+	}
+	p.cli.Variables, err = p.variables.early(ctx)
+	return err
+}
+
+func pathExists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,120 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/secret"
+	"github.com/tfgate/tfgate/module/internal/terraform"
+)
+
+// ErroredState is where Terraform writes a state that the backend would not take.
+const ErroredState = "errored.tfstate"
+
+func (c *Connection) stranded() terraform.State {
+	content, _ := os.ReadFile(c.config.path(ErroredState)) // it is rarely there
+	return terraform.ParseState(content)
+}
+
+// checkStranded objects while errored.tfstate knows of resources that the backend does not: the plan would create them again.
+func (c *Connection) checkStranded(ctx context.Context, planned *Planned) error {
+	path := c.config.path(ErroredState)
+	if target, _ := os.Readlink(path); target != "" && !pathExists(path) {
+		return fmt.Errorf("an earlier apply could not save its state, and its copy in %s is gone; "+
+			"import what it created, and then delete %s", target, path)
+	}
+	stranded, stored := c.stranded(), planned.Stored
+	if stranded.Content == nil {
+		return nil
+	}
+	if stored.Sealed {
+		var err error
+		if stored, err = c.State(ctx); err != nil {
+			return fmt.Errorf("%s is there, and the state cannot be read to compare them: %w", path, err)
+		}
+	}
+	if stored.Empty() && !stranded.Empty() && stranded.Lineage != stored.Lineage || stranded.Lineage == stored.Lineage && stranded.Serial > stored.Serial {
+		return fmt.Errorf("an earlier apply could not save its state. %s", c.pushAdvice())
+	}
+	return nil
+}
+
+// rescue follows a failed apply. It keeps the state that Terraform could only print, and says where the newest one is.
+func (c *Connection) rescue(dump []byte, failure error) error {
+	path := c.config.path(ErroredState)
+	if len(dump) > 0 && c.keepDump(dump) != nil {
+		return fmt.Errorf("%w\nThe newest state could be written nowhere. Save what follows as %s, and push it:\n%s", failure, path, dump)
+	}
+	// It is not reserved like the state: runs in other workspaces share its name.
+	_ = os.Chmod(path, 0o600)
+	if c.stranded().Content == nil {
+		return failure
+	}
+	return fmt.Errorf("%w\n%s", failure, c.pushAdvice())
+}
+
+// keepDump tries other disks, since the project's is full. A link needs no room, and keeps the guard and the advice as they are.
+func (c *Connection) keepDump(dump []byte) (err error) {
+	path := c.config.path(ErroredState)
+	if err = os.WriteFile(path, dump, 0o600); err == nil {
+		return nil
+	}
+	for _, dir := range []string{"/var/tmp", c.config.Env["HOME"], os.TempDir(), "/dev/shm"} {
+		var file *os.File
+		if file, err = os.CreateTemp(dir, "errored-*.tfstate"); err != nil {
+			continue
+		}
+		_ = file.Close()
+		if err = os.WriteFile(file.Name(), dump, 0o600); err != nil {
+			_ = os.Remove(file.Name())
+			continue
+		}
+		c.Warnf("the disk of %s is full, so the newest state is in %s; keep that file until it is pushed", c.config.Dir, file.Name())
+		_ = os.Remove(path)
+		_ = os.Symlink(file.Name(), path) // the warning names the file anyway
+		return nil
+	}
+	return err
+}
+
+// pushAdvice gives a command that works when it is pasted, in a shell that has the task's credentials.
+func (c *Connection) pushAdvice() string {
+	path := c.config.path(ErroredState)
+	push := c.spell(c.inWorkspace(), "state push "+ErroredState)
+	if b, err := c.recordedBackend(); err == nil && c.stranded().Sealed {
+		// OpenTofu pushes no encrypted file, so a data folder that has the file as its backend decrypts it.
+		reader := &standIn{filepath.Join(c.config.DataDir, "errored"), localBackendAt(path, nil)}
+		if reader.backend.Hash = b.Hash; reader.create(c.config.DataDir) == nil {
+			push = c.spell(reader.on(c.cli).In(terraform.DefaultWorkspace), "state pull") + " | " + c.spell(c.inWorkspace(), "state push -")
+		}
+	}
+	// A write to a full disk may have left half a state, which nothing can be pushed over.
+	if local, _ := c.localState(); local != "" {
+		if content, _ := os.ReadFile(local); terraform.ParseState(content).Sealed && !c.stranded().Sealed {
+			push = fmt.Sprintf("cp %s %s", ErroredState, process.Quote(local))
+		}
+	}
+	return fmt.Sprintf("The newest state is in %s. When the backend is back, run `cd %s && %s`, then delete the file.",
+		path, process.Quote(c.config.Dir), push)
+}
+
+// spell writes a command with what its environment adds to the inherited one, but for credentials.
+func (c *Connection) spell(cli terraform.CLI, command string) string {
+	var words []string
+	inherited := process.Inherited()
+	for _, name := range slices.Sorted(maps.Keys(cli.Env)) {
+		value := cli.Env[name]
+		isOurs := name == "TF_IN_AUTOMATION" || name == "TF_PLUGIN_CACHE_DIR"
+		isSecret := secret.IsCredentialVariable(name) || c.Secrets.Redact(value) != value
+		if (value != inherited[name] || name == "TF_WORKSPACE") && !isOurs && !isSecret {
+			words = append(words, name+"="+process.Quote(value))
+		}
+	}
+	return strings.Join(append(words, process.Quote(cli.Path), command), " ")
+}

@@ -1,0 +1,195 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/planfile"
+	"github.com/tfgate/tfgate/module/internal/suggest"
+	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
+)
+
+// variables is the values of a run. They reach Terraform in private files, never in its arguments.
+type variables struct {
+	project *project
+	// given holds the variables that the task sets, directly or by a file.
+	given map[string]any
+	// sources holds every value that a variable has anywhere, the weakest source first.
+	sources []map[string]any
+	// ambient names the variables that the environment or an auto-loaded file sets.
+	ambient []string
+	// overridden holds, for each variable of the task that a file beats, that file.
+	overridden map[string]string
+	planFlags  []string
+}
+
+func readVariables(p *project) (*variables, error) {
+	direct, err := accept(p.module, p.config.Variables)
+	if err != nil {
+		return nil, err
+	}
+	ambient, err := p.module.AmbientValues(p.config.Env)
+	if err != nil {
+		return nil, err
+	}
+	v := &variables{project: p, given: maps.Clone(direct), overridden: map[string]string{}}
+	v.sources = slices.Concat([]map[string]any{p.module.Defaults()}, ambient, []map[string]any{direct})
+	for _, source := range ambient {
+		v.ambient = slices.AppendSeq(v.ambient, maps.Keys(source))
+	}
+	if v.planFlags, err = p.private.variableFlags("variables", direct); err != nil {
+		return nil, err
+	}
+	for _, file := range p.config.VariableFiles {
+		values, err := tfconfig.ReadVariables(p.config.path(file))
+		if err != nil {
+			return nil, fmt.Errorf("reading a variables file: %w", err)
+		}
+		for name := range values {
+			if _, overlaps := direct[name]; overlaps {
+				v.overridden[name] = file
+			}
+		}
+		maps.Copy(v.given, values)
+		v.sources, v.planFlags = append(v.sources, values), append(v.planFlags, "-var-file="+p.config.path(file))
+	}
+	v.learnSecrets()
+	return v, nil
+}
+
+func accept(module *tfconfig.Module, values map[string]any) (map[string]any, error) {
+	accepted := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		variable, declared := module.Variables[name]
+		if !declared {
+			hint := suggest.Hint(name, slices.Collect(maps.Keys(module.Variables)))
+			return nil, fmt.Errorf("variable %q is not declared in %s%s", name, module.Dir, hint)
+		}
+		var err error
+		if accepted[name], err = variable.Accept(values[name]); err != nil {
+			return nil, fmt.Errorf("variable %q: %w", name, err)
+		}
+	}
+	return accepted, nil
+}
+
+// values gives each variable the value of its strongest source.
+func (v *variables) values() map[string]any {
+	values := map[string]any{}
+	for _, source := range v.sources {
+		maps.Copy(values, source)
+	}
+	return values
+}
+
+func (v *variables) earlyValues() map[string]any {
+	if len(v.given) == 0 {
+		return nil
+	}
+	early, values := v.project.module.EarlyVariables(v.project.config.DataDir), maps.Clone(v.given)
+	maps.DeleteFunc(values, func(name string, _ any) bool { return !slices.Contains(early, name) })
+	return values
+}
+
+// early gives the values for the commands other than plan and apply. The environment gets them all,
+// since a module that is not fetched yet may need any. Those that are known to be needed go in a file too.
+func (v *variables) early(ctx context.Context) (early terraform.EarlyVariables, err error) {
+	early.Env = v.asEnvironment(v.given)
+	if early.Flags, err = v.project.private.variableFlags("early", v.earlyValues()); err != nil || early.Flags == nil {
+		return early, err
+	}
+	release, err := v.project.config.Release(ctx)
+	if early.AllCommands = release.OpenTofu; !release.AtLeast("1.8.0") {
+		early.Flags = nil
+	}
+	return early, err
+}
+
+func (v *variables) asEnvironment(values map[string]any) (entries []string) {
+	// An environment is small, and shares its room with the arguments.
+	room := 256 << 10
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		variable, declared := v.project.module.Variables[name]
+		if text, fits := variable.EnvironmentText(values[name]); declared && fits && len(text) < room {
+			entries, room = append(entries, "TF_VAR_"+name+"="+text), room-len(text)
+		}
+	}
+	return entries
+}
+
+// forApply passes again what the plan does not carry: ephemeral variables, and those of the backend.
+func (v *variables) forApply(archive *planfile.Archive, release terraform.Release) (env, flags []string, err error) {
+	values := v.earlyValues()
+	if !release.TakesVariablesAtApply() {
+		env, values = v.asEnvironment(values), nil
+	}
+	if values == nil {
+		values = map[string]any{}
+	}
+	for name, variable := range v.project.module.Variables {
+		value, isSet := v.given[name]
+		if archive != nil && !variable.Ephemeral {
+			recorded, isRecorded := archive.Variables[name]
+			if isSet = isRecorded; isSet {
+				value = jsonvalue.Plain(recorded, nil)
+			}
+		}
+		// OpenTofu reads the auto-loaded files again, and fails if the plan overrode one of their values.
+		overridden := slices.Contains(v.ambient, name) && release.TakesVariablesAtApply()
+		if isSet && (variable.Ephemeral || overridden) {
+			values[name] = value
+		}
+	}
+	flags, err = v.project.private.variableFlags("apply", values)
+	return env, flags, err
+}
+
+// learnSecrets runs again after init, which may have fetched a module that declares more of them.
+func (v *variables) learnSecrets(more ...map[string]any) {
+	for _, path := range v.project.module.SecretPaths(v.project.config.DataDir) {
+		for _, source := range slices.Concat(v.sources, more) {
+			var value any = source
+			for _, key := range path {
+				if entries, isMap := value.(map[string]any); isMap {
+					value = entries[key]
+				}
+			}
+			v.project.Secrets.Add(value)
+		}
+	}
+}
+
+func recordedValues(archive *planfile.Archive) map[string]any {
+	recorded := map[string]any{}
+	for name, value := range archive.Variables {
+		recorded[name] = jsonvalue.Plain(value, nil)
+	}
+	return recorded
+}
+
+func textsIn(value any) (texts []string) {
+	jsonvalue.MapLeaves(value, func(leaf any) any {
+		if text, isText := leaf.(string); isText {
+			texts = append(texts, text)
+		}
+		return nil
+	})
+	return texts
+}
+
+// refuseStubs keeps a made-up value out of every plan that could be applied.
+func refuseStubs(values map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if slices.ContainsFunc(textsIn(values[name]), func(text string) bool { return strings.Contains(text, plan.StubText) }) {
+			return fmt.Errorf("variable %q holds the stub %q, which must never reach state; "+
+				"apply what it comes from first, and plan this afterwards", name, plan.StubText)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/ansible"
+	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/approval"
+	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/report"
+)
+
+// The values of the option `state`.
+const (
+	absent  = "absent"
+	planned = "planned"
+)
+
+// runOptions are those that both modules have for what to do with their target.
+type runOptions struct {
+	State      string  `json:"state"`
+	Destroy    bool    `json:"destroy"`
+	PlanDigest *string `json:"plan_digest"`
+	Report     string  `json:"report"`
+}
+
+func (o runOptions) destroys() bool { return o.Destroy || o.State == absent }
+
+// saving checks the options about saved plans. path is the value of the option pathName, and starts at dir.
+func (o runOptions) saving(pathName, path, dir string) (saving app.Saving, err error) {
+	switch {
+	case o.State == planned && path == "":
+		return saving, fmt.Errorf("state is planned but all of the following are missing: %s\nstate: planned needs the option %[1]q", pathName)
+	case o.Destroy && o.State != planned && o.State != absent:
+		return saving, errors.New(`option "destroy" goes with state: planned; to destroy now, use state: absent`)
+	case o.PlanDigest != nil && (path == "" || o.State == planned):
+		return saving, fmt.Errorf(`option "plan_digest" needs %q, and state present or absent`, pathName)
+	case o.PlanDigest != nil && *o.PlanDigest == "":
+		return saving, errors.New(`option "plan_digest" is empty; give the approved digest, or leave the option out`)
+	case o.PlanDigest != nil:
+		saving.Digest = *o.PlanDigest
+	}
+	if saving.PlanOnly = o.State == planned; path != "" {
+		saving.Path, err = pathFrom(dir, path)
+	}
+	if o.Report != "" {
+		err = cmp.Or(err, report.CheckName(o.Report))
+	}
+	return saving, err
+}
+
+func pathFrom(dir, path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	return filepath.Abs(path)
+}
+
+// job is a target, with what its task says about it.
+type job struct {
+	runOptions
+	target app.Target
+	saving app.Saving
+	// dir is where its relative paths start. label names a project, and deployment a deployment.
+	dir, label, deployment string
+	// distinction holds what tells it from another task on the same folder.
+	distinction []any
+}
+
+// carryOut runs the job, under the pipeline's approval if there is one, and writes its report.
+func (r request) carryOut(ctx context.Context, j job) (outcome approval.Outcome, err error) {
+	if r.Approval == nil {
+		outcome.Report, err = r.app.Run(ctx, j.target, j.saving)
+	} else {
+		outcome, err = r.underApproval(ctx, j)
+	}
+	if j.Report == "" || len(outcome.Stacks) == 0 {
+		return outcome, err
+	}
+	document := report.Document{Digest: outcome.Digest, Applied: !r.CheckMode && j.State != planned, Commit: r.app.Commit(ctx, j.dir)}
+	r.describe(j, outcome.Report, &document)
+	path, failure := pathFrom(j.dir, j.Report)
+	if failure = cmp.Or(failure, document.Write(path)); failure != nil {
+		err = errors.Join(err, fmt.Errorf("writing the report: %w", failure))
+	}
+	return outcome, err
+}
+
+func (r request) underApproval(ctx context.Context, j job) (approval.Outcome, error) {
+	var pipeline approval.Pipeline
+	if err := json.Unmarshal(r.Approval, &pipeline); err != nil {
+		return approval.Outcome{}, err
+	}
+	if j.State == planned {
+		return approval.Outcome{}, errors.New("the pipeline saves the plan itself, so this task's state must be present or absent")
+	}
+	if j.saving.Path != "" {
+		r.Warn("the pipeline makes and applies a plan of its own, so " + j.saving.Path + " is not used")
+	}
+	// Each round has a checkout of its own, which holds the pipeline's folder two levels down.
+	place, err := filepath.Abs(j.dir)
+	if within, _ := filepath.Rel(filepath.Join(pipeline.Dir, "..", ".."), place); filepath.IsLocal(within) {
+		place = within
+	}
+	if err != nil {
+		return approval.Outcome{}, err
+	}
+	return pipeline.Run(ctx, r.app, approval.Task{
+		Name: r.nameOf(j), Target: j.target, Identity: digest.OfValues(r.Module, r.Host, place, j.deployment, j.target.Destroys(), j.distinction),
+		Describe: func(ran app.Report, document *report.Document) string {
+			rows := r.describe(j, ran, document)
+			if j.deployment != "" {
+				return r.Secrets.Redact(rows.Table())
+			}
+			return r.Secrets.Redact(rows[0].Summary(!r.CheckMode))
+		},
+	})
+}
+
+func (r request) nameOf(j job) string {
+	if r.Task == "" || j.deployment != "" {
+		return r.Secrets.Redact(cmp.Or(j.deployment, j.label))
+	}
+	return r.Secrets.Redact(r.Task + " (" + j.label + ")")
+}
+
+// describe adds a run to a report, and returns its rows.
+func (r request) describe(j job, ran app.Report, document *report.Document) report.Rows {
+	rows := r.app.Rows(ran.Stacks)
+	for i, row := range rows {
+		environment, _ := filepath.Split(row.Name)
+		if environment != "" && row.Status != "orphaned" {
+			document.Environments = append(document.Environments, filepath.Clean(environment))
+		}
+		switch {
+		case row.Name == "":
+			rows[i].Name = r.nameOf(j)
+		case len(document.Rows) > 0:
+			rows[i].Name = j.deployment + ": " + row.Name
+		}
+	}
+	if j.deployment != "" {
+		document.Deployments = append(document.Deployments, j.deployment)
+	} else if ran.Workspace != "" && ran.Workspace != "default" {
+		document.Environments = append(document.Environments, ran.Workspace)
+	}
+	document.Deployments = slices.Compact(document.Deployments)
+	document.Environments = slices.Compact(slices.Sorted(slices.Values(document.Environments)))
+	document.Rows, document.Warnings = append(document.Rows, rows...), append(document.Warnings, r.Warnings()...)
+	return rows
+}
+
+// otherTasksCall is no module: the pipeline's callback makes it, when a dry run ends.
+const otherTasksCall = "_other_tasks"
+
+func noteOtherTasks(ctx context.Context, call *ansible.Call) error {
+	var pipeline approval.Pipeline
+	var options struct{ Names []string }
+	if err := cmp.Or(json.Unmarshal(call.Approval, &pipeline), call.Options(&options)); err != nil {
+		return err
+	}
+	return pipeline.NoteOtherTasks(ctx, options.Names)
+}

@@ -1,0 +1,162 @@
+// Package terraform is the commands of Terraform and OpenTofu, with typed results. It alone reads their prose.
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/process"
+)
+
+// CLI is the program, as it runs in one project.
+type CLI struct {
+	process.Program
+	// Progress hears what a plan or an apply is doing, and Warn each warning that Terraform prints.
+	Progress, Warn func(string)
+	// Variables goes to the commands that load the configuration and have no variables of their own.
+	Variables EarlyVariables
+}
+
+// EarlyVariables carries the variables that a backend, a module's source or encryption may use.
+type EarlyVariables struct {
+	// Env works for every command and version, but an auto-loaded file beats it.
+	Env []string
+	// Flags go to init, and with AllCommands to the others too.
+	Flags       []string
+	AllCommands bool
+}
+
+// Find resolves binary to an absolute path. With none given it takes terraform from PATH, else tofu.
+func Find(binary string, env process.Env) (string, error) {
+	if binary != "" {
+		path, err := process.Find(binary, env)
+		if err != nil {
+			return "", fmt.Errorf("binary_path: %w", err)
+		}
+		return path, nil
+	}
+	for _, name := range []string{"terraform", "tofu"} {
+		if path, err := process.Find(name, env); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("neither terraform nor tofu is on PATH; install one, or set binary_path")
+}
+
+// With returns the CLI with further environment variables. An empty one is unset.
+func (c CLI) With(entries ...string) CLI {
+	c.Program = c.Program.With(entries...)
+	return c
+}
+
+// In returns the CLI in a workspace. The selection in the project never changes.
+func (c CLI) In(workspace string) CLI { return c.With("TF_WORKSPACE=" + workspace) }
+
+// start runs a command, and leaves the verdict to its caller.
+func (c CLI) start(ctx context.Context, onLine func(string), args ...string) (process.Run, error) {
+	program := c.Program
+	program.Stop = c.stop
+	return program.Run(ctx, onLine, args...)
+}
+
+// command runs a command that has no variables of its own. Its output may hold secrets, so a failure leaves that out.
+func (c CLI) command(ctx context.Context, words []string, args ...string) (process.Run, error) {
+	var flags []string
+	if c.Variables.AllCommands {
+		flags = c.Variables.Flags
+	}
+	args = slices.Concat(words, flags, args)
+	run, err := c.With(c.Variables.Env...).start(ctx, nil, args...)
+	return run, c.verdict(args, withoutStdout(run), err)
+}
+
+func withoutStdout(run process.Run) process.Run {
+	run.Stdout = ""
+	return run
+}
+
+// document cuts off what a wrapper prints before a command's JSON.
+func document(stdout string) string {
+	if strings.HasPrefix(stdout, "{") {
+		return stdout
+	}
+	_, rest, found := strings.Cut(stdout, "\n{")
+	if !found {
+		return ""
+	}
+	return "{" + rest
+}
+
+// Init runs `init`.
+func (c CLI) Init(ctx context.Context, flags ...string) error {
+	args := slices.Concat([]string{"init", "-input=false", "-no-color"}, c.Variables.Flags, flags)
+	run, err := c.With(c.Variables.Env...).start(ctx, nil, args...)
+	c.passOnWarnings(readDiagnostics(run.Stdout + "\n" + run.Stderr))
+	return c.verdict(args, run, err)
+}
+
+// ShowJSON gives a plan or a state file as JSON, or with no file the backend's state.
+func (c CLI) ShowJSON(ctx context.Context, file ...string) (string, error) {
+	run, err := c.command(ctx, []string{"show", "-no-color", "-json"}, file...)
+	return document(run.Stdout), err
+}
+
+// ShowPlan gives the text of a saved plan.
+func (c CLI) ShowPlan(ctx context.Context, file string, flags ...string) (process.Run, error) {
+	return c.command(ctx, append([]string{"show"}, flags...), file)
+}
+
+// Output gives the outputs as JSON.
+func (c CLI) Output(ctx context.Context, flags ...string) (string, error) {
+	run, err := c.command(ctx, []string{"output", "-json", "-no-color"}, flags...)
+	if err == nil && document(run.Stdout) == "" {
+		err = fmt.Errorf("`output -json` printed no JSON; is %s a wrapper that hides it?", c.Path)
+	}
+	return document(run.Stdout), err
+}
+
+// PullState reads the state, decrypted.
+func (c CLI) PullState(ctx context.Context) (State, error) {
+	run, err := c.command(ctx, []string{"state", "pull", "-no-color"})
+	return ParseState([]byte(document(run.Stdout))), err
+}
+
+// PushState writes a state file to the backend. Terraform refuses to overwrite another state, or a newer one.
+func (c CLI) PushState(ctx context.Context, file string, flags ...string) error {
+	_, err := c.command(ctx, append([]string{"state", "push", "-no-color"}, flags...), file)
+	return err
+}
+
+// Workspaces lists the backend's workspaces. Unlike `plan` and `output`, it creates none.
+func (c CLI) Workspaces(ctx context.Context) ([]string, error) {
+	run, err := c.command(ctx, []string{"workspace", "list", "-no-color"})
+	if Is(err, NoWorkspaces) {
+		return []string{DefaultWorkspace}, nil
+	}
+	var names []string
+	for line := range strings.Lines(run.Stdout) {
+		if strings.HasPrefix(line, "* ") || strings.HasPrefix(line, "  ") {
+			names = append(names, strings.TrimSpace(line[2:]))
+		}
+	}
+	return names, err
+}
+
+// DefaultWorkspace is the one that always exists.
+const DefaultWorkspace = "default"
+
+// NewWorkspace creates a workspace.
+func (c CLI) NewWorkspace(ctx context.Context, name string) error {
+	_, err := c.In(name).command(ctx, []string{"workspace", "new", "-no-color"}, name)
+	return err
+}
+
+// DeleteWorkspace deletes a workspace, unless it still has resources.
+func (c CLI) DeleteWorkspace(ctx context.Context, name string, flags ...string) error {
+	// Terraform refuses to delete the workspace that it is in.
+	_, err := c.In(DefaultWorkspace).command(ctx, append([]string{"workspace", "delete", "-no-color"}, flags...), name)
+	return err
+}
