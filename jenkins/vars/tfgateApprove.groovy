@@ -8,7 +8,7 @@ Map call(Map given = [:]) {
         error 'tfgateApprove would hold an agent while a person decides: call it outside node, or in a stage with no agent'
     }
 
-    String later = plan.deferred ? " ${plan.deferred.size()} more stacks follow, with an approval of their own." : ''
+    String later = plan.deferred ? " ${plan.deferred.size()} more ${plan.deployment ? 'stacks' : 'tasks or stacks'} follow, with an approval of their own." : ''
     Map question = [
         message: "${plan.action == 'destroy' ? 'Destroy' : 'Apply'}: ${plan.counts}?${later}".toString(),
         ok: 'Approve',

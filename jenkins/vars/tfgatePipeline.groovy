@@ -21,14 +21,14 @@ void call(Map given = [:]) {
             request.source = tfgateCheckout()
         }
     }
-    boolean more = true
-    for (int round = 1; more; round++) {
-        more = runRound(request + [round: round], options.subMap(approvalDefaults.keySet()), options.label)
+    Map last = [applied: [], needsApproval: true, deferred: ['everything']]
+    for (int round = 1; last.needsApproval && last.deferred; round++) {
+        last = runRound(request + [round: round, applied: last.applied], options.subMap(approvalDefaults.keySet()), options.label)
     }
 }
 
-// Returns whether deferred stacks are waiting for another round.
-private boolean runRound(Map request, Map approval, String label) {
+// Returns the plan, which says whether anything waits for another round.
+private Map runRound(Map request, Map approval, String label) {
     String suffix = request.round > 1 ? " (round ${request.round})" : ''
     Map plan = null
     stage("Dry Run${suffix}") {
@@ -37,15 +37,15 @@ private boolean runRound(Map request, Map approval, String label) {
         }
     }
     if (!plan.needsApproval) {
-        return false
+        return plan
     }
     stage("User Approval${suffix}") {
         plan = tfgateApprove(approval + [plan: plan])
     }
     stage("Apply${suffix}") {
         node(label) {
-            tfgateApply(plan: plan)
+            plan = tfgateApply(plan: plan)
         }
     }
-    return plan.deferred.size() > 0
+    return plan
 }

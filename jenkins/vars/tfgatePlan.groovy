@@ -1,5 +1,5 @@
 Map call(Map given = [:]) {
-    Map plan = tfgateSupport.options('tfgatePlan', tfgateSupport.planDefaults() + [source: null, round: 1], given)
+    Map plan = tfgateSupport.options('tfgatePlan', tfgateSupport.planDefaults() + [source: null, round: 1, applied: []], given)
     if (!['plan', 'apply', 'destroy'].contains(plan.action)) {
         error "The action must be plan, apply or destroy, not '${plan.action}'"
     }
@@ -17,7 +17,9 @@ Map call(Map given = [:]) {
                 error "The playbook's plan does not fit the action ${plan.action}: its Terraform task must take its state from tf_state"
             }
             plan += report.subMap(['changed', 'counts', 'digest', 'deferred'])
-            plan.needsApproval = plan.changed && plan.action != 'plan'
+            // A play that an earlier round stopped must still run to its end.
+            boolean unfinished = plan.round > 1 && (plan.playbook || !plan.deployment)
+            plan.needsApproval = (plan.changed || unfinished) && plan.action != 'plan'
             publish(plan)
         } finally {
             // The plan holds secrets.

@@ -52,6 +52,8 @@ Map runPlaybook(Map plan, String digest) {
     withEnv([
         "TFGATE_APPROVAL_DIR=${folder}/.tfgate/approval",
         "TFGATE_APPROVED_DIGEST=${digest}",
+        "TFGATE_APPLIED=${(plan.applied ?: []).join(' ')}",
+        "TFGATE_COMMIT=${plan.source.commit ?: ''}",
         "TFGATE_PLAYBOOK=${plan.playbook ?: plan.deployment ? 'tfgate.terraform.stacks' : 'site.yml'}",
         "TFGATE_INVENTORY=${plan.inventory}",
         "TFGATE_REQUIREMENTS=${plan.requirements}",
@@ -63,14 +65,31 @@ Map runPlaybook(Map plan, String digest) {
             sh 'ansible-galaxy collection install -r "$TFGATE_REQUIREMENTS" -p .tfgate/collections'
         }
         String command = 'ansible-playbook -e @.tfgate/vars.json ${TFGATE_INVENTORY:+-i "$TFGATE_INVENTORY"}'
-        withCredentials(plan.credentials) {
-            sh "${command}${digest ? '' : ' --check --diff'} -- \"\$TFGATE_PLAYBOOK\""
+        withEnv(digest || !plan.playbook && plan.deployment ? [] : ["ANSIBLE_CALLBACKS_ENABLED=${callbacks()}"]) {
+            withCredentials(plan.credentials) {
+                sh "${command}${digest ? '' : ' --check --diff'} -- \"\$TFGATE_PLAYBOOK\""
+            }
         }
     }
     if (!fileExists('.tfgate/approval/result.json')) {
         error 'The playbook ran no tfgate task on this agent'
     }
     return parse(readFile(file: '.tfgate/approval/result.json', encoding: 'UTF-8'))
+}
+
+// Ours lists the other tasks in the report. The variable replaces those of ansible.cfg, so it names them too.
+private String callbacks() {
+    sh 'ansible-config dump --only-changed --format json >.tfgate/settings.json'
+    String settings = readFile(file: '.tfgate/settings.json', encoding: 'UTF-8')
+    sh 'rm .tfgate/settings.json'
+    return (enabledCallbacks(settings) + ['tfgate.terraform.pipeline']).join(',')
+}
+
+@NonCPS
+private List enabledCallbacks(String json) {
+    List names = []
+    new JsonSlurper().parseText(json).findAll { it.name == 'CALLBACKS_ENABLED' }.each { names += it.value.collect { name -> name } }
+    return names
 }
 
 // Ansible would evaluate {{ }} in an extra variable.

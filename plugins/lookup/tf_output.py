@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import json
-import subprocess
-import tempfile
 from typing import Any
 
-from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils.binary import binary_for, local_platform
+from ..plugin_utils.binary import ask
 from ..plugin_utils.binary_action import plain
 
 DOCUMENTATION = """
@@ -49,16 +45,5 @@ class LookupModule(LookupBase):
             "_ansible_check_mode": bool((variables or {}).get("ansible_check_mode")),
         }
         if not terms:
-            return [read({**options, **envelope})["outputs"]]
-        return [read({**options, **envelope, "name": term})["value"] for term in terms]
-
-
-def read(arguments: dict[str, Any]) -> dict[str, Any]:
-    with tempfile.NamedTemporaryFile("w") as file:
-        json.dump(plain(arguments), file)
-        file.flush()
-        answer = subprocess.run([binary_for(local_platform()), file.name], stdout=subprocess.PIPE, check=True)
-    result = json.loads(answer.stdout)
-    if result.get("failed"):
-        raise AnsibleLookupError(result["msg"])
-    return result
+            return [ask(plain({**options, **envelope}))["outputs"]]
+        return [ask(plain({**options, **envelope, "name": term}))["value"] for term in terms]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import difflib
 import re
+import subprocess
 from pathlib import Path
 from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 from ansible.utils.vars import load_extra_vars
+
+from ..plugin_utils.binary import binary_for, local_platform
 
 DOCUMENTATION = """
 name: unused_extra_vars
@@ -46,6 +48,7 @@ class LookupModule(LookupBase):
 
 
 def complaint(name: str, known: list[str]) -> str:
-    near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
-    hint = f"did you mean {near[0]}?" if near else f"it takes {', '.join(known)}."
+    command = [str(binary_for(local_platform())), "--internal-near", name, *known]
+    near = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+    hint = f"did you mean {near}?" if near else f"it takes {', '.join(known)}."
     return f"This playbook has no variable {name}; {hint}"

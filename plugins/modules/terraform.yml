@@ -6,7 +6,7 @@ DOCUMENTATION:
   version_added: 1.0.0
   author: The tfgate authors
   description:
-    - Plans the project, asks the gate (O(check_destroy) and O(forbid)), and applies that very plan.
+    - Plans the project, asks the gate (O(check_destroy), O(forbid) and O(policies)), and applies that very plan.
     - In check mode nothing is applied, and RV(outputs) holds the planned values, with typed stubs for unknown ones.
     - It takes every option of C(community.general.terraform) and C(cloud.terraform.terraform).
     - Init runs when it is needed, and only then.
@@ -133,17 +133,28 @@ DOCUMENTATION:
       elements: dict
       suboptions:
         address:
-          description: A resource or module address, which covers its instances. C(*) matches any text.
+          description: A resource or module address, which covers its instances at every level. C(*) matches any text.
           type: str
           required: true
         operations:
-          description: What to refuse. By default, all three.
+          description: What to refuse. By default, all of them. V(invoke) is the call of an C(action) block.
           type: list
           elements: str
-          choices: [create, update, delete]
+          choices: [create, update, delete, invoke]
         provider:
           description: Only resources of this provider, such as C(aws) or C(hashicorp/aws).
           type: str
+    policies:
+      description:
+        - Folders of Rego, relative to the project. The program C(conftest) judges each plan's JSON by them, in all namespaces.
+        - A denial refuses the plan, and a warning warns. A policy that cannot run is an error.
+      type: list
+      elements: path
+      version_added: 1.1.0
+    report:
+      description: A report to write, relative to the project. Its name ends in C(.md), C(.html) or C(.json).
+      type: path
+      version_added: 1.1.0
     targets:
       description: Plan only these addresses (C(-target)).
       type: list
@@ -177,7 +188,9 @@ DOCUMENTATION:
         apply: {description: The limit for the apply., type: str}
         destroy: {description: The limit for applying a destruction. By default that of the apply., type: str}
     extra_args:
-      description: Further flags for each command. They show in C(ps), so keep secrets out.
+      description:
+        - Further flags for each command. They show in C(ps), so keep secrets out.
+        - A flag of the apply that only a plan obeys, such as C(-target), goes to the plan.
       type: dict
       suboptions:
         init: {description: Flags for C(init)., type: list, elements: str}
@@ -220,7 +233,7 @@ EXAMPLES: |
 RETURN:
   outputs:
     description:
-      - Each output as C({value, type, sensitive}). When nothing is applied, these are the planned values.
+      - Each output as C({value, type, sensitive}). When nothing is applied, these are the planned values, or for a destroy the present ones.
       - An unknown part is a stub of its own type, and the output has C(stub=true). Null outputs are absent.
     returned: success
     type: dict
@@ -241,8 +254,10 @@ RETURN:
       import: {description: Resources to import., type: int}
       move: {description: Resources that change their address., type: int}
       forget: {description: Resources that leave the state and live on., type: int}
+      invoke: {description: Actions to invoke., type: int}
+      has_changes: {description: "Whether the plan does anything, even if all counts are zero.", type: bool}
       resources:
-        description: C({address, action}), the action being create, update, delete, replace, read, import, move or forget.
+        description: C({address, action}), the action being create, update, delete, replace, read, import, move, forget or invoke.
         type: list
         elements: dict
       text: {description: Terraform's readable plan., type: str}
@@ -261,6 +276,15 @@ RETURN:
     description: The value of O(state).
     returned: success
     type: str
+  state_address:
+    description: Where the state is.
+    returned: once the project is initialised
+    type: str
+  deferred:
+    description: Under a pipeline, names this task if it waits for a later round.
+    returned: once the project is initialised
+    type: list
+    elements: str
   workspace:
     description: The workspace that was used.
     returned: success

@@ -6,8 +6,7 @@ DOCUMENTATION:
   author: The tfgate authors
   description:
     - Runs the command under the file's key C(gitops), or that of a terracd file, unless the run is not due or another is under way.
-    - Use it through the role C(terraform_gitops), which adds jitter, etcd, hooks and metrics.
-      Alone, it runs the command and keeps its record in a file.
+    - It sleeps the jitter, takes the lock, keeps the record, pushes the metrics and calls the hook.
   attributes:
     check_mode:
       description: Plans, even if the run is not due. It runs no hook, writes no record and pushes nothing.
@@ -35,15 +34,13 @@ DOCUMENTATION:
     hide_sensitive_outputs: {description: Leave the values of sensitive outputs out of the result., type: bool, default: false}
     binary_path: {description: "The program to run. By default C(terraform), else C(tofu).", type: path}
     step:
-      description:
-        - For the role. V(start) sleeps the jitter, V(run) runs the command, and V(finish) runs the hook's command.
-        - V(start) and V(finish) return HTTP requests, credentials included, so they need C(no_log).
+      description: Deprecated. V(run) makes the whole run, and the others do nothing.
       type: str
       choices: [start, run, finish]
       default: run
-    run_id: {description: For the role. What V(start) returned., type: str}
-    etcd_answers: {description: For the role. What its requests to etcd registered., type: list, elements: dict}
-    outcome: {description: For the role. What V(run) returned., type: dict}
+    run_id: {description: "Deprecated, and without effect.", type: str}
+    etcd_answers: {description: "Deprecated, and without effect.", type: list, elements: dict}
+    outcome: {description: Deprecated. The step V(finish) returns it., type: dict}
 
 EXAMPLES: |
   - name: Apply, if that is due
@@ -58,7 +55,7 @@ EXAMPLES: |
 RETURN:
   outcome:
     description: How the run ended.
-    returned: once the stacks are assembled, or the run is skipped
+    returned: once the file is read
     type: dict
     contains:
       result: {description: "One of success, failure and skip.", type: str}
@@ -71,3 +68,13 @@ RETURN:
     description: A table of the stacks, or the reason for skipping the run.
     returned: with RV(outcome)
     type: str
+  notes:
+    description: What went wrong with a hook or with the push of metrics.
+    returned: with RV(outcome)
+    type: list
+    elements: str
+  log:
+    description: The summary, the notes and the result, as lines. A skipped run has one.
+    returned: with RV(outcome)
+    type: list
+    elements: str

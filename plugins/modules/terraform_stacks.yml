@@ -34,7 +34,9 @@ DOCUMENTATION:
       type: bool
       default: false
     environments:
-      description: Only these environments, with the global stacks. A destroy leaves the global stacks.
+      description:
+        - Only these environments, with the global stacks. A destroy leaves the global stacks.
+        - Here and in O(stacks), an empty string is refused. An empty list selects all, with a warning, and is refused for a destroy.
       type: list
       elements: str
     stacks:
@@ -44,11 +46,20 @@ DOCUMENTATION:
     plan_dir:
       description:
         - The folder of a round, relative to O(base_path). It holds secrets in clear, until a successful apply removes the round.
-        - Check mode reports on the round in it, or writes one if there is none.
+        - Check mode reports on the round in it, or writes one if there is none with anything to apply.
       type: path
     plan_digest:
       description: Apply the round only if its RV(digest) is this one.
       type: str
+    require_digest:
+      description: Refuse to apply a round without O(plan_digest), so that a forgotten O(state=planned) applies nothing.
+      type: bool
+      default: false
+      version_added: 1.1.0
+    report:
+      description: A report to write, relative to O(base_path). Its name ends in C(.md), C(.html) or C(.json).
+      type: path
+      version_added: 1.1.0
     max_parallel:
       description: How many stacks run at once.
       type: int
@@ -101,15 +112,16 @@ EXAMPLES: |
 
 RETURN:
   stacks:
-    description: Each selected stack, by id. An id is C(ENV/NAME), or C(NAME) for a global stack or with no environments.
+    description: Each selected stack, and each orphan, by id. An id is C(ENV/NAME), or C(NAME) for a global stack or with no environments.
     returned: once the stacks are assembled
     type: dict
     contains:
-      status: {description: "One of unchanged, ready, applied, deferred, failed, blocked and skipped.", type: str}
+      status: {description: "One of unchanged, ready, applied, deferred, failed, blocked, skipped and orphaned.", type: str}
       changed: {description: Whether the stack changed or would change., type: bool}
       outputs: {description: "As M(tfgate.terraform.terraform) returns them.", type: dict}
       plan: {description: "As M(tfgate.terraform.terraform) returns it, or null. A deferred stack's is a preview.", type: dict}
       msg: {description: The reason for the status., type: str}
+      state_address: {description: Where its state is., type: str}
       written: {description: "What runs have written into the work folder, as absolute paths. A folder stands for all in it.", type: list, elements: str}
       workdir: {description: "The work folder, with O(keep_workdirs).", type: str}
   deferred:
@@ -118,7 +130,7 @@ RETURN:
     type: list
     elements: str
   digest:
-    description: Covers every saved plan, its files and the outputs that it took. Null without O(plan_dir).
+    description: Covers every saved plan, its files, its env and the outputs that it took. Null without O(plan_dir).
     returned: once the stacks are assembled
     type: str
   summary:

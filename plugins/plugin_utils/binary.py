@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import fcntl
 import hashlib
+import json
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
+from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleError, AnsibleLookupError
 from ansible.utils.display import Display
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -33,6 +36,18 @@ def binary_for(platform: str) -> Path:
         return Path(chosen).resolve()
     prebuilt = ROOT / "bin" / f"tfgate-{platform}"
     return prebuilt if prebuilt.is_file() else from_source(platform)
+
+
+def ask(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Runs the binary on the controller, as a module."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        json.dump(arguments, file)
+        file.flush()
+        answer = subprocess.run([binary_for(local_platform()), file.name], stdout=subprocess.PIPE, check=True)
+    result = json.loads(answer.stdout)
+    if result.get("failed"):
+        raise AnsibleLookupError(result["msg"])
+    return result
 
 
 def from_source(platform: str) -> Path:

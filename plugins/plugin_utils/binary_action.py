@@ -16,6 +16,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
 
+from . import pipeline
 from .binary import binary_for, local_platform, platform_of
 from .progress import Follower
 
@@ -58,13 +59,11 @@ class BinaryAction(ActionBase):
         task_vars = task_vars or {}
         result = super().run(tmp, task_vars)
         arguments = plain(self.arguments(task_vars))
-        if os.environ.get("TFGATE_APPROVAL_DIR"):
-            # Passed as an argument, since sudo and SSH drop the environment.
-            arguments["_tfgate_approval"] = {
-                "dir": os.environ["TFGATE_APPROVAL_DIR"],
-                "digest": os.environ.get("TFGATE_APPROVED_DIGEST", ""),
-                "workspace": os.environ.get("WORKSPACE", ""),
-            }
+        arguments["_tfgate_task"], arguments["_tfgate_host"] = plain(
+            [self._task.name or "", task_vars.get("inventory_hostname", "")]
+        )
+        if approval := pipeline.approval():
+            arguments["_tfgate_approval"] = approval
         in_background = bool(self._task.async_val)
         try:
             self._make_tmp_path()
@@ -81,7 +80,7 @@ class BinaryAction(ActionBase):
         finally:
             if not in_background:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-        return result
+        return {**result, **pipeline.stop_result()}
 
     def _compute_environment_string(self, raw_environment_out: dict[str, str] | None = None) -> str:
         environment = super()._compute_environment_string(raw_environment_out)

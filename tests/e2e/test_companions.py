@@ -135,4 +135,9 @@ def test_terraform_install(box, product, folder):
         box.playbook(tasks, "--check", vars=settings, ansible="2.15" if product == "tofu" else "2.20")
     assert box.run(box.root / f"tools/{product}-1.9.8/{product}").stdout == "installed\n"
     assert box.playbook(tasks, vars=settings | {"terraform_install_version": "1.9.8"}).changed == 0
+    facts = [{"set_fact": {"ansible_hostname": "web1", "cacheable": True}}, tasks[0] | {"delegate_to": "localhost"}]
+    elsewhere = {"terraform_install_mirror": f"file://{box.root}/mirror", "terraform_install_dir": f"{box.root}/again"}
+    for path, content in files.items():
+        box.write(f"mirror{path}", "").write_bytes(content)
+    box.playbook([*facts, {"assert": {"that": "ansible_facts.hostname == 'web1'"}}], vars=settings | elsewhere)
     assert "no exact version" in box.playbook(tasks, vars={"terraform_install_version": "latest"}, ok=False).text

@@ -1,14 +1,16 @@
 """What the GitOps role says over HTTP and to hooks: etcd, the Pushgateway, and each result's hook."""
 
 import json
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import secure_servers, servers
-from support.gitops import configure
+from support.gitops import configure, iterate
 from support.projects import ONE
 from support.sandbox import wait_for
+from support.tools import tfgate_binary
 
 STATE = "state/terraform.tfstate"
 BROKEN = ONE + 'output "broken" { value = file("missing") }'
@@ -83,6 +85,26 @@ def test_overlapping_runs_on_two_machines_do_not_both_apply(box, certificates):
         assert "holds etcd's key /cd/tfgate/config/lock" in second.stdout
         assert (first.result().changed, second.changed) == (1, 0)
         assert list(etcd.content()) == ["/cd/tfgate/config/record"]
+
+
+def test_sigterm_frees_the_lock_in_etcd(box, certificates):
+    with secure_servers.etcd(box.root, certificates, "mtls") as etcd:
+        configure(box, command="wait", state_store=store(etcd))
+        command = [tfgate_binary(), box.arguments_file("terraform_gitops", {"src": box.root / "config.yml"})]
+        with subprocess.Popen(command, env=box.env, stdout=subprocess.PIPE) as module:
+            wait_for(etcd.content, "the lock")
+            module.terminate()
+            assert json.load(module.stdout)["outcome"]["result"] == "failure"
+        assert etcd.content() == {}
+
+
+def test_the_steps_of_the_released_role_still_make_one_run(box):
+    configure(box, termination_hooks={"success": {"command": {"command": "sh", "args": ["-c", "echo >>calls"]}}})
+    started = iterate(box, step="start")
+    ran = iterate(box, run_id=started["run_id"], etcd_answers=[])
+    finished = iterate(box, step="finish", run_id=started["run_id"], outcome=ran["outcome"])
+    assert ran["changed"] and finished["outcome"]["result"] == "success" and finished["deprecations"]
+    assert (box.root / "calls").read_text() == "\n"
 
 
 def test_a_run_stops_when_its_lock_runs_out(box, certificates):

@@ -144,7 +144,6 @@ def test_another_repository_with_credentials_providers_and_drift(box):
 @pytest.mark.parametrize(
     ("tasks", "message"),
     [
-        ([TASK, TASK], "an approval covers one task"),
         ([TASK | {"check_mode": False}], "nothing is approved yet"),
         ([{MODULE: TASK[MODULE] | {"state": "absent"}}], "must take its state from tf_state"),
         ([{MODULE: TASK[MODULE] | {"backend_config": {}}}], "which the next build may lack"),

@@ -6,7 +6,7 @@ import json
 import pytest
 from support import servers
 from support.projects import ONE
-from support.sandbox import resource_names
+from support.sandbox import Sandbox, resource_names
 from support.terraform_cloud import HOST, TerraformCloud
 
 
@@ -46,6 +46,15 @@ def test_runs_on_the_server_get_variables_by_file_and_save_no_plan(box):
         dry = box.module(check=True, variables={"text": "sent"})
         assert dry["changed"] and "1 to add" in dry["plan"]["text"] and "does not hand over" in dry["warnings"][0]
         assert json.loads(cloud.uploads[0]["zz-tfgate.auto.tfvars.json"]) == {"text": "sent"}
+        assert "beats the task's" in dry["warnings"][1]
         assert "the plan cannot be saved" in box.refusal(state="planned", plan_file="p")
         assert "cannot judge" in box.refusal(check_destroy=True)
     assert not list(box.project.glob("*.tfvars.json"))
+
+
+def test_a_dry_run_of_a_cloud_block_is_speculative(tmp_path):
+    box = Sandbox(tmp_path, "terraform")
+    with serving(box, TerraformCloud("app", runs_remotely=True), "cloud", 'name = "app"') as cloud:
+        dry = box.module(check=True, check_destroy=True)
+    assert dry["changed"] and dry["stubbed_outputs"] == ["text"] and "cannot judge a speculative" in dry["warnings"][1]
+    assert cloud.speculative == [True]

@@ -8,10 +8,6 @@ from support.sandbox import resource_names, statuses, values, wait_for
 from support.tools import tfgate_binary
 
 
-def deploy(box, stacks, **top):
-    box.write("deployment.yml", {"name": "d", "stacks": stacks} | top)
-
-
 def test_sources_merge_and_relative_paths_work(both):
     both.write("repo/rds/main.tf", 'module "m" { source = "../modules/m" }\noutput "data" { value = module.m.data }')
     both.write("repo/modules/m/main.tf", 'output "data" { value = file("${path.module}/../../data.txt") }')
@@ -19,7 +15,7 @@ def test_sources_merge_and_relative_paths_work(both):
     both.commit(both.root / "repo")
     both.write("overlay/file.tf", 'resource "local_file" "f" {\n filename = "out.txt"\n content = "x"\n}')
     sources = [{"git": {"url": "repo", "ref": "main", "path": "rds"}}, {"dir": "overlay"}]
-    deploy(both, {"db": {"sources": sources}})
+    both.deploy({"db": {"sources": sources}})
     assert values(both.stacks()["stacks"]["db"]["outputs"]) == {"data": "from git"}
     commands = both.count_processes()
     both.stacks()
@@ -33,7 +29,7 @@ def test_sources_merge_and_relative_paths_work(both):
 def test_plain_terraform_works_in_a_kept_folder(both):
     both.write("s/main.tf", ONE)
     defaults = {"workspace_per_environment": True, "variables": {"text": "${not.evaluated}"}}
-    deploy(both, {"s": {"path": "s"}}, environments={"dev": {}}, defaults=defaults)
+    both.deploy({"s": {"path": "s"}}, environments={"dev": {}}, defaults=defaults)
     folder = both.stacks(keep_workdirs=True)["stacks"]["dev/s"]["workdir"]
     assert both.cli("workspace", "show", cwd=folder).strip() == "dev"
     assert "No changes" in both.cli("plan", cwd=folder)
@@ -46,7 +42,7 @@ def test_runway_conventions(box):
     for name in ("backend.hcl", "backend-eu.tfvars", "backend-prod.hcl", "backend-prod-eu.tfvars"):
         box.write(f"s/{name}", f'path = "../states/{name}"')
     environments = {"dev": {}, "prod": {}, "none": {}}
-    deploy(box, {"s": {"path": "s"}}, environments=environments, defaults={"region": "eu", "skip_unconfigured": True})
+    box.deploy({"s": {"path": "s"}}, environments=environments, defaults={"region": "eu", "skip_unconfigured": True})
     result = box.stacks()
     assert statuses(result) == {"dev/s": "applied", "prod/s": "applied", "none/s": "skipped"}
     texts = {p.name: json.loads(p.read_text())["outputs"]["text"]["value"] for p in box.root.glob("states/*vars")}
@@ -55,7 +51,7 @@ def test_runway_conventions(box):
 
 def test_state_is_never_shared_or_left_behind(box):
     box.write("s/main.tf", ONE + 'terraform {\n backend "local" { path = "one" }\n}')
-    deploy(box, {"s": {"path": "s"}}, environments={"dev": {}, "prod": {}})
+    box.deploy({"s": {"path": "s"}}, environments={"dev": {}, "prod": {}})
     assert "dev/s and prod/s would share one state" in box.stacks(ok=False, environments=["dev"])["msg"]
     box.write("s/main.tf", ONE)
     box.module(project_path="s")
@@ -74,7 +70,7 @@ def test_generated_providers_and_roles(box, aws):
         "providers": {"aws": provider},
         "assume_role": {"role_arn": "arn:aws:iam::123456789012:role/deployer", "external_id": "outside"},
     }
-    deploy(box, {"s": {"path": "s"}}, defaults=defaults)
+    box.deploy({"s": {"path": "s"}}, defaults=defaults)
     planned = box.stacks(check=True, keep_workdirs=True)["stacks"]["s"]
     assert "assumed-role/deployer" in planned["outputs"]["arn"]["value"]
     with open(planned["workdir"] + "/.terraform/terraform.tfstate") as record:
@@ -93,8 +89,10 @@ def test_bootstrap_survives_an_interrupt_before_the_move(both, aws):
     both.write("app/main.tf", ONE + S3_BACKEND)
     config = {"bucket": bucket, "region": "us-east-1", "use_path_style": True, "use_lockfile": True}
     stacks = {"app": {"path": "app"}, "state": {"path": "state", "bootstrap": True}}
-    deploy(both, stacks, defaults={"backend": {"type": "s3", "config": config}})
-    assert statuses(both.stacks(check=True)) == {"state": "ready", "app": "deferred"}
+    both.deploy(stacks, defaults={"backend": {"type": "s3", "config": config}})
+    first = both.stacks(check=True)
+    assert statuses(first) == {"state": "ready", "app": "deferred"} and "warnings" not in first
+    assert first["stacks"]["app"]["plan"]["add"] == 1
 
     def interrupt_the_push_after(command):
         sign = both.root / "pushing"
@@ -115,4 +113,5 @@ def test_bootstrap_survives_an_interrupt_before_the_move(both, aws):
     assert not list(both.root.rglob("bootstrap.tfstate"))
     both.stacks(state="absent")
     kept = {key: resource_names(state) for key, state in aws.objects(bucket).items()}
+    assert kept.pop("d/tfgate.ledger.d/terraform.tfstate") == []
     assert kept == {"d/state/terraform.tfstate": ["bucket"], "d/app/terraform.tfstate": []}

@@ -14,10 +14,6 @@ from support.sandbox import resource_names, statuses, values, wait_for
 from support.tools import BINARIES, tfgate_binary
 
 
-def deploy(box, stacks, name="deployment.yml", **top):
-    return box.write(name, {"name": "d", "stacks": stacks} | top)
-
-
 def run_of(command, name="run", trigger='"once"'):
     provisioner = f'provisioner "local-exec" {{ command = {json.dumps(command)} }}'
     return f'resource "terraform_data" "{name}" {{\n triggers_replace = {trigger}\n {provisioner}\n}}\n'
@@ -38,7 +34,7 @@ def test_a_converged_project_that_reads_its_parent_stays_converged(both):
         resource "terraform_data" "user" { for_each = fileset("${path.module}/..", "**/a*.yml") }""")  # fmt: skip
     both.cli("init", cwd=both.root / "app")
     both.cli("apply", "-auto-approve", cwd=both.root / "app")
-    deploy(both, {"app": {"path": "app"}})
+    both.deploy({"app": {"path": "app"}})
     assert statuses(both.stacks()) == statuses(both.stacks()) == {"app": "unchanged"}
 
 
@@ -56,7 +52,7 @@ def test_a_stack_reads_what_an_earlier_one_has_just_written(box):
           config  = { path = "../.tfgate/state/d/net/terraform.tfstate" }
         }
         output "seen" { value = [data.terraform_remote_state.net.outputs.id, var.given] }""")  # fmt: skip
-    deploy(box, {"net": {"path": "net"}, "app": {"path": "app", "after": "net"}})
+    box.deploy({"net": {"path": "net"}, "app": {"path": "app", "after": "net"}})
     assert values(box.stacks()["stacks"]["app"]["outputs"]) == {"seen": ["n-1", "by net"]}
 
 
@@ -69,7 +65,7 @@ def test_a_version_manager_finds_its_file(box):
     box.write("legacy/.terraform-version", str(BINARIES["terraform-1.5"]))
     for folder in ("top", "legacy/db"):
         box.write(f"{folder}/main.tf", 'resource "terraform_data" "a" {}')
-    deploy(box, {"top": {"path": "top"}, "db": {"path": "legacy/db"}})
+    box.deploy({"top": {"path": "top"}, "db": {"path": "legacy/db"}})
     box.stacks()
     assert [json.loads(box.stack_state(name))["terraform_version"] for name in ("top", "db")] == ["1.15.5", "1.5.7"]
 
@@ -80,11 +76,11 @@ def test_link_loops_cost_nothing_and_validate_obeys_sigterm(box):
         (box.root / f"a/{package}/node_modules").mkdir(parents=True)
         for other in "xyz":
             (box.root / f"a/{package}/node_modules/{other}").symlink_to(f"../../{other}")
-    source = deploy(box, {"a": {"path": "a"}})
+    source = box.deploy({"a": {"path": "a"}})
     assert "is valid" in box.run(tfgate_binary(), "validate", source).stdout
 
     box.script("bin/git", f"touch {box.root}/fetching; exec sleep 200")
-    deploy(box, {"a": {"sources": [{"git": {"url": "repo"}}]}})
+    box.deploy({"a": {"sources": [{"git": {"url": "repo"}}]}})
     environment = box.env | {"PATH": f"{box.root}/bin:{box.env['PATH']}"}
     with subprocess.Popen([tfgate_binary(), "validate", source], env=environment, stderr=subprocess.PIPE) as validate:
         wait_for((box.root / "fetching").exists, "the fetch")
@@ -104,7 +100,7 @@ def test_written_files_are_kept_across_rounds_and_each_environment_has_its_own(b
         """ + run_of("echo $NAME | tee id_rsa >big.bin"))  # fmt: skip
     environments = {name: {"env": {"NAME": name}} for name in ("dev", "prod")}
     for version in (1, 2):
-        deploy(box, {"a": {"path": "a", "variables": {"v": version}}}, environments=environments)
+        box.deploy({"a": {"path": "a", "variables": {"v": version}}}, environments=environments)
         applied = approve(box, box.stacks(state="planned", plan_dir="plans"))
     assert "/a/id_rsa" in applied["summary"] and "warnings" not in applied
     result = box.stacks()
@@ -122,7 +118,7 @@ def test_a_file_outside_lands_and_goes_as_with_plain_terraform(box):
           filename = each.key
           content  = "web1"
         }""")  # fmt: skip
-    deploy(box, {"app": {"path": "app"}})
+    box.deploy({"app": {"path": "app"}})
     box.stacks()
     assert (box.root / "inventory/hosts").read_text() == (box.root / "beside").read_text() == "web1"
     assert not box.stacks()["changed"]
@@ -144,7 +140,7 @@ def test_a_ref_or_a_moved_checkout_keeps_the_folder_and_its_guards(box):
         def run(ref, checkout="one", **options):
             stack = {"sources": [{"git": {"url": str(repo), "ref": ref, "path": "app"}}]}
             stack["backend"] = {"type": "http", "config": {"address": f"{url}/app", "retry_max": 0}}
-            return box.stacks(src=deploy(box, {"app": stack}, f"{checkout}/deployment.yml"), **options)
+            return box.stacks(src=box.deploy({"app": stack}, f"{checkout}/deployment.yml"), **options)
 
         written = run(first)["stacks"]["app"]["written"]
         states.refuse_writes = True
@@ -159,7 +155,7 @@ def test_a_ref_or_a_moved_checkout_keeps_the_folder_and_its_guards(box):
 
 def test_local_state_follows_a_moved_checkout(box):
     box.write("one/app/main.tf", run_of("echo key >id_rsa") + 'resource "null_resource" "a" {}')
-    box.stacks(src=deploy(box, {"app": {"path": "app"}}, "one/deployment.yml"))
+    box.stacks(src=box.deploy({"app": {"path": "app"}}, "one/deployment.yml"))
     (box.root / "one").rename(box.root / "two")
     result = box.stacks(src=box.root / "two/deployment.yml")
     assert not result["changed"] and result["stacks"]["app"]["written"][0].endswith("/two/app/id_rsa")
@@ -168,7 +164,7 @@ def test_local_state_follows_a_moved_checkout(box):
 def test_only_a_folder_of_ours_gets_a_gitignore(box):
     box.write("a/main.tf", 'resource "terraform_data" "a" {}')
     box.write("build/.gitignore", "my rules")
-    deploy(box, {"a": {"path": "a"}}, work_dir="build")
+    box.deploy({"a": {"path": "a"}}, work_dir="build")
     box.commit(box.root)
     box.stacks(check=True)
     assert box.run("git", "status", "--porcelain").stdout == ""
@@ -205,7 +201,7 @@ def test_a_round_applies_the_archive_that_its_plan_made(box, archive, where):
         box.write("module/main.tf", ARCHIVE % archive)
         box.commit(box.root / "module")
         box.write("one/app/main.tf", f'module "m" {{ source = "git::file://{box.root}/module" }}')
-    source = deploy(box, {"app": {"path": "app"}}, "one/deployment.yml", state_dir=str(box.root / "state"))
+    source = box.deploy({"app": {"path": "app"}}, "one/deployment.yml", state_dir=str(box.root / "state"))
     planned = box.stacks(src=source, state="planned", plan_dir=box.root / "plans")
     box.write("one/src/f.txt", "later")
     box.stacks(src=source, check=True)
@@ -219,7 +215,7 @@ def test_environments_never_apply_each_others_archive(box):
     box.write("src/f.txt", "for ")
     box.write("app/main.tf", ARCHIVE % "../src/f.zip")
     names = ["a", "b", "c"]
-    deploy(box, {"app": {"path": "app"}}, environments={name: {"variables": {"suffix": name}} for name in names})
+    box.deploy({"app": {"path": "app"}}, environments={name: {"variables": {"suffix": name}} for name in names})
     box.stacks()
     assert [deployed(box.root / f"deployed-{name}") for name in names] == [f"for {name}" for name in names]
 
@@ -239,7 +235,7 @@ def test_a_named_file_outside_is_taken_as_it_was_or_refused(box):
         locals { up = "${path.module}/.." }
         module "m" { source = "../modules/m" }""")  # fmt: skip
     (box.root / "app/link").symlink_to("../lib/linked.sh")
-    deploy(box, {"app": {"path": "app"}})
+    box.deploy({"app": {"path": "app"}})
     planned = box.stacks(state="planned", plan_dir="plans")
     for name in scripts:
         box.write(name, f"echo edited >>{box.root}/seen")
@@ -254,7 +250,7 @@ def test_a_round_is_applied_on_the_commit_that_it_was_planned_on(box):
     box.write("repo/app/main.tf", run_of(f"cd ..; cat note >{box.root}/seen"))
     box.write("repo/note", "approved")
     box.commit(box.root / "repo")
-    deploy(box, {"app": {"sources": [{"git": {"url": "repo", "ref": "main", "path": "app"}}]}})
+    box.deploy({"app": {"sources": [{"git": {"url": "repo", "ref": "main", "path": "app"}}]}})
     planned = box.stacks(state="planned", plan_dir="plans")
     box.write("repo/note", "later")
     box.commit(box.root / "repo")
@@ -277,6 +273,6 @@ def test_an_error_names_the_users_path_and_quotes_the_line(box, file, text, plac
     box.write("modules/m/main.tf", 'resource "terraform_data" "a" {}')
     box.write("overlay/more.tf", "")
     box.write(file, text)
-    deploy(box, {"app": {"sources": [{"dir": "stacks/app"}, {"dir": "overlay"}]}})
+    box.deploy({"app": {"sources": [{"dir": "stacks/app"}, {"dir": "overlay"}]}})
     message = box.stacks(ok=False)["msg"]
     assert place in message and f"1: {text}" in message and os.path.join(".tfgate", "work") not in message

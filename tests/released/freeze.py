@@ -1,6 +1,7 @@
 """Packs what a released tfgate stores, for tests/e2e/test_released.py.
 
 Usage, in tests/: python -m released.freeze BINARY ARCHIVE FOLDER. FOLDER is a new one, whose path the files record.
+The Jenkins library beside it is `git archive` of the release's folder jenkins.
 """
 
 import json

@@ -116,6 +116,10 @@ class Sandbox:
         options = {"src": str(self.root / "deployment.yml"), "binary_path": self.binary} | options
         return self.call("terraform_stacks", options, check, ok)
 
+    def deploy(self, stacks, name="deployment.yml", **top):
+        """Writes the deployment named "d"."""
+        return self.write(name, {"name": "d", "stacks": stacks} | top)
+
     def stack_state(self, stack):
         """The state of a stack with no backend, in the deployment named "d"."""
         path = self.root / f".tfgate/state/d/{stack}/terraform.tfstate"

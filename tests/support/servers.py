@@ -5,6 +5,7 @@ import getpass
 import os
 import socket
 import subprocess
+import tempfile
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -162,3 +163,29 @@ class HttpStates:
                 return 403, b""
             self.states[name] = body
         return 200, b""
+
+
+@contextlib.contextmanager
+def postgres():
+    """Yields the port of a server whose user "tfgate" needs no password. It refuses to run as root."""
+    programs, port = max(Path("/usr/lib/postgresql").glob("*/bin")), free_port()
+    as_user = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] if os.geteuid() == 0 else []
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        initdb = [programs / "initdb", "--no-sync", "-A", "trust", "-U", "tfgate", f"{folder}/data"]
+        subprocess.run([*as_user, *initdb], check=True, cwd=folder, stdout=subprocess.DEVNULL)
+        command = [programs / "postgres", "-F", "-D", f"{folder}/data", "-h", "127.0.0.1", "-p", port, "-k", folder]
+        with serving([*as_user, *command], port, Path(folder, "log")):
+            wait_for(lambda: "ready to accept" in Path(folder, "log").read_text(), "PostgreSQL to start")
+            yield port
+
+
+@contextlib.contextmanager
+def gcs(folder):
+    """Yields the address of a fake-gcs-server that has the bucket "states"."""
+    port = free_port()
+    (folder / "gcs/states").mkdir(parents=True)
+    command = [TOOLS / "fake-gcs-server/bin/fake-gcs-server", "-scheme", "http", "-backend", "memory"]
+    command += ["-host", "127.0.0.1", "-port", port, "-public-host", f"127.0.0.1:{port}", "-data", folder / "gcs"]
+    with serving(command, port, folder / "gcs.log"):
+        yield f"http://127.0.0.1:{port}"

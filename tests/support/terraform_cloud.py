@@ -21,6 +21,7 @@ class TerraformCloud:
     def __init__(self, *workspaces, runs_remotely=False):
         self.states = dict.fromkeys(workspaces)
         self.runs_remotely, self.uploads, self.url = runs_remotely, [], ""
+        self.speculative = []
 
     def cli_config(self):
         services = ", ".join(f'"{name}" = "{self.url}/api/v2/"' for name in ("tfe.v2", "tfe.v2.1", "state.v2"))
@@ -59,6 +60,10 @@ class TerraformCloud:
             return [self.workspace(name) for name in self.states]
         if path.startswith("state-versions/"):
             return record("state-versions", "sv-1", status="finalized")
+        if path.endswith("configuration-versions"):
+            self.speculative.append(sent.get("speculative"))
+        if path.endswith("run-events"):
+            return []
         if path.startswith(("runs", "plans", "configuration-versions")) or path.endswith("configuration-versions"):
             return self.run_record(path)
         match = re.fullmatch(r"(?:organizations/org/workspaces/|workspaces/ws-)([\w-]+)/?(.*)", path)
@@ -68,6 +73,8 @@ class TerraformCloud:
         if rest == "state-versions":
             urls = {"hosted_state_upload_url": f"/state/{name}", "hosted_json_state_upload_url": "/json-state"}
             return record("state-versions", "sv-1", **{key: self.url + path for key, path in urls.items()})
+        if rest == "current-state-version-outputs":
+            return []
         if rest == "current-state-version":
             download = f"{self.url}/state/{name}"
             return self.states[name] and record("state-versions", "sv-1", hosted_state_download_url=download)
@@ -78,5 +85,5 @@ class TerraformCloud:
             return record("configuration-versions", "cv-1", status="uploaded", upload_url=f"{self.url}/upload")
         if path.startswith("plans"):
             return record("plans", "plan-1", status="finished", log_read_url=f"{self.url}/log")
-        plan = {"plan": {"data": {"type": "plans", "id": "plan-1"}}}
-        return record("runs", "run-1", plan, status="planned_and_finished", has_changes=True, actions={})
+        links = {"plan": {"data": {"type": "plans", "id": "plan-1"}}}
+        return record("runs", "run-1", links, status="planned_and_finished", has_changes=True, actions={})

@@ -30,12 +30,13 @@ def base_environment():
     config.write_text(f'provider_installation {{\n  filesystem_mirror {{\n    path = "{MIRROR}"\n  }}\n}}\n')
     config = config.replace(TOOLS / "mirror.tfrc")
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("TF_", "TFGATE_", "ANSIBLE_", "AWS_"))}
+    on_path = (DEFAULT_TOOL, "test", "conftest")
     go = json.loads(subprocess.check_output(["go", "env", "-json", "GOCACHE", "GOMODCACHE"]))
     return (
         inherited
         | go
         | {
-            "PATH": os.pathsep.join([str(TOOLS / DEFAULT_TOOL / "bin"), str(TOOLS / "test/bin"), os.environ["PATH"]]),
+            "PATH": os.pathsep.join([*(str(TOOLS / name / "bin") for name in on_path), os.environ["PATH"]]),
             "LC_ALL": "C.UTF-8",
             "XDG_CACHE_HOME": str(TOOLS / "cache"),
             "TF_CLI_CONFIG_FILE": str(config),

@@ -10,6 +10,8 @@ argument_specs:
       tf_state: {description: "C(present), C(absent) or C(planned). By default C(present).", type: str}
       tf_plan_file: {description: "The plan to save or apply, relative to the project.", type: str}
       tf_plan_digest: {description: Apply the plan only if this is its digest., type: str}
+      tf_policies: {description: "Folders of Rego, relative to the project, as a list or with commas.", type: raw}
+      tf_report: {description: "A report to write, relative to the project: C(.md), C(.html) or C(.json).", type: str}
       terraform_state:
         description: Fixes the state, whatever O(tf_state) says.
         type: str

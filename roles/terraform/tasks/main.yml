@@ -16,6 +16,8 @@
     binary_path: "{{ terraform_binary_path | default(omit) }}"
     check_destroy: "{{ terraform_check_destroy | default(omit) }}"
     forbid: "{{ terraform_forbid | default(omit) }}"
+    policies: "{{ tf_policies | default(omit) }}"
+    report: "{{ tf_report | default(omit) }}"
     timeouts: "{{ terraform_timeouts | default(omit) }}"
     output_stubs: "{{ terraform_output_stubs | default(omit) }}"
     hide_sensitive_outputs: "{{ terraform_hide_sensitive_outputs | default(omit) }}"

@@ -2,9 +2,11 @@
 - name: Download, verify and unpack
   check_mode: false
   block:
+    # Gathered facts would replace those of the play's host, if the role is delegated.
     - name: Find out the platform
-      ansible.builtin.setup:
-        gather_subset: ["!all", "!min", platform]
+      ansible.builtin.command: uname -sm
+      register: terraform_install_uname
+      changed_when: false
 
     - name: Make the download folder
       ansible.builtin.file:

@@ -7,5 +7,6 @@ terraform_install_exact: "{{ terraform_install_wanted | regex_replace('\uFEFF|#.
 terraform_install_home: "{{ terraform_install_dir }}/{{ terraform_install_product }}-{{ terraform_install_exact }}"
 terraform_install_release: "{{ terraform_install_mirror.rstrip('/') }}/{{ 'v' if terraform_install_product == 'tofu' else ''
   }}{{ terraform_install_exact }}/{{ terraform_install_product }}_{{ terraform_install_exact }}"
-terraform_install_platform: "{{ ansible_facts.system | lower }}_{{
-  {'x86_64': 'amd64', 'aarch64': 'arm64'}.get(ansible_facts.architecture, ansible_facts.architecture) }}"
+terraform_install_machine: "{{ terraform_install_uname.stdout.split()[1] }}"
+terraform_install_platform: "{{ terraform_install_uname.stdout.split()[0] | lower }}_{{
+  {'x86_64': 'amd64', 'aarch64': 'arm64'}.get(terraform_install_machine, terraform_install_machine) }}"

@@ -18,4 +18,5 @@ argument_specs:
       tf_stacks: {description: "Only these stacks, as a list or with commas.", type: raw}
       tf_plan_dir: {description: "The folder of the round to save or apply, relative to the deployment.", type: str}
       tf_plan_digest: {description: The digest of the approved round. Applying a round needs it., type: str}
+      tf_report: {description: "A report to write, relative to the deployment: C(.md), C(.html) or C(.json).", type: str}
       tf_state_dir: {description: Where the stacks with no backend keep their state., type: str}

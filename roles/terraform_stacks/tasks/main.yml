@@ -15,9 +15,9 @@
         environments: "{{ tf_environments | default(omit) }}"
         stacks: "{{ tf_stacks | default(omit) }}"
         plan_dir: "{{ tf_plan_dir | default(omit) }}"
-        # Without this refusal, forgetting tf_state=planned would apply what nobody approved.
-        plan_digest: "{{ tf_plan_digest | default(omit if tf_plan_dir is undefined or tf_state | default('') == 'planned' or ansible_check_mode
-          else undef(hint='with tf_plan_dir, set tf_state=planned to plan, or tf_plan_digest to apply')) }}"
+        plan_digest: "{{ tf_plan_digest | default(omit) }}"
+        require_digest: true
+        report: "{{ tf_report | default(omit) }}"
         state_dir: "{{ tf_state_dir | default(omit) }}"
       register: tf_output
   always:

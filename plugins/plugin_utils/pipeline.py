@@ -1,0 +1,57 @@
+"""What a pipeline tells its tasks, and how the play ends when an apply leaves something deferred."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ansible.executor.task_queue_manager import TaskQueueManager
+
+
+def approval() -> dict[str, Any] | None:
+    """The binary gets this as an argument, since sudo and SSH drop the environment."""
+    env = os.environ
+    if not env.get("TFGATE_APPROVAL_DIR"):
+        return None
+    return {
+        "dir": env["TFGATE_APPROVAL_DIR"],
+        "digest": env.get("TFGATE_APPROVED_DIGEST", ""),
+        "workspace": env.get("WORKSPACE", ""),
+        "build": f"{env.get('JOB_NAME', '')} {env.get('BUILD_NUMBER', '')}".strip(),
+        "applied": env.get("TFGATE_APPLIED", "").split(),
+        "commit": env.get("TFGATE_COMMIT", ""),
+    }
+
+
+def must_stop() -> bool:
+    return bool(os.environ.get("TFGATE_APPROVED_DIGEST")) and Path(os.environ["TFGATE_APPROVAL_DIR"], "stop").exists()
+
+
+def watch_for_stop() -> None:
+    """Ends the run after the result of a task that left something deferred.
+
+    Ansible gives a task no way to end a play that is not a failure, and a failure would run `rescue` and `always`.
+    But the controller imports an action plugin before it runs its first task, and tells its callbacks of each result.
+    """
+    tell_callbacks = TaskQueueManager.send_callback
+
+    def send_callback(manager: Any, event: str, *args: Any, **kwargs: Any) -> Any:
+        told = tell_callbacks(manager, event, *args, **kwargs)
+        if event in ("v2_runner_on_ok", "v2_runner_on_failed") and must_stop():
+            manager.terminate()
+        return told
+
+    TaskQueueManager.send_callback = send_callback
+
+
+WATCHING_PROCESS = os.getpid()
+if os.environ.get("TFGATE_APPROVED_DIGEST") and os.environ.get("TFGATE_APPROVAL_DIR"):
+    watch_for_stop()
+
+
+def stop_result() -> dict[str, Any]:
+    """If only this task's own process has imported us, nobody watches. A host that is unreachable runs nothing more."""
+    if must_stop() and os.getpid() == WATCHING_PROCESS:
+        return {"unreachable": True, "msg": "The play stops here, since the rest waits for the next round."}
+    return {}
