@@ -41,20 +41,23 @@ linters:
         layer-8:
           files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment}/**"]
           deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/forge, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/report, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/stack, desc: import only lower layers}
         layer-9:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack}/**"]
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge}/**"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/bundle, desc: import only lower layers}
         layer-10:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,bundle}/**"]
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle}/**"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/plan$, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/policy, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/workdir, desc: import only lower layers}
         layer-11:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,bundle,plan,policy,workdir}/**"]
+          files:
+            - "**/internal/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,plan,policy,workdir}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/document, desc: import only lower layers}

@@ -17,7 +17,7 @@ demo:
 
 # The tests compare versions, so they use the pinned ones.
 test-tools:
-	@scripts/install-tools test terraform tofu providers terraform-1.5 terraform-0.13 ansible-2.15 conftest fake-gcs-server
+	@scripts/install-tools test terraform tofu providers terraform-1.5 terraform-0.13 ansible-2.15 conftest fake-gcs-server gitea
 	@scripts/install-system-packages
 
 test: test-tools
