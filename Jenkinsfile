@@ -39,7 +39,10 @@ pipeline {
                         source: source,
                         action: params.ACTION,
                         vars: [provider: params.PROVIDER, region: params.REGION, instance_name: params.INSTANCE_NAME],
-                        credentials: credentialsOf(params.PROVIDER),
+                        credentials: credentialsOf(params.PROVIDER, ''),
+                        // Other branches and pull requests only plan, with credentials that can only read.
+                        applyBranches: ['main'],
+                        planCredentials: credentialsOf(params.PROVIDER, '-plan'),
                     )
                 }
             }
@@ -80,12 +83,12 @@ void checkParameters() {
     }
 }
 
-List credentialsOf(String provider) {
+List credentialsOf(String provider, String suffix) {
     if (provider == 'aws') {
-        return [usernamePassword(credentialsId: 'tfgate-aws', usernameVariable: 'AWS_ACCESS_KEY_ID', passwordVariable: 'AWS_SECRET_ACCESS_KEY')]
+        return [usernamePassword(credentialsId: 'tfgate-aws' + suffix, usernameVariable: 'AWS_ACCESS_KEY_ID', passwordVariable: 'AWS_SECRET_ACCESS_KEY')]
     }
     if (provider == 'google') {
-        return [file(credentialsId: 'tfgate-google', variable: 'GOOGLE_APPLICATION_CREDENTIALS')]
+        return [file(credentialsId: 'tfgate-google' + suffix, variable: 'GOOGLE_APPLICATION_CREDENTIALS')]
     }
     return []
 }

@@ -8,20 +8,57 @@ Map call(Map given = [:]) {
         error 'tfgateApprove would hold an agent while a person decides: call it outside node, or in a stage with no agent'
     }
 
-    String later = plan.deferred ? " ${plan.deferred.size()} more ${plan.deployment ? 'stacks' : 'tasks or stacks'} follow, with an approval of their own." : ''
-    Map question = [
-        message: "${plan.action == 'destroy' ? 'Destroy' : 'Apply'}: ${plan.counts}?${later}".toString(),
-        ok: 'Approve',
-        submitterParameter: 'approver',
-    ]
+    // The id is part of the link, so an old link approves no later plan.
+    Map question = [id: "Approve-${plan.id}-${plan.digest}".toString(), message: messageOf(plan), ok: 'Approve', submitterParameter: 'approver']
     if (options.approvers) {
         question.submitter = options.approvers instanceof List ? options.approvers.join(',') : options.approvers
     }
+    List refused = options.fourEyes ? starters() + ['anonymous'] : []
     // A rejection and the timeout both throw, and that must end the build.
     String approver = timeout(time: options.timeoutMinutes, unit: 'MINUTES') {
-        input(question)
+        ask(question, refused)
     }
     echo "${approver} approved plan ${plan.digest}"
     tfgateSupport.describe("approved by ${approver}")
     return plan + [approvedBy: approver]
+}
+
+private String messageOf(Map plan) {
+    List sentences = ["${plan.action == 'destroy' ? 'Destroy' : 'Apply'}: ${plan.counts}?"]
+    if (plan.deferred) {
+        sentences += "${plan.deferred.size()} more ${plan.deployment ? 'stacks' : 'tasks or stacks'} follow, with an approval of their own."
+    }
+    if (!plan.changed) {
+        sentences += "The playbook's other tasks will run."
+    }
+    if (plan.newState) {
+        sentences += 'It starts a new state.'
+    }
+    if (plan.environment) {
+        sentences += "Environment: ${plan.environment}."
+    }
+    sentences += "Commit: ${plan.source.commit}${plan.planBuild ? ', planned by build ' + plan.planBuild : ''}."
+    sentences += "Report: ${env.BUILD_URL ?: ''}artifact/report-${plan.id}/index.html"
+    return sentences.join(' ')
+}
+
+private String ask(Map question, List refused) {
+    for (int attempt = 1; attempt <= 3; attempt++) {
+        String approver = input(question)
+        if (!refused.contains(approver.toLowerCase())) {
+            return approver
+        }
+        echo "${approver} cannot approve: fourEyes needs a person other than the one who started the build"
+    }
+    error 'Nobody else has approved, so nothing was applied'
+}
+
+// Jenkins takes a user's id in any case.
+private List starters() {
+    return userIds(currentBuild.getBuildCauses())
+}
+
+@NonCPS
+private List userIds(List causes) {
+    return causes.findAll { it.userId }.collect { it.userId.toString().toLowerCase() }
 }

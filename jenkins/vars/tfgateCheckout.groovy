@@ -2,11 +2,21 @@
 Map call() {
     Map source = [stash: 'tfgate-source']
     dir('tfgate-checkout') {
-        source.commit = checkout(scm).GIT_COMMIT
-        // Packed by tar, which keeps symbolic links and modes.
-        sh 'git ls-files -z --recurse-submodules >.tfgate-files && tar -czf .tfgate.tgz --null -T .tfgate-files'
+        Map found = checkout(scm)
+        source.commit = found.GIT_COMMIT
+        // Outside a multibranch job it has the remote's name in front.
+        source.branch = env.BRANCH_NAME ?: withoutRemote(found.GIT_BRANCH ?: '')
+        // A pull request is often built as a merge that only this agent has.
+        sh 'git log -1 --format=%P >.tfgate-parents'
+        source.parents = readFile(file: '.tfgate-parents', encoding: 'UTF-8').tokenize()
+        sh 'git clean -ffdxq && git submodule --quiet foreach --recursive git clean -ffdxq'
+        tfgateSupport.pack([])
         stash name: source.stash, includes: '.tfgate.tgz'
     }
     echo "Every stage uses commit ${source.commit}"
     return source
+}
+
+private String withoutRemote(String branch) {
+    return branch.replaceFirst('^(refs/heads/|refs/remotes/[^/]+/|origin/)', '')
 }

@@ -1,12 +1,18 @@
-import groovy.json.JsonOutput
 import groovy.json.JsonSlurper
 
 Map planDefaults() {
-    return [action: 'plan', name: 'plan', playbook: '', deployment: '', inventory: '', requirements: '', vars: [:], credentials: [], drift: false]
+    return [
+        action: 'plan', name: 'plan', playbook: '', deployment: '', inventory: '', requirements: '', vars: [:], credentials: [], drift: false,
+        applyBranches: null, planCredentials: null, runUnchanged: false, planStore: '', planExpiryHours: 24, comment: null, wrapper: null,
+    ]
 }
 
 Map approvalDefaults() {
-    return [approvers: [], timeoutMinutes: 60]
+    return [approvers: [], timeoutMinutes: 60, fourEyes: false]
+}
+
+int applyTimeoutMinutes() {
+    return 720
 }
 
 Map options(String step, Map defaults, Map given) {
@@ -18,13 +24,32 @@ Map options(String step, Map defaults, Map given) {
     return defaults + given
 }
 
+// A playbook would get Ansible's own value in place of a variable with such a name, or lose a function.
+boolean isReserved(String name) {
+    return name ==~ /environment|groups|hostvars|vars|omit|item|play_hosts|playbook_dir|role_(name|names|path|uuid)|lookup|query|q|self|none|true|false/ ||
+        name ==~ /ansible_(check_mode|collection_name|config_file|dependent_role_names|diff_mode|forks|inventory_sources|playbook_python)/ ||
+        name ==~ /ansible_(play_(batch|hosts|hosts_all|name|role_names)|role_names?|run_tags|search_path|skip_tags|verbosity|version)/
+}
+
 void describe(String text) {
     currentBuild.description = currentBuild.description ? "${currentBuild.description}; ${text}" : text
 }
 
-// Each build has a folder of its own, so none removes what a failed apply left.
+// Its name is the same in every build and round, since a playbook may make values from playbook_dir.
 void inBuildFolder(Map plan, Closure body) {
-    String folder = "tfgate-${env.BUILD_NUMBER}-${plan.id}"
+    String folder = "tfgate-work-${plan.name}"
+    withEnv(["TFGATE_FOLDER=${folder}", "TFGATE_ASIDE=tfgate-before-${env.BUILD_NUMBER}-${plan.id}"]) {
+        // What a failed apply left is never removed. A state in it stays where the advice to push it says.
+        sh '''set +x
+            [ -d "$TFGATE_FOLDER" ] || exit 0
+            stranded=$(find "$PWD/$TFGATE_FOLDER" -name errored.tfstate)
+            if [ -n "$stranded" ]; then
+                echo "An earlier apply could not save its state. Push $stranded as the log of that build says, and delete it."
+                exit 1
+            fi
+            echo "The folder of an earlier, failed apply is now $PWD/$TFGATE_ASIDE"
+            mv "$TFGATE_FOLDER" "$TFGATE_ASIDE"'''
+    }
     dir(folder) {
         body()
     }
@@ -39,75 +64,27 @@ void unpack(String name) {
     sh 'chmod 700 . && tar -xzf .tfgate.tgz && rm .tfgate.tgz'
 }
 
-// Runs the dry run or, given a digest, the apply. The module saves, checks and reports the plan in TFGATE_APPROVAL_DIR.
-Map runPlaybook(Map plan, String digest) {
-    Map vars = [tf_state_dir: env.TFGATE_STATE_DIR ?: "${env.HOME}/.local/state/tfgate/${env.JOB_NAME}"] + plan.vars
-    vars.tf_state = plan.action == 'destroy' ? 'absent' : 'present'
-    if (plan.deployment) {
-        vars.deployment = plan.deployment
-    }
-    writeFile file: '.tfgate/vars.json', text: JsonOutput.toJson(untemplated(vars)), encoding: 'UTF-8'
-
-    String folder = pwd()
-    withEnv([
-        "TFGATE_APPROVAL_DIR=${folder}/.tfgate/approval",
-        "TFGATE_APPROVED_DIGEST=${digest}",
-        "TFGATE_APPLIED=${(plan.applied ?: []).join(' ')}",
-        "TFGATE_COMMIT=${plan.source.commit ?: ''}",
-        "TFGATE_PLAYBOOK=${plan.playbook ?: plan.deployment ? 'tfgate.terraform.stacks' : 'site.yml'}",
-        "TFGATE_INVENTORY=${plan.inventory}",
-        "TFGATE_REQUIREMENTS=${plan.requirements}",
-        "ANSIBLE_COLLECTIONS_PATH=${folder}/.tfgate/collections:${env.ANSIBLE_COLLECTIONS_PATH ?: '~/.ansible/collections:/usr/share/ansible/collections'}",
-    ]) {
-        sh 'rm -f .tfgate/approval/result.json && mkdir -p .tfgate/approval'
-        // Apply finds the same collections in the stash.
-        if (plan.requirements && !digest) {
-            sh 'ansible-galaxy collection install -r "$TFGATE_REQUIREMENTS" -p .tfgate/collections'
-        }
-        String command = 'ansible-playbook -e @.tfgate/vars.json ${TFGATE_INVENTORY:+-i "$TFGATE_INVENTORY"}'
-        withEnv(digest || !plan.playbook && plan.deployment ? [] : ["ANSIBLE_CALLBACKS_ENABLED=${callbacks()}"]) {
-            withCredentials(plan.credentials) {
-                sh "${command}${digest ? '' : ' --check --diff'} -- \"\$TFGATE_PLAYBOOK\""
-            }
-        }
-    }
-    if (!fileExists('.tfgate/approval/result.json')) {
-        error 'The playbook ran no tfgate task on this agent'
-    }
-    return parse(readFile(file: '.tfgate/approval/result.json', encoding: 'UTF-8'))
+// Packs the current folder into .tfgate.tgz, with tar, which keeps symbolic links and modes.
+void pack(List leftOut) {
+    String flags = (['./.tfgate.tgz', '.git'] + leftOut).collect { "--exclude='${it}'" }.join(' ')
+    sh "umask 077 && touch .tfgate.tgz && tar -czf .tfgate.tgz ${flags} ."
 }
 
-// Ours lists the other tasks in the report. The variable replaces those of ansible.cfg, so it names them too.
-private String callbacks() {
-    sh 'ansible-config dump --only-changed --format json >.tfgate/settings.json'
-    String settings = readFile(file: '.tfgate/settings.json', encoding: 'UTF-8')
-    sh 'rm .tfgate/settings.json'
-    return (enabledCallbacks(settings) + ['tfgate.terraform.pipeline']).join(',')
+Object readJson(String file) {
+    String text = fileExists(file) ? readFile(file: file, encoding: 'UTF-8') : ''
+    return text ? parse(text) : null
 }
 
 @NonCPS
-private List enabledCallbacks(String json) {
-    List names = []
-    new JsonSlurper().parseText(json).findAll { it.name == 'CALLBACKS_ENABLED' }.each { names += it.value.collect { name -> name } }
-    return names
-}
-
-// Ansible would evaluate {{ }} in an extra variable.
-@NonCPS
-private Object untemplated(Object value) {
-    if (value instanceof Map) {
-        return value.collectEntries { key, entry -> [(key): untemplated(entry)] }
-    }
-    if (value instanceof List) {
-        return value.collect { untemplated(it) }
-    }
-    return value instanceof CharSequence ? [__ansible_unsafe: value.toString()] : value
+private Object parse(String json) {
+    return copy(new JsonSlurper().parseText(json))
 }
 
 // JsonSlurper's own maps cannot be saved between steps.
 @NonCPS
-private Map parse(String json) {
-    return new JsonSlurper().parseText(json).collectEntries { key, value ->
-        [(key): value instanceof List ? value.collect { it } : value]
+private Object copy(Object value) {
+    if (value instanceof Map) {
+        return value.collectEntries { key, entry -> [(key): copy(entry)] }
     }
+    return value instanceof List ? value.collect { copy(it) } : value
 }

@@ -19,6 +19,9 @@ description:
   - The Jenkins library enables it for the dry run. Outside a pipeline it does nothing.
 """
 
+# Ours, and those that change only Ansible's memory.
+UNLISTED = ("tfgate.terraform.terraform", "ansible.builtin.add_host", "ansible.builtin.group_by")
+
 
 class CallbackModule(CallbackBase):
     CALLBACK_VERSION = 2.0
@@ -32,7 +35,7 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_ok(self, result: Any) -> None:
         task = result._task
-        if result.is_changed() and not str(task.resolved_action).startswith("tfgate.terraform.terraform"):
+        if result.is_changed() and not str(task.resolved_action).startswith(UNLISTED):
             # The name as it is written, since a rendered one may hold a secret.
             written = getattr(task, "_ds", None) or {}
             self._hosts.setdefault(str(written.get("name") or task.action), []).append(result._host.get_name())

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from ansible.executor.task_queue_manager import TaskQueueManager
+
+# By the shell, Python and Ansible.
+SET_ON_THE_WAY = re.compile(r"_|SHLVL|(OLD)?PWD|PATH|LC_CTYPE|(PYENV|__CF|JENKINS)_.*|ANSIBLE_(?!.*(PASS|TOKEN)).*")
 
 
 def approval() -> dict[str, Any] | None:
@@ -21,7 +25,27 @@ def approval() -> dict[str, Any] | None:
         "build": f"{env.get('JOB_NAME', '')} {env.get('BUILD_NUMBER', '')}".strip(),
         "applied": env.get("TFGATE_APPLIED", "").split(),
         "commit": env.get("TFGATE_COMMIT", ""),
+        "secrets": bound_values(),
+        "state": {
+            "dir": env.get("TFGATE_AGENT_STATE_DIR", ""),
+            "agent": env.get("NODE_NAME", ""),
+            "holder": env.get("TFGATE_STATE_HOLDER", ""),
+        },
     }
+
+
+def bound_values() -> list[str]:
+    """What the environment has gained since the pipeline listed it, just before it bound its credentials."""
+    listing = Path(os.environ["TFGATE_APPROVAL_DIR"], "unbound")
+    if not listing.exists():
+        return []
+    before = "\n" + os.fsdecode(listing.read_bytes())
+    return [
+        value
+        for name, value in os.environ.items()
+        # A file's path is no secret.
+        if f"\n{name}={value}\n" not in before and not SET_ON_THE_WAY.fullmatch(name) and not os.path.isfile(value)
+    ]
 
 
 def must_stop() -> bool:

@@ -1,28 +1,17 @@
 """The real Jenkinsfile and steps, in the harness, with real Ansible and Terraform."""
 
-import json
-
 import pytest
-from support.jenkins import Job
-from support.projects import LOCAL_BACKEND
+from support.jenkins import ONLY_AN_OUTPUT, TASK, Job, adopter, state_outputs
 from support.sandbox import MODULE
-from support.tools import PLAYBOOK_COMMANDS, REPO
+from support.tools import PLAYBOOK_COMMANDS
 
 ALL_STAGES = ["Checkout", "Dry Run", "User Approval", "Apply"]
 STATE = "state/local.tfstate"
-LIBRARY = (
-    f"library identifier: 'tfgate@main', retriever: modernSCM(scm: [$class: 'GitSCMSource', remote: '{REPO}'], "
-    "libraryPath: 'jenkins')\n"
-)
 
 
 @pytest.fixture
 def job(box):
     return Job(box, box.clone())
-
-
-def outputs(box):
-    return {name: output["value"] for name, output in json.loads((box.root / STATE).read_text())["outputs"].items()}
 
 
 def test_the_first_build_only_plans(box, job):
@@ -41,22 +30,24 @@ def test_approve_then_plan_then_nothing_to_change_then_destroy(box, job):
     box.run("git", "reset", "-q", "--hard", "HEAD~", cwd=job.repository)
     assert build.stages == ALL_STAGES and box.resources(STATE) == ["instance", "network"]
     (question,) = build.inputs
-    assert question["message"] == "Apply: 2 to add, 0 to change, 0 to destroy?"
+    assert question["message"].startswith("Apply: 2 to add, 0 to change, 0 to destroy? It starts a new state. Commit:")
     assert question["timeout"] == {"time": 60, "unit": "MINUTES"} and not question["agent"]
     assert build.description.endswith("approved by approver-1") and not job.leftovers()
-    assert "admin_password = (sensitive value)" in build.log and outputs(box)["admin_password"] not in build.log
+    assert "admin_password = (sensitive value)" in build.log and state_outputs(box)["admin_password"] not in build.log
 
     build = job.build(ACTION="plan", REGION="eu-west-1", INSTANCE_NAME="<script>")
     page = (build.folder / "archive/report-plan-1/index.html").read_text()
     assert '<tr class="replace">' in page and "&lt;script&gt;" in page and "<script" not in page
-    assert "style=" not in page and outputs(box)["admin_password"] not in page
-    assert not build.inputs and outputs(box)["instance_name"] == "demo"
+    assert "style=" not in page and state_outputs(box)["admin_password"] not in page
+    assert not build.inputs and state_outputs(box)["instance_name"] == "demo"
 
     build = job.build(ACTION="apply")
     assert build.stages == ALL_STAGES[:2] and build.description == "apply: no changes"
+    assert "the playbook did not run for real" in build.log
 
     build = job.build(ACTION="destroy")
-    assert build.inputs[0]["message"] == "Destroy: 0 to add, 0 to change, 2 to destroy?" and box.resources(STATE) == []
+    assert build.inputs[0]["message"].startswith("Destroy: 0 to add, 0 to change, 2 to destroy?")
+    assert box.resources(STATE) == []
 
 
 @pytest.mark.parametrize("answer", ["reject", "timeout"])
@@ -78,14 +69,14 @@ def test_a_stale_plan_fails_with_advice_and_its_folder_stays(box, job):
     rival = f"cd {job.repository} && ansible-playbook site.yml -e instance_name=rival -e tf_state_dir={job.state_dir}"
     build = job.build("FAILURE", ACTION="apply", meanwhile=rival)
     assert "is stale" in build.log and "plan again" in build.log
-    assert outputs(box)["instance_name"] == "rival" and len(job.leftovers()) == 1
+    assert state_outputs(box)["instance_name"] == "rival" and len(job.leftovers()) == 1
 
 
 def test_hostile_text_arrives_as_typed(box, job, ansible):
     box.env["PATH"] = f"{PLAYBOOK_COMMANDS[ansible].parent}:{box.env['PATH']}"
     text = """a b;c $HOME $(id) `id` 'x' "y" \\n {{ 7*7 }} {% raw %} ${var.region} é😀"""
     build = job.build(ACTION="apply", INSTANCE_NAME=text)
-    assert outputs(box)["instance_name"] == text
+    assert state_outputs(box)["instance_name"] == text
     assert not any("a b;c" in command["script"] for command in build.commands)
 
 
@@ -93,27 +84,6 @@ def test_hostile_text_arrives_as_typed(box, job, ansible):
 def test_parameters_are_validated(job, name):
     build = job.build("FAILURE", **{name: "../x"})
     assert f"{name.lower()} must be" in build.log.lower() and "ansible-playbook" not in build.log
-
-
-def adopter(box, options, main="", tasks=None):
-    """Another repository, with its own playbook."""
-    box.main(main)
-    box.write("project/Jenkinsfile", LIBRARY + f"tfgatePipeline({options})\n")
-    play = {"hosts": "localhost", "gather_facts": False, "tasks": tasks or [TASK]}
-    box.write("project/site.yml", [play])
-    box.commit(box.project)
-    return Job(box, box.project)
-
-
-TASK = {
-    MODULE: {
-        "project_path": ".",
-        "state": "{{ tf_state }}",
-        "backend_config": {"path": "{{ tf_state_dir }}/local.tfstate"},
-        "variables": {"size": "{{ size | default('small') }}"},
-    }
-}
-ONLY_AN_OUTPUT = LOCAL_BACKEND + 'variable "size" {}\noutput "size" { value = var.size }\n'
 
 
 def test_another_repository_with_credentials_providers_and_drift(box):
@@ -138,7 +108,7 @@ def test_another_repository_with_credentials_providers_and_drift(box):
     assert "MARKED" not in build.log + (build.folder / "archive/report-plan-1/index.html").read_text()
     assert job.build("SUCCESS").description == "plan: no changes"
     assert job.build("UNSTABLE", SIZE="large").description.endswith("0 to destroy, outputs change")
-    assert job.build(ACTION="apply", SIZE="large").inputs and outputs(box) == {"size": "large"}
+    assert job.build(ACTION="apply", SIZE="large").inputs and state_outputs(box) == {"size": "large"}
 
 
 @pytest.mark.parametrize(

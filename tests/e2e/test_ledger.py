@@ -224,8 +224,8 @@ def test_the_advice_for_a_stranded_state_works_when_pasted(tmp_path, tool, more)
 def test_the_state_is_kept_when_it_can_be_written_nowhere_in_the_project(box):
     states = servers.HttpStates()
     box.main(ONE + 'terraform {\n  backend "http" { retry_max = 0 }\n}')
-    # Every write to this device fails as on a full disk.
-    fill = 'provisioner "local-exec" { command = "ln -s /dev/full errored.tfstate" }'
+    # A folder in its place fails the write, as a full disk does.
+    fill = 'provisioner "local-exec" { command = "mkdir errored.tfstate" }'
     box.write("project/fill.tf", f'resource "terraform_data" "fill" {{\n {fill}\n}}')
     with servers.http(states) as url:
         states.refuse_writes = True

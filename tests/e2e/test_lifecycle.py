@@ -117,7 +117,7 @@ def test_number_of_processes(both):
         ({"state": "planned"}, 'needs the option "plan_file"'),
         ({"destroy": True}, "use state: absent"),
         ({"timeouts": {"plan": 5}}, 'option "timeouts.plan" must be a duration'),
-        ({"forbid": [{"address": "*", "operations": ["destroy"]}]}, "choose from create, delete, update"),
+        ({"forbid": [{"address": "*", "operations": ["destroy"]}]}, "choose from create, delete, invoke, update"),
         ({"project_path": "nowhere"}, "nowhere: no such file or directory"),
         ({"project_path": "tmp"}, "holds no Terraform configuration"),
         ({"variables_files": ["gone.tfvars"]}, "gone.tfvars: no such file"),

@@ -1,6 +1,7 @@
 """One approval for a whole playbook, in rounds."""
 
 import json
+import re
 import shutil
 
 from support.jenkins import Job
@@ -54,8 +55,8 @@ def job_with(box, library, options=""):
 def test_network_configure_app_configure_through_jenkins(box):
     site(box, UPSTREAM + ALWAYS)
     commit, job = job_with(box, REPO)
-    build = job.build(ACTION="apply", meanwhile=f"cat {box.root}/configured >>{box.root}/between; true")
-    assert [question["message"] for question in build.inputs] == [
+    build = job.build(ACTION="apply", meanwhile=f"cat {box.root}/configured >>{box.root}/between || true")
+    assert [re.split(" It starts| Commit", question["message"])[0] for question in build.inputs] == [
         "Apply: 3 to add, 0 to change, 0 to destroy? 1 more tasks or stacks follow, with an approval of their own.",
         "Apply: 1 to add, 0 to change, 0 to destroy?",
     ]

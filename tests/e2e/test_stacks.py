@@ -104,8 +104,12 @@ def test_a_round_is_verified_whole_before_anything_is_applied(box):
     assert set(statuses(box.stacks(check=True, plan_dir="plans")).values()) == {"ready"}
     chain(box, generation=2)
     box.stacks(stacks=["up"])
-    chain(box)
-    assert "has changed since the plan" in refusal()
+    assert "up.tfplan is stale" in refusal()
+
+    digest = box.stacks(state="planned", plan_dir="plans", stacks=["down"])["digest"]
+    chain(box, generation=3)
+    box.stacks(stacks=["up"])
+    assert "has changed since the plan" in refusal(stacks=["down"])
 
 
 def test_a_failure_blocks_only_its_dependents(box):

@@ -180,7 +180,8 @@ def test_a_generated_backend_has_the_shape_that_its_terraform_takes(tmp_path, aw
     if backend["type"] == "kubernetes":
         backend["config"]["exec"] = {"api_version": "client.authentication.k8s.io/v1beta1", "command": "true"}
         box.deploy({"s": {"path": "s", "backend": backend}})
-        assert "127.0.0.1:9" in box.stacks(ok=False)["msg"]
+        # Terraform has taken the block by the time that it builds a client.
+        assert "kubernetes configuration" in box.stacks(ok=False)["msg"].lower()
         return
     backend["config"] |= dict.fromkeys(("endpoint", "sts_endpoint", "iam_endpoint"), aws.url) | {"bucket": aws.bucket()}
     role = {"role_arn": "arn:aws:iam::123456789012:role/deploy", "duration": "15m"}

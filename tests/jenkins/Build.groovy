@@ -6,8 +6,8 @@ import org.codehaus.groovy.control.CompilerConfiguration
 /** What a call such as choice(...) or usernamePassword(...) evaluates to. */
 class Symbol implements Serializable {
     static final List NAMES = [
-        'choice', 'cron', 'disableConcurrentBuilds', 'file', 'legacySCM', 'modernSCM', 'parameters', 'pipelineTriggers',
-        'string', 'usernamePassword',
+        'buildDiscarder', 'choice', 'cron', 'disableConcurrentBuilds', 'file', 'legacySCM', 'logRotator', 'modernSCM', 'parameters',
+        'pipelineTriggers', 'pollSCM', 'string', 'usernamePassword',
     ]
     String name
     Object arguments
@@ -33,7 +33,23 @@ abstract class PipelineScript extends Script {
 class Environment {
     Build owner
 
-    def propertyMissing(String name) { owner.variables[name] }
+    def propertyMissing(String name) { owner.environment()[name] }
+
+    /** What a build sets so outlasts every block, and later builds can read it. */
+    def propertyMissing(String name, value) { owner.record.variables[name] = value.toString() }
+}
+
+/** What currentBuild and its previousBuild offer. */
+class RunWrapper implements Serializable {
+    File builds
+    int number
+    String description, startedBy
+
+    RunWrapper getPreviousBuild() { new File(builds, "${number - 1}/record.json").exists() ? new RunWrapper(builds: builds, number: number - 1) : null }
+
+    Map getBuildVariables() { new JsonSlurperClassic().parse(new File(builds, "${number}/record.json")).variables }
+
+    List getBuildCauses() { [startedBy ? [_class: 'hudson.model.Cause$UserIdCause', userId: startedBy] : [_class: 'hudson.triggers.TimerTrigger$TimerTriggerCause']] }
 }
 
 /** One build of a job. Usage: Build SCENARIO.json. It prints the log, and writes record.json into the build's folder. */
@@ -42,17 +58,17 @@ class Build {
     File home, records, folder
     int agents, bound
     Map library = [:], parameters = [:]
-    Map record = [result: 'SUCCESS', stages: [], commands: [], inputs: []]
+    Map record = [result: 'SUCCESS', stages: [], commands: [], inputs: [], variables: [:]]
     Steps steps = new Steps(build: this)
     Sandbox sandbox = new Sandbox()
-    Map globals = [
-        scm: new Symbol(name: 'scm'), env: new Environment(owner: this), params: parameters.asImmutable(), currentBuild: [description: null],
-    ]
+    Map globals = [scm: new Symbol(name: 'scm'), env: new Environment(owner: this), params: parameters.asImmutable()]
 
     static void main(String[] args) {
         Map scenario = new JsonSlurperClassic().parse(new File(args[0]), 'UTF-8')
         def build = new Build(scenario: scenario, home: new File(scenario.home), records: new File(scenario.home, "builds/${scenario.number}"))
         build.variables = scenario.env + [BUILD_NUMBER: scenario.number.toString(), JOB_NAME: 'infra/deploy']
+        build.variables.BUILD_URL = "http://127.0.0.1/job/infra/job/deploy/${scenario.number}/".toString()
+        build.globals.currentBuild = new RunWrapper(builds: build.records.parentFile, number: scenario.number, startedBy: scenario.started_by)
         PipelineScript.build = build
         build.run()
     }
@@ -69,6 +85,8 @@ class Build {
         }
         new File(records, 'record.json').text = JsonOutput.toJson(record + [description: globals.currentBuild.description, agents: agents])
     }
+
+    Map environment() { record.variables + variables }
 
     Script compile(File source) {
         def configuration = new CompilerConfiguration(scriptBaseClass: PipelineScript.name, sourceEncoding: 'UTF-8')
@@ -93,10 +111,12 @@ class Build {
         variables += [(declared.name): value.replaceAll(/\$(\w+)/) { reference, name -> variables[name] ?: reference }]
     }
 
-    static int execute(List command, File folder, Map variables) {
+    static Process start(List command, File folder, Map variables) {
         def builder = new ProcessBuilder(command*.toString()).directory(folder).inheritIO()
         builder.environment().clear()
         variables.each { name, value -> builder.environment()[name] = value.toString() }
-        return builder.start().waitFor()
+        return builder.start()
     }
+
+    static int execute(List command, File folder, Map variables) { start(command, folder, variables).waitFor() }
 }

@@ -20,7 +20,9 @@ class Sandbox extends CompilationCustomizer {
     // Each is in script-security's generic whitelist for the receivers that the steps use it on.
     static final List METHODS = [
         'collect', 'collectEntries', 'contains', 'containsKey', 'each', 'findAll', 'join', 'keySet', 'parseText',
-        'size', 'subMap', 'toJson', 'toLowerCase', 'toString', 'tokenize', 'call',
+        'size', 'subMap', 'toJson', 'toLowerCase', 'toString', 'tokenize', 'call', 'replace', 'replaceFirst',
+        // Whitelisted in RunWrapper.
+        'getBuildCauses',
     ]
     static final List CONSTRUCTORS = ['groovy.json.JsonSlurper']
 

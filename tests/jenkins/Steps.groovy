@@ -1,4 +1,5 @@
 import java.nio.file.Files
+import java.util.concurrent.TimeUnit
 
 class AbortException extends IOException {
     AbortException(String message) { super(message) }
@@ -55,10 +56,11 @@ class Steps {
         build.loadLibrary(given.retriever.arguments)
     }
 
-    /** Every use is another agent, with an empty workspace. */
+    /** Every use is another agent, with an empty workspace, unless the scenario or the label names one. */
     def node(String label, Closure body) {
-        String name = "agent-${++build.agents}"
-        def workspace = new File(build.home, "${name}-of-build-${build.scenario.number}/work space")
+        build.agents++
+        String name = label ?: build.scenario.agent ?: "agent-${build.agents}-of-build-${build.scenario.number}"
+        def workspace = new File(build.home, "${name}/work space")
         workspace.mkdirs()
         return scoped(workspace, [NODE_NAME: name, WORKSPACE: workspace.path, HOME: workspace.parent], body)
     }
@@ -96,15 +98,27 @@ class Steps {
     void sh(String script) {
         folder().mkdirs()
         new File("${folder()}@tmp").mkdirs()
-        build.record.commands << [script: script, credentials: build.bound > 0]
-        int code = Build.execute(['sh', '-xe', '-c', script], folder(), build.variables)
-        if (code != 0) throw new AbortException("script returned exit code ${code}")
+        build.record.commands << [script: script, credentials: build.bound > 0, timeout: build.deadline]
+        Process shell = Build.start(['sh', '-xe', '-c', script], folder(), build.environment())
+        while (!shell.waitFor(50, TimeUnit.MILLISECONDS)) {
+            if (build.scenario.abort_at && new File(build.scenario.abort_at).delete()) abort(shell)
+        }
+        if (shell.exitValue() != 0) throw new AbortException("script returned exit code ${shell.exitValue()}")
+    }
+
+    /** Jenkins signals the step's processes, and does not wait for them. */
+    private static void abort(Process shell) {
+        shell.descendants().toArray().toList().reverse().each { Build.execute(['kill', it.pid()], null, System.getenv()) }
+        shell.destroy()
+        throw new FlowInterruptedException()
     }
 
     Map checkout(Symbol scm) {
+        deleteDir()
         folder().mkdirs()
         assert Build.execute(['git', 'clone', '-q', build.scenario.repository, '.'], folder(), build.variables) == 0
-        return [GIT_COMMIT: ['git', 'rev-parse', 'HEAD'].execute(null as List, folder()).text.trim()]
+        def ask = { List words -> (['git', 'rev-parse'] + words).execute(null as List, folder()).text.trim() }
+        return [GIT_COMMIT: ask(['HEAD']), GIT_BRANCH: 'origin/' + ask(['--abbrev-ref', 'HEAD'])]
     }
 
     void stash(Map given) {
@@ -149,7 +163,7 @@ class Steps {
 
     /** With submitterParameter as its one value, the step returns the user's id bare. */
     def input(Map given) {
-        only(given, ['message', 'ok', 'submitter', 'submitterParameter'])
+        only(given, ['id', 'message', 'ok', 'submitter', 'submitterParameter'])
         build.record.inputs << given + [timeout: build.deadline, agent: build.folder != null, credentials: build.bound > 0]
         if (build.scenario.meanwhile) {
             assert Build.execute(['sh', '-ec', build.scenario.meanwhile], build.records, build.scenario.env) == 0
@@ -157,7 +171,8 @@ class Steps {
         String answer = build.scenario.answer
         if (answer == 'timeout' && !build.deadline) throw new HarnessViolation('input would wait for ever')
         if (answer != 'approve') throw new FlowInterruptedException()
-        return given.submitterParameter ? 'approver-1' : null
+        List approvers = build.scenario.approvers
+        return given.submitterParameter ? approvers[Math.min(build.record.inputs.size(), approvers.size()) - 1] : null
     }
 
     void properties(List<Symbol> given) {

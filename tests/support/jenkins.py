@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+from .projects import LOCAL_BACKEND
+from .sandbox import MODULE
 from .tools import REPO, TOOLS
 
 
@@ -35,20 +37,21 @@ class Job:
     def __init__(self, box, repository):
         self.box, self.repository, self.number = box, repository, 0
         self.home, self.state_dir = box.root / "jenkins", box.root / "state"
-        self.credentials = {}
+        self.credentials, self.env = {}, {"TFGATE_STATE_DIR": str(self.state_dir)}
 
-    def start(self, answer="approve", meanwhile="", **parameters):
+    def start(self, **given):
+        """Names in upper case are the build's parameters."""
         self.number += 1
         scenario = {
             "home": str(self.home),
             "repository": str(self.repository),
             "number": self.number,
-            "env": self.box.env | {"TFGATE_STATE_DIR": str(self.state_dir)},
+            "env": self.box.env | self.env,
             "credentials": self.credentials,
-            "parameters": parameters,
-            "answer": answer,
-            "meanwhile": meanwhile,
-        }
+            "parameters": {name: value for name, value in given.items() if name.isupper()},
+            "answer": "approve",
+            "approvers": ["approver-1"],
+        } | {name: value for name, value in given.items() if not name.isupper()}
         path = self.box.write("scenario.json", json.dumps(scenario))
         command = ["groovy", "-cp", harness_classes(), "-e", "Build.main(args)", path]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -64,4 +67,34 @@ class Job:
 
     def leftovers(self):
         """The folders of plans and applies that are still on the agents."""
-        return list(self.home.glob("agent-*/*/tfgate-[0-9]*[0-9]"))
+        return [path for path in self.home.glob("agent-*/*/tfgate-work-*") if not path.name.endswith("@tmp")]
+
+
+LIBRARY = (
+    f"library identifier: 'tfgate@main', retriever: modernSCM(scm: [$class: 'GitSCMSource', remote: '{REPO}'], "
+    "libraryPath: 'jenkins')\n"
+)
+TASK = {
+    MODULE: {
+        "project_path": ".",
+        "state": "{{ tf_state }}",
+        "backend_config": {"path": "{{ tf_state_dir }}/local.tfstate"},
+        "variables": {"size": "{{ size | default('small') }}"},
+    }
+}
+ONLY_AN_OUTPUT = LOCAL_BACKEND + 'variable "size" {}\noutput "size" { value = var.size }\n'
+
+
+def adopter(box, options, main="", tasks=None):
+    """Another repository, with its own playbook."""
+    box.main(main)
+    box.write("project/Jenkinsfile", LIBRARY + f"tfgatePipeline({options})\n")
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": tasks or [TASK]}
+    box.write("project/site.yml", [play])
+    box.commit(box.project)
+    return Job(box, box.project)
+
+
+def state_outputs(box, name="local"):
+    outputs = json.loads((box.root / f"state/{name}.tfstate").read_text())["outputs"]
+    return {name: output["value"] for name, output in outputs.items()}

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -13,10 +14,18 @@ import (
 )
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "tfgate:", err)
-		os.Exit(1)
+	err := run(os.Args[1:])
+	if err == nil {
+		return
 	}
+	exit, hasCode := errors.AsType[cli.ExitError](err)
+	if !hasCode {
+		exit = cli.ExitError{Code: 1, Err: err}
+	}
+	if exit.Err != nil {
+		fmt.Fprintln(os.Stderr, "tfgate:", exit.Err)
+	}
+	os.Exit(exit.Code)
 }
 
 func run(args []string) error {

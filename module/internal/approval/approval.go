@@ -29,6 +29,9 @@ type Pipeline struct {
 	Build   string
 	Applied []string
 	Commit  string
+	// Secrets holds the values of the credentials that the pipeline has bound.
+	Secrets []any
+	State   AgentState
 }
 
 // Task is one call of a module.
@@ -72,6 +75,7 @@ func (p Pipeline) Run(ctx context.Context, a *app.App, task Task) (Outcome, erro
 			return failure
 		}
 		run.add(entry, task, outcome, failure)
+		run.noteOutputs(outcome.Stacks, a.Secrets)
 		return nil
 	})
 	if failure != nil {
@@ -93,6 +97,9 @@ func (p Pipeline) plan(ctx context.Context, a *app.App, task Task, run *progress
 	if earlier := run.changingStateOf(planned.Stacks); earlier != "" && err == nil {
 		e.Bundle = ""
 		return asDeferred(planned, "has the same state as "+earlier), os.RemoveAll(path)
+	}
+	if e.OnAgent = p.State.holds(planned.Stacks); e.OnAgent && err == nil {
+		err = p.State.check(task.Target.Destroys())
 	}
 	if e.Digest = planned.Digest; err != nil {
 		e.Bundle = ""
@@ -159,7 +166,14 @@ func (p Pipeline) apply(ctx context.Context, a *app.App, task Task, run *progres
 		e.Settled = true
 		return settled(ctx, a, task)
 	}
-	*e = approved[index]
+	if *e = approved[index]; e.OnAgent {
+		if err := p.State.check(task.Target.Destroys()); err != nil {
+			return Outcome{}, err
+		}
+		if err := p.State.claim(p.Dir); err != nil {
+			return Outcome{}, err
+		}
+	}
 	applied, err := a.Run(ctx, task.Target, app.Saving{Path: filepath.Join(p.Dir, e.Bundle), Digest: e.Digest})
 	return Outcome{Report: applied, StopsPlay: err == nil && e.Waits}, err
 }
@@ -175,6 +189,14 @@ func (p Pipeline) NoteOtherTasks(ctx context.Context, names []string) error {
 	})
 }
 
+// NoteFailure tells the pipeline of a failed task, since the playbook may rescue it and end well.
+func (p Pipeline) NoteFailure(ctx context.Context, name string) error {
+	return p.update(context.WithoutCancel(ctx), func(run *progress) error {
+		run.Failed = append(run.Failed, name)
+		return nil
+	})
+}
+
 func (p Pipeline) update(ctx context.Context, change func(*progress) error) error {
 	if _, err := os.Stat(p.Dir); err != nil {
 		return fmt.Errorf("under a pipeline the task must run on the agent itself: %w", err)
@@ -184,6 +206,11 @@ func (p Pipeline) update(ctx context.Context, change func(*progress) error) erro
 		return err
 	}
 	defer unlock()
+	running := filepath.Join(p.Dir, runningFile)
+	if err := os.WriteFile(running, fmt.Append(nil, os.Getpid()), 0o644); err != nil {
+		return err
+	}
+	defer os.Remove(running)
 	run, err := p.resume()
 	if err == nil {
 		err = change(run)

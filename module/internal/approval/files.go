@@ -13,6 +13,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/report"
 	"github.com/tfgate/tfgate/module/internal/rollout"
+	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
 // The files in the pipeline's folder, beside the tasks' bundles and the report.
@@ -25,6 +26,8 @@ const (
 	resultFile = "result.json"
 	// stopFile tells the controller to end the play.
 	stopFile = "stop"
+	// runningFile holds the id of the process that is at work. After an abort the pipeline waits for it.
+	runningFile = "running"
 
 	firstBundle = "plan"
 	version     = 1
@@ -40,6 +43,8 @@ type entry struct {
 	// Waits says that the task, or some stack of it, is deferred. Settled says that an earlier round applied it.
 	Waits   bool `json:"waits,omitempty"`
 	Settled bool `json:"settled,omitempty"`
+	// OnAgent says that it has state in the agent's own folder.
+	OnAgent bool `json:"on_agent,omitempty"`
 }
 
 type tasks struct {
@@ -83,6 +88,9 @@ type progress struct {
 	Document  report.Document
 	Summaries []string
 	Stopped   bool
+	Failed    []string
+	// Outputs holds each project's outputs by name, and each stack's under its id.
+	Outputs map[string]json.RawMessage
 }
 
 type done struct {
@@ -115,7 +123,7 @@ func (p Pipeline) resume() (*progress, error) {
 			return nil, err
 		}
 	}
-	return &progress{Digest: p.Digest}, nil
+	return &progress{Digest: p.Digest, Failed: []string{}, Outputs: map[string]json.RawMessage{}}, nil
 }
 
 // keyOf tells apart the calls that have one identity, by their order.
@@ -170,6 +178,26 @@ func (run *progress) add(e entry, task Task, outcome Outcome, failure error) {
 	run.Summaries = append(run.Summaries, task.Describe(outcome.Report, &run.Document))
 }
 
+// noteOutputs leaves out the sensitive ones and the stubs: Jenkins masks nothing once the playbook has ended.
+func (run *progress) noteOutputs(stacks []rollout.Result, secrets *secret.Set) {
+	all := map[string]any{}
+	for _, result := range stacks {
+		values := all
+		if result.ID != "" {
+			values = map[string]any{}
+			all[result.ID] = values
+		}
+		for name, output := range result.Outputs {
+			if !output.Sensitive && !output.Stub {
+				values[name] = secrets.RedactValue(output.Value)
+			}
+		}
+	}
+	for name, value := range all {
+		run.Outputs[name], _ = json.Marshal(value) // plain data always encodes
+	}
+}
+
 // result is what the pipeline reads.
 type result struct {
 	Version int  `json:"version"`
@@ -182,6 +210,11 @@ type result struct {
 	Summary  string   `json:"summary"`
 	// Applied holds the keys of the tasks that the next round is not to plan again.
 	Applied []string `json:"applied"`
+	// Failed names the tasks that did, and OthersChange says that some task which is not ours would change something.
+	Failed       []string                   `json:"failed"`
+	OthersChange bool                       `json:"others_change"`
+	NewState     bool                       `json:"new_state"`
+	Outputs      map[string]json.RawMessage `json:"outputs"`
 }
 
 func (p Pipeline) publish(run *progress) error {
@@ -189,6 +222,8 @@ func (p Pipeline) publish(run *progress) error {
 	published := result{
 		Version: version, Destroy: true, Counts: now.Counts(), Digest: p.Digest,
 		Deferred: run.Document.Rows.Deferred(), Summary: strings.Join(run.Summaries, "\n"), Applied: []string{},
+		Failed: run.Failed, OthersChange: len(run.Document.OtherTasks) > 0, Outputs: run.Outputs,
+		NewState: slices.ContainsFunc(run.Document.Rows, func(row report.Row) bool { return row.NewState && !row.Preview }),
 	}
 	var entries []entry
 	for _, task := range run.Done {
@@ -204,7 +239,7 @@ func (p Pipeline) publish(run *progress) error {
 		run.Document.Digest, run.Document.Commit = published.Digest, p.Commit
 		page := filepath.Join(p.Dir, "report")
 		failures = append(failures, writeJSON(filepath.Join(p.Dir, tasksFile), tasks{version, entries}),
-			run.Document.WritePage(filepath.Join(page, "index.html"), filepath.Join(page, "page.css")))
+			run.Document.WritePage(filepath.Join(page, "index.html"), filepath.Join(page, "page.css")), run.Document.Write(page+".md"))
 	}
 	if run.Stopped {
 		failures = append(failures, os.WriteFile(filepath.Join(p.Dir, stopFile), nil, 0o644))

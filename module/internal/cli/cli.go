@@ -7,110 +7,118 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
-	"go.yaml.in/yaml/v3"
 
-	"github.com/tfgate/tfgate/module/internal/app"
-	"github.com/tfgate/tfgate/module/internal/deployment"
-	"github.com/tfgate/tfgate/module/internal/document"
-	"github.com/tfgate/tfgate/module/internal/secret"
-	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
 // version is that of galaxy.yml; a test holds them together.
 const version = "1.0.0"
 
-// nearArg is how the collection's playbooks ask which known name, if any, a given one is a slip for.
-const nearArg = "--internal-near"
+// runner is a command whose flags have been parsed. It gets the other arguments.
+type runner = func(ctx context.Context, args []string) error
 
-const usage = `tfgate reads deployment files. Ansible runs them: see the module tfgate.terraform.terraform_stacks.
+type command struct {
+	name, arguments, summary string
+	// details follows the summary on the command's own page.
+	details string
+	// declare adds the command's flags.
+	declare func(*pflag.FlagSet) runner
+}
 
-Usage:
-  tfgate validate FILE   check the file, its sources, variables and outputs, without running Terraform
-  tfgate graph FILE      print the merged stacks in their order of work
-  tfgate convert FILE    print a terraform-worker, realm or terracd file in tfgate's format
+func commands() []command {
+	return []command{
+		{"validate", "FILE", "check the file, its sources, variables and outputs, without running Terraform", unrendered, validateCommand},
+		{"graph", "FILE", "print the merged stacks in their order of work", unrendered, graphCommand},
+		{"convert", "FILE", "print another tool's file in tfgate's format", unrendered, convertCommand},
+		{"comment", "REPORT.md", "put a report on a pull request, and a status on its commit", "The token is in TFGATE_FORGE_TOKEN.", commentCommand},
+	}
+}
 
-Jinja is not rendered here: {{ name }} stays as it is.
+// internal holds what the collection and the Jenkins library ask of the binary.
+var internal = map[string]runner{"--internal-near": printNear, "--internal-store": useStore}
 
-Flags:
-`
+// ExitError ends the program with a code of its own. Its error is nil if there is nothing more to say.
+type ExitError struct {
+	Code int
+	Err  error
+}
+
+func (e ExitError) Error() string { return fmt.Sprint(e.Err) }
+
+const exitUsage = 2
+
+func usageError(format string, args ...any) error {
+	return ExitError{exitUsage, fmt.Errorf(format, args...)}
+}
 
 // Run runs one command.
 func Run(ctx context.Context, args []string) error {
-	if len(args) > 1 && args[0] == nearArg {
-		fmt.Println(suggest.Near(args[1], args[2:]))
+	switch {
+	case len(args) == 0, slices.Contains([]string{"-h", "--help", "help"}, args[0]) && len(args) == 1:
+		fmt.Print(overview())
 		return nil
-	}
-	flags := pflag.NewFlagSet("tfgate", pflag.ContinueOnError)
-	var options deployment.Options
-	flags.StringVar(&options.Base, "base-path", "", "where the file's relative paths start (default: its folder)")
-	environments := flags.StringSliceP("environment", "e", nil, "only these environments")
-	stacks := flags.StringSliceP("stack", "s", nil, "only these stacks")
-	format := flags.StringP("format", "f", "text", "for graph: text, json or mermaid")
-	workerOptions := flags.StringToString("worker-option", nil, "one of terraform-worker's options, as name=value")
-	help, showVersion := flags.BoolP("help", "h", false, "show this help"), flags.Bool("version", false, "show the version")
-	if err := flags.Parse(args); err != nil {
-		return fmt.Errorf("%w; see tfgate --help", err)
-	}
-	commands := []string{"validate", "graph", "convert"}
-	switch command := flags.Arg(0); {
-	case *showVersion:
+	case args[0] == "--version":
 		fmt.Println("tfgate", version)
 		return nil
-	case *help || len(args) == 0:
-		fmt.Print(usage, flags.FlagUsages())
+	case args[0] == "help":
+		args = []string{args[1], "--help"}
+	case internal[args[0]] != nil:
+		return internal[args[0]](ctx, args[1:])
+	}
+	chosen, rest, err := findCommand(args)
+	if err != nil {
+		return err
+	}
+	flags, run := chosen.flags()
+	switch err := flags.Parse(rest); {
+	case errors.Is(err, pflag.ErrHelp):
+		fmt.Print(chosen.page(flags))
 		return nil
-	case !slices.Contains(commands, command):
-		return fmt.Errorf("%q is no command, and no arguments file%s", command, suggest.Hint(command, commands))
-	case flags.NArg() != 2:
-		return fmt.Errorf("%s takes one file; see tfgate --help", command)
-	}
-	options.WorkerOptions = map[string]any{}
-	for name, value := range *workerOptions {
-		options.WorkerOptions[name] = value
-	}
-
-	top, err := document.ReadFile(flags.Arg(1))
-	if err != nil {
-		return err
-	}
-	d, err := deployment.Load(top, options)
-	switch {
 	case err != nil:
-		return err
-	case flags.Arg(0) == "convert":
-		return convert(top, options)
-	case flags.Arg(0) == "validate":
-		return validate(ctx, app.Deployment{Deployment: d, Environments: *environments, Stacks: *stacks})
+		return usageError("%w; see tfgate %s --help", err, chosen.name)
 	}
-	if d.Stacks, err = d.Select(*environments, *stacks, false); err != nil {
-		return err
-	}
-	return printGraph(d, *format)
+	return run(ctx, flags.Args())
 }
 
-func convert(top *document.Node, options deployment.Options) error {
-	translated, err := deployment.Translate(top, options)
-	if err != nil {
-		return err
+// findCommand allows flags before the command's name.
+func findCommand(args []string) (command, []string, error) {
+	var names []string
+	for _, c := range commands() {
+		names = append(names, c.name)
 	}
-	encoder := yaml.NewEncoder(os.Stdout)
-	encoder.SetIndent(2)
-	return errors.Join(encoder.Encode(translated), encoder.Close())
+	for i, arg := range args {
+		if index := slices.Index(names, arg); index >= 0 && (i == 0 || strings.HasPrefix(args[0], "-")) {
+			return commands()[index], slices.Delete(slices.Clone(args), i, i+1), nil
+		}
+	}
+	if _, err := os.Stat(args[0]); err == nil {
+		return command{}, nil, usageError("say what to do with %s, as in: tfgate plan %[1]s\n\n%s", args[0], overview())
+	}
+	return command{}, nil, usageError("%q is no command, and no arguments file%s", args[0], suggest.Hint(args[0], names))
 }
 
-func validate(ctx context.Context, target app.Deployment) error {
-	secrets := &secret.Set{}
-	warn := func(message string) { fmt.Fprintln(os.Stderr, "warning:", secrets.Redact(message)) }
-	a := app.New(stack.Observer{Secrets: secrets, Progress: warn, Warn: warn})
-	a.Render = func(_, _, _ string, _ map[string]any) (string, error) { return "", app.ErrRenderLater }
-	if err := a.Validate(ctx, target); errors.Is(err, app.ErrRenderLater) {
-		warn("the stacks have templates, so their variables and outputs are checked only when Ansible runs them")
-	} else if err != nil {
-		return errors.New(secrets.Redact(err.Error()))
+func (c command) flags() (*pflag.FlagSet, runner) {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SortFlags, flags.Usage = false, func() {}
+	return flags, c.declare(flags)
+}
+
+func (c command) page(flags *pflag.FlagSet) string {
+	page := fmt.Sprintf("Usage: tfgate %s %s\n\n%s%s.\n%s\n", c.name, c.arguments, strings.ToUpper(c.summary[:1]), c.summary[1:], c.details)
+	if flags.HasFlags() {
+		page += "\nFlags:\n" + flags.FlagUsagesWrapped(120)
 	}
-	fmt.Printf("%s is valid: %d stacks\n", target.Name, len(target.Deployment.Stacks))
-	return nil
+	return page
+}
+
+func overview() string {
+	var text strings.Builder
+	text.WriteString("tfgate runs the stacks of a deployment file.\n\nUsage:\n")
+	for _, c := range commands() {
+		fmt.Fprintf(&text, "  tfgate %-33s%s\n", c.name+" "+c.arguments, c.summary)
+	}
+	return text.String() + "\nEach has a page: tfgate COMMAND --help. tfgate --version shows the version.\n"
 }

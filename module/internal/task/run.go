@@ -3,16 +3,13 @@ package task
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
-	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/approval"
-	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/report"
 )
 
@@ -75,7 +72,7 @@ type job struct {
 
 // carryOut runs the job, under the pipeline's approval if there is one, and writes its report.
 func (r request) carryOut(ctx context.Context, j job) (outcome approval.Outcome, err error) {
-	if r.Approval == nil {
+	if r.pipeline == nil {
 		outcome.Report, err = r.app.Run(ctx, j.target, j.saving)
 	} else {
 		outcome, err = r.underApproval(ctx, j)
@@ -90,37 +87,6 @@ func (r request) carryOut(ctx context.Context, j job) (outcome approval.Outcome,
 		err = errors.Join(err, fmt.Errorf("writing the report: %w", failure))
 	}
 	return outcome, err
-}
-
-func (r request) underApproval(ctx context.Context, j job) (approval.Outcome, error) {
-	var pipeline approval.Pipeline
-	if err := json.Unmarshal(r.Approval, &pipeline); err != nil {
-		return approval.Outcome{}, err
-	}
-	if j.State == planned {
-		return approval.Outcome{}, errors.New("the pipeline saves the plan itself, so this task's state must be present or absent")
-	}
-	if j.saving.Path != "" {
-		r.Warn("the pipeline makes and applies a plan of its own, so " + j.saving.Path + " is not used")
-	}
-	// Each round has a checkout of its own, which holds the pipeline's folder two levels down.
-	place, err := filepath.Abs(j.dir)
-	if within, _ := filepath.Rel(filepath.Join(pipeline.Dir, "..", ".."), place); filepath.IsLocal(within) {
-		place = within
-	}
-	if err != nil {
-		return approval.Outcome{}, err
-	}
-	return pipeline.Run(ctx, r.app, approval.Task{
-		Name: r.nameOf(j), Target: j.target, Identity: digest.OfValues(r.Module, r.Host, place, j.deployment, j.target.Destroys(), j.distinction),
-		Describe: func(ran app.Report, document *report.Document) string {
-			rows := r.describe(j, ran, document)
-			if j.deployment != "" {
-				return r.Secrets.Redact(rows.Table())
-			}
-			return r.Secrets.Redact(rows[0].Summary(!r.CheckMode))
-		},
-	})
 }
 
 func (r request) nameOf(j job) string {
@@ -154,16 +120,4 @@ func (r request) describe(j job, ran app.Report, document *report.Document) repo
 	document.Environments = slices.Compact(slices.Sorted(slices.Values(document.Environments)))
 	document.Rows, document.Warnings = append(document.Rows, rows...), append(document.Warnings, r.Warnings()...)
 	return rows
-}
-
-// otherTasksCall is no module: the pipeline's callback makes it, when a dry run ends.
-const otherTasksCall = "_other_tasks"
-
-func noteOtherTasks(ctx context.Context, call *ansible.Call) error {
-	var pipeline approval.Pipeline
-	var options struct{ Names []string }
-	if err := cmp.Or(json.Unmarshal(call.Approval, &pipeline), call.Options(&options)); err != nil {
-		return err
-	}
-	return pipeline.NoteOtherTasks(ctx, options.Names)
 }

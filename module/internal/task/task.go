@@ -3,11 +3,13 @@ package task
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/approval"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/stack"
@@ -39,9 +41,22 @@ func run(ctx context.Context, call *ansible.Call) (result ansible.Result, err er
 			err = fmt.Errorf("a fault in tfgate stopped the task: %v", cause)
 		}
 	}()
-	if call.Module == otherTasksCall {
-		return nil, noteOtherTasks(ctx, call)
+	r, err := newRequest(call)
+	if err != nil {
+		return nil, err
 	}
+	if call.Module == otherTasksCall {
+		return nil, r.noteOtherTasks(ctx)
+	}
+	result, err = r.runModule(ctx)
+	if err != nil && !errors.Is(err, app.ErrRenderLater) {
+		r.noteFailure(ctx)
+	}
+	return result, err
+}
+
+func (r request) runModule(ctx context.Context) (ansible.Result, error) {
+	call := r.Call
 	documentation, err := plugins.Documentation.ReadFile("modules/" + call.Module + ".yml")
 	if err != nil {
 		return nil, fmt.Errorf("tfgate has no module %q", call.Module)
@@ -53,8 +68,7 @@ func run(ctx context.Context, call *ansible.Call) (result ansible.Result, err er
 	if err := call.Check(spec); err != nil {
 		return nil, err
 	}
-	r := newRequest(call)
-	result, err = modules[call.Module](ctx, r)
+	result, err := modules[call.Module](ctx, r)
 	if errors.Is(err, app.ErrRenderLater) {
 		return ansible.Result{"changed": false, "tfgate_templates": r.templates.missing}, err
 	}
@@ -73,12 +87,21 @@ type request struct {
 	*ansible.Call
 	app       *app.App
 	templates *templates
+	// pipeline is nil unless one runs the playbook.
+	pipeline *approval.Pipeline
 }
 
-func newRequest(call *ansible.Call) request {
-	r := request{call, app.New(stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn}), newTemplates(call.Templates)}
+func newRequest(call *ansible.Call) (request, error) {
+	r := request{Call: call, templates: newTemplates(call.Templates)}
+	r.app = app.New(stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn})
 	r.app.DryRun, r.app.Render = call.CheckMode, r.templates.render
-	return r
+	if call.Approval == nil {
+		return r, nil
+	}
+	r.pipeline = &approval.Pipeline{}
+	err := json.Unmarshal(call.Approval, r.pipeline)
+	r.Secrets.Add(r.pipeline.Secrets)
+	return r, err
 }
 
 // visibleOutputs hides sensitive values after a failure too, since Ansible then prints the whole result.

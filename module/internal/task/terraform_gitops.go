@@ -26,7 +26,7 @@ func terraformGitops(ctx context.Context, r request) (ansible.Result, error) {
 	if err := r.Options(&o); err != nil {
 		return nil, err
 	}
-	if r.Approval != nil {
+	if r.pipeline != nil {
 		return nil, errors.New("terraform_gitops runs unattended, and cannot be approved; give the pipeline playbooks/stacks.yml")
 	}
 	target, err := o.load(r)

@@ -106,7 +106,7 @@ func OutputsOfFile(ctx context.Context, binary string, env process.Env, file str
 		return "", err
 	}
 	// Its own reading of the JSON fails on a line that a wrapper prints first.
-	_, err = tool.Output(ctx, tfexec.State(file))
+	_, err = tool.Output(ctx, tfexec.State(file)) //nolint:staticcheck // Only -state reads a file without a configuration and an init.
 	if printed := document(stdout.String()); gjson.Valid(printed) {
 		return printed, nil
 	}

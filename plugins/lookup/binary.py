@@ -1,0 +1,36 @@
+"""Gives the path of the tfgate binary."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils.binary import binary_for, local_platform
+
+DOCUMENTATION = """
+name: binary
+short_description: Give the path of the tfgate binary on the controller
+version_added: 1.1.0
+author: The tfgate authors
+description:
+  - It is built first if the collection has none for this platform. The playbook C(tfgate.terraform.command) copies it.
+"""
+
+EXAMPLES = """
+- name: Check a deployment file
+  ansible.builtin.command:
+    argv: ["{{ lookup('tfgate.terraform.binary') }}", validate, deployment.yml]
+  changed_when: false
+"""
+
+RETURN = """
+_raw:
+  description: The path.
+  type: list
+"""
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: dict[str, Any] | None = None, **options: Any) -> list[str]:
+        return [str(binary_for(local_platform()))]
