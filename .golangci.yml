@@ -51,13 +51,14 @@ linters:
         layer-10:
           files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle}/**"]
           deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/inventory, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/plan$, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/policy, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/workdir, desc: import only lower layers}
         layer-11:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,plan,policy,workdir}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,inventory,plan,policy,workdir}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/document, desc: import only lower layers}

@@ -6,6 +6,7 @@
   gather_facts: false
   vars_files: [vars/paths.yml]
   vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
     tfgate_bin_dir: "{{ [tfgate_typed_in, tf_bin_dir | default('~/.local/bin') | expanduser] | path_join }}"
   tasks:
     - name: Refuse a variable that would be ignored

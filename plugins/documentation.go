@@ -1,9 +1,14 @@
-// Package plugins hands the modules' documentation to the binary, for which it is the argument spec.
+// Package plugins hands the binary the collection's files that it needs.
 package plugins
 
 import "embed"
 
-// Documentation holds modules/NAME.yml for each module.
+// Documentation holds modules/NAME.yml for each module, which is also its argument spec.
 //
 //go:embed modules/*.yml
 var Documentation embed.FS
+
+// Rendering holds the Python with which the command line has Ansible render Jinja.
+//
+//go:embed plugin_utils/rendering.py plugin_utils/quoting.py
+var Rendering embed.FS

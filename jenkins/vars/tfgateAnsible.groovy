@@ -68,7 +68,7 @@ private Map runPlaybook(Map plan, String digest, Closure start) {
     if (result.failed) {
         error "The playbook went on after a tfgate task had failed: ${result.failed.join(', ')}"
     }
-    return result
+    return result + [outputs: tfgateSupport.readJson('.tfgate/approval/outputs.json')]
 }
 
 private Map variablesOf(Map plan, String stateDir) {

@@ -10,7 +10,7 @@ Map call() {
         sh 'git log -1 --format=%P >.tfgate-parents'
         source.parents = readFile(file: '.tfgate-parents', encoding: 'UTF-8').tokenize()
         sh 'git clean -ffdxq && git submodule --quiet foreach --recursive git clean -ffdxq'
-        tfgateSupport.pack([])
+        tfgateSupport.pack()
         stash name: source.stash, includes: '.tfgate.tgz'
     }
     echo "Every stage uses commit ${source.commit}"

@@ -102,7 +102,10 @@ private void publish(Map plan) {
     boolean keeps = plan.planStore && plan.action == 'plan' && !plan.onlyPlans
     if (plan.needsApproval || keeps) {
         // All that planning left, such as lock files, modules and built archives. The lock files pin the providers.
-        tfgateSupport.pack(['.tfgate/providers', '.terraform/providers', '.terraform/*/providers'])
+        sh '''find . -type d ! -path '*/.terraform/modules/*' -path '*/.terraform/*providers' -name providers -prune -exec rm -rf {} +
+            find . -type d -path '*/.tfgate/providers' -prune -exec rm -rf {} +
+            find . -name .git -prune -exec rm -rf {} +'''
+        tfgateSupport.pack()
     }
     if (plan.needsApproval) {
         stash name: "tfgate-plan-${plan.id}", includes: '.tfgate.tgz'

@@ -62,12 +62,20 @@ void inBuildFolder(Map plan, Closure body) {
 void unpack(String name) {
     unstash name
     sh 'chmod 700 . && tar -xzf .tfgate.tgz && rm .tfgate.tgz'
+    // A submodule's pointer would lead nowhere.
+    sh 'find . -name .git -type f -exec rm {} +'
 }
 
-// Packs the current folder into .tfgate.tgz, with tar, which keeps symbolic links and modes.
-void pack(List leftOut) {
-    String flags = (['./.tfgate.tgz', '.git'] + leftOut).collect { "--exclude='${it}'" }.join(' ')
-    sh "umask 077 && touch .tfgate.tgz && tar -czf .tfgate.tgz ${flags} ."
+// Packs the current folder into .tfgate.tgz, with tar, which keeps symbolic links and modes. BusyBox's may have no --exclude.
+void pack() {
+    sh '''set +x
+        umask 077
+        set --
+        for entry in ./* ./.[!.]* ./..?*; do
+            case $entry in ./.git | ./.tfgate.tgz) continue ;; esac
+            if [ -e "$entry" ] || [ -L "$entry" ]; then set -- "$@" "$entry"; fi
+        done
+        tar -czf .tfgate.tgz "$@"'''
 }
 
 Object readJson(String file) {

@@ -155,6 +155,20 @@ DOCUMENTATION:
       description: A report to write, relative to the project. Its name ends in C(.md), C(.html) or C(.json).
       type: path
       version_added: 1.1.0
+    fail_on_changes:
+      description: Fail a dry run, or O(state=planned), if anything would change. The message tells drift from code that is not applied.
+      type: bool
+      default: false
+      version_added: 1.1.0
+    retry:
+      description:
+        - After one of these errors, plan, ask the gate and apply again. A saved plan is applied again only if it has changed nothing.
+      type: dict
+      version_added: 1.1.0
+      suboptions:
+        errors: {description: "Regular expressions, one of which must be found in Terraform's error.", type: list, elements: str, required: true}
+        attempts: {description: "How many in all. By default 3.", type: int}
+        delay: {description: "How long to wait in between, as a duration. By default C(5s).", type: str}
     targets:
       description: Plan only these addresses (C(-target)).
       type: list
@@ -272,6 +286,22 @@ RETURN:
     description: The counts, resources and outputs as text, with sensitive outputs masked.
     returned: success
     type: str
+  brief:
+    description: As RV(summary), with only the outputs that change.
+    returned: success
+    type: str
+  drift:
+    description: What has changed outside Terraform and matters to the plan, as C({address, action}). It needs Terraform 1.0.
+    returned: once there is a plan
+    type: list
+    elements: dict
+  hosts:
+    description:
+      - The machines that were created or replaced, or would be, as C({name, address, resource, action}). What is not known yet is empty.
+      - These are the machines of AWS, Google and Azure, and C(ansible_host) resources.
+    returned: once the project is initialised
+    type: list
+    elements: dict
   state:
     description: The value of O(state).
     returned: success

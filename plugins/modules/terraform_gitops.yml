@@ -78,3 +78,7 @@ RETURN:
     returned: with RV(outcome)
     type: list
     elements: str
+  brief:
+    description: As RV(log), in one text, with only the outputs that change.
+    returned: once the file is read
+    type: str

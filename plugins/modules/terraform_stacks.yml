@@ -40,7 +40,7 @@ DOCUMENTATION:
       type: list
       elements: str
     stacks:
-      description: Only these stacks, by name or id. The outputs of the others are read from their state.
+      description: Only these stacks, by name or id. V(net+) adds its dependents, and V(+app) what it needs. The outputs of the others are read from their state.
       type: list
       elements: str
     plan_dir:
@@ -59,6 +59,11 @@ DOCUMENTATION:
     report:
       description: A report to write, relative to O(base_path). Its name ends in C(.md), C(.html) or C(.json).
       type: path
+      version_added: 1.1.0
+    fail_on_changes:
+      description: Fail a dry run, or O(state=planned), if anything would change. The message tells drift from code that is not applied.
+      type: bool
+      default: false
       version_added: 1.1.0
     max_parallel:
       description: How many stacks run at once.
@@ -137,3 +142,19 @@ RETURN:
     description: A table of the stacks, and their outputs with sensitive ones masked.
     returned: once the stacks are assembled
     type: str
+  brief:
+    description: As RV(summary), with only the outputs that change.
+    returned: once the stacks are assembled
+    type: str
+  drift:
+    description: What has changed outside Terraform and matters to a plan, as C({stack, address, action}).
+    returned: once the stacks are assembled
+    type: list
+    elements: dict
+  hosts:
+    description:
+      - The machines that were created or replaced, or would be, as C({name, address, stack, resource, action}).
+      - C(name) is the one that the inventory plugin C(tfgate.terraform.stacks) gives it.
+    returned: once the stacks are assembled
+    type: list
+    elements: dict

@@ -45,7 +45,9 @@ def ask(arguments: dict[str, Any]) -> dict[str, Any]:
         file.flush()
         answer = subprocess.run([binary_for(local_platform()), file.name], stdout=subprocess.PIPE, check=True)
     result = json.loads(answer.stdout)
-    if result.get("failed"):
+    for warning in result.get("warnings", []):
+        Display().warning(warning)
+    if result.get("failed") and "tfgate_templates" not in result:
         raise AnsibleLookupError(result["msg"])
     return result
 
@@ -63,6 +65,7 @@ def from_source(platform: str) -> Path:
 
 def source_digest() -> str:
     sources = [ROOT / "go.mod", ROOT / "go.sum", *ROOT.glob("plugins/*.go"), *ROOT.glob("plugins/modules/*.yml")]
+    sources += [ROOT / "plugins/plugin_utils/rendering.py", ROOT / "plugins/plugin_utils/quoting.py"]
     for folder, children, names in os.walk(ROOT / "module"):
         children[:] = [child for child in children if child != "testdata"]
         sources += [Path(folder, name) for name in names if not name.endswith("_test.go")]

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 import textwrap
 
 import pytest
@@ -11,6 +12,8 @@ from support.jenkins import Job
 from support.tools import REPO, tfgate_binary
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+INVENTORY = REPO / "docs/inventory.md"
+WITH_COMMANDS = [page for page in PAGES if "```console" in page.read_text() and page != INVENTORY]
 BLOCK = re.compile(r"^( *)```(\w+)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"(?:#|//) (\S+)\n")
 INFRA = """
@@ -20,10 +23,12 @@ output "addresses" { value = [terraform_data.server.id] }
 """
 
 
-def follow(box, page, folder):
-    """Saves the page's files and runs its commands, in the order of the page."""
+def follow(box, text, folder):
+    """Saves a page's files and runs its commands, in the order of the page."""
+    shutil.copy(tfgate_binary(), box.temp / "tfgate")
+    box.env["PATH"] += f":{box.temp}"
     printed = ""
-    for _, language, block in BLOCK.findall(page.read_text()):
+    for _, language, block in BLOCK.findall(text):
         block = textwrap.dedent(block)
         if name := FILE_NAME.match(block):
             box.write(folder / name[1], block)
@@ -35,15 +40,23 @@ def follow(box, page, folder):
             assert all(line in printed for line in shown), f"{step}\n{printed}"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda p: p.stem)
+@pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda page: page.stem)
 def test_the_commands_of_a_page(box, page):
-    shutil.copy(tfgate_binary(), box.temp / "tfgate")
-    box.env["PATH"] += f":{box.temp}"
-    follow(box, page, box.clone() if page.name == "README.md" else box.project)
+    follow(box, page.read_text(), box.clone() if page.name == "README.md" else box.project)
+
+
+def test_the_inventory_page_configures_over_ssh(box, ssh):
+    variables = ssh.host_variables() | {"ansible_python_interpreter": sys.executable}
+    address = variables.pop("ansible_host")
+    box.write("project/group_vars/web.yml", variables)
+    text = INVENTORY.read_text().replace("192.0.2.10", address).replace("~/shop.conf", f"{box.root}/shop.conf")
+    follow(box, text, box.project)
+    assert (box.root / "shop.conf").read_text() == "web1.shop.example.com has 5 processes"
+    assert "Accepted publickey" in (ssh.key.parent / "sshd.log").read_text()
 
 
 def test_the_jenkins_page(box):
-    follow(box, REPO / "docs/jenkins.md", box.project)
+    follow(box, (REPO / "docs/jenkins.md").read_text(), box.project)
     jenkinsfile = box.project / "Jenkinsfile"
     jenkinsfile.write_text(jenkinsfile.read_text().replace("https://git.example.com/tfgate.git", str(REPO)))
     box.commit(box.project)
@@ -55,7 +68,7 @@ def test_the_jenkins_page(box):
     ("names", "changed"),
     [
         (["module terraform", "module terraform_output", "lookup tf_output", "module plan_stash"], 4),
-        (["module terraform_stacks", "module terraform_gitops"], 3),
+        (["module terraform_stacks", "lookup stack_output", "module terraform_gitops"], 3),
     ],
 )
 def test_the_examples_of_ansible_doc(box, names, changed):

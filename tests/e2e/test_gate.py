@@ -102,7 +102,7 @@ def test_rounds_end_and_the_next_sequence_starts_anew(box):
     box.write("app/main.tf", ONE)
     box.deploy({"build": {"path": "build"}, "app": {"path": "app", "after": "build"}})
     rounds = [round_of(box)[1] for _ in range(4)]
-    assert [list(statuses(result).values()) for result in rounds] == [
+    assert [[statuses(result)[name] for name in ("build", "app")] for result in rounds] == [
         ["applied", "deferred"],
         ["unchanged", "applied"],
         ["unchanged", "unchanged"],

@@ -78,9 +78,16 @@ def test_run_unchanged_asks_and_runs_what_a_dry_run_skips_in_a_folder_that_keeps
 
 
 def test_rounds_that_make_no_headway_end(box):
-    box.write("project/up/main.tf", 'variable "now" {}\noutput "id" { value = var.now }')
+    counter = box.write("counter", "x")
+    box.write("project/up/main.tf", f"""
+        variable "now" {{}}
+        output "id" {{ value = var.now }}
+        resource "terraform_data" "bump" {{
+          triggers_replace = var.now
+          provisioner "local-exec" {{ command = "printf x >>{counter}" }}
+        }}""")  # fmt: skip
     box.write("project/down/main.tf", DOWNSTREAM)
-    up = {"path": "up", "variables": {"now": "{{ now().timestamp() }}"}}
+    up = {"path": "up", "variables": {"now": f"{{{{ lookup('file', '{counter}') }}}}"}}
     box.deploy({"up": up, "down": {"path": "down", "inputs": {"upstream": "up.outputs.id"}}}, "project/deployment.yml")
     build = adopter(box, "deployment: 'deployment.yml'").build("FAILURE", ACTION="apply")
     assert "After 5 rounds these still wait: down" in build.log and len(build.inputs) == 5

@@ -56,6 +56,10 @@ def test_aws_example_on_moto(box, aws):
 
     assert "addresses = [10.0.1." in play("site.yml", "-e", settings).stdout
     assert instance_states() == ["running"]
+    source = {"backend_type": "s3", "backend_config": aws.backend(bucket, "tfgate/us-east-1/terraform.tfstate")}
+    box.env["ANSIBLE_COLLECTIONS_PATH"] = str(REPO / "collections")
+    hosts = box.inventory({"plugin": "tfgate.terraform.terraform_state", "hostnames": ["tag:Name"]} | source)
+    assert hosts["_meta"]["hostvars"][bucket]["private_ip"].startswith("10.0.1.")
     play("site.yml", "-e", settings, "-e", "tf_state=absent")
     assert instance_states() == ["terminated"]
     assert resource_names(aws.objects(bucket)["tfgate/us-east-1/terraform.tfstate"]) == []

@@ -104,6 +104,7 @@ def test_a_round_is_verified_whole_before_anything_is_applied(box):
     assert set(statuses(box.stacks(check=True, plan_dir="plans")).values()) == {"ready"}
     chain(box, generation=2)
     box.stacks(stacks=["up"])
+    chain(box)
     assert "up.tfplan is stale" in refusal()
 
     digest = box.stacks(state="planned", plan_dir="plans", stacks=["down"])["digest"]
@@ -228,7 +229,7 @@ def test_jenkins_asks_again_for_each_round(box):
     )
     box.env["ANSIBLE_COLLECTIONS_PATH"] = str(REPO / "collections")
     build = Job(box, repository).build(ACTION="apply")
-    assert [question["message"] for question in build.inputs] == [
+    assert [question["message"].partition(" It starts")[0] for question in build.inputs] == [
         "Apply: 5 to add, 0 to change, 0 to destroy? 2 more stacks follow, with an approval of their own.",
         "Apply: 3 to add, 0 to change, 0 to destroy?",
     ]

@@ -130,7 +130,8 @@ def test_a_provider_that_only_a_workspaces_state_needs(both):
 
 def test_a_timeout_stops_an_old_terraform(tmp_path):
     box = Sandbox(tmp_path, "terraform-0.13")
-    box.main(SLOW)
+    # This version lets a provisioner finish.
+    box.main(SLOW.replace("sleep 200", "sleep 15"))
     assert "the apply timeout of 8s ran out" in box.refusal(timeouts={"apply": "8s"})
     assert box.resources() == ["slow"]
 

@@ -23,6 +23,8 @@ class Sandbox extends CompilationCustomizer {
         'size', 'subMap', 'toJson', 'toLowerCase', 'toString', 'tokenize', 'call', 'replace', 'replaceFirst',
         // Whitelisted in RunWrapper.
         'getBuildCauses',
+        // The library's own, which a test calls from a Jenkinsfile, before the library is loaded.
+        'isReserved',
     ]
     static final List CONSTRUCTORS = ['groovy.json.JsonSlurper']
 

@@ -58,7 +58,8 @@ class Gitea:
 
     def call(self, method, path, token=None, **fields):
         headers = {"Authorization": f"token {token or self.token}", "Content-Type": "application/json"}
-        request = urllib.request.Request(self.api + path, json.dumps(fields).encode(), headers, method=method)
+        body = json.dumps(fields).encode() if fields else None
+        request = urllib.request.Request(self.api + path, body, headers, method=method)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
             return json.load(response)
 

@@ -139,6 +139,18 @@ class Sandbox:
     def playbook(self, tasks, *flags, ansible="2.20", ok=True, **play):
         return self.run(PLAYBOOK_COMMANDS[ansible], self.playbook_file(tasks, **play), *flags, ok=ok)
 
+    def inventory(self, source, *flags, ansible="2.20", ok=True):
+        """Lists an inventory file. After a failure it gives the message."""
+        command = PLAYBOOK_COMMANDS[ansible].with_name("ansible-inventory")
+        run = self.run(command, "-i", self.write("hosts.yml", source), "--list", *flags, ok=ok)
+        if not ok:
+            return " ".join(run.stderr.split())
+        return json.loads(run.stdout, object_hook=lambda entries: entries.get("__ansible_unsafe", entries))
+
+    def command(self, name, *args, ok=True):
+        """Runs a command of tfgate's on deployment.yml."""
+        return self.run(tfgate_binary(), name, "deployment.yml", "--binary", self.binary, *args, ok=ok)
+
     def resources(self, state="project/terraform.tfstate"):
         path = self.root / state
         content = path.read_text() if path.exists() else ""

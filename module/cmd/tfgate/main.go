@@ -34,14 +34,21 @@ func run(args []string) error {
 		case supervise.StarterArg:
 			return supervise.StartWorker()
 		case supervise.WorkerArg:
-			return supervise.Work(task.Answer)
+			return supervise.Work(work)
 		}
-		if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
+		if ansible.IsArgumentsFile(args[0]) {
 			_, err := os.Stdout.Write(answerAnsible(args[0]))
 			return err
 		}
 	}
 	return cli.Run(supervise.OnSignal(context.Background()), args)
+}
+
+func work(ctx context.Context, request []byte) []byte {
+	if cli.IsOrder(request) {
+		return cli.Answer(ctx, request)
+	}
+	return task.Answer(ctx, request)
 }
 
 func answerAnsible(argumentsFile string) []byte {
@@ -50,7 +57,7 @@ func answerAnsible(argumentsFile string) []byte {
 	if err != nil {
 		return ansible.Failure(err)
 	}
-	answer, err := supervise.Delegate(ctx, arguments)
+	answer, err := supervise.Delegate(ctx, arguments, nil)
 	if err != nil {
 		return ansible.Failure(err)
 	}

@@ -10,10 +10,26 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sys/unix"
 )
 
 const watchInterval = 100 * time.Millisecond
+
+// IsArgumentsFile tells Ansible's file from a deployment file that a person has named without a command.
+func IsArgumentsFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
+		return false
+	}
+	switch filepath.Ext(path) {
+	case ".yml", ".yaml", ".hcl", ".j2":
+		return false
+	case ".json":
+		content, _ := os.ReadFile(path) // TakeArguments says why it cannot be read
+		return !gjson.GetBytes(content, "stacks").IsObject()
+	}
+	return true
+}
 
 // TakeArguments reads an arguments file. If Ansible made it, it is emptied: an interrupt would leave its secrets behind.
 func TakeArguments(path string) ([]byte, error) {

@@ -14,7 +14,7 @@ import (
 type Result map[string]any
 
 // The keys of a result that hold free text.
-var textKeys = []string{"msg", "stdout", "stderr", "command", "cmd", "summary"}
+var textKeys = []string{"msg", "stdout", "stderr", "command", "cmd", "summary", "brief"}
 
 // Answer completes a module's result with its error, warnings and invocation, and encodes it.
 func (c *Call) Answer(result Result, err error) []byte {

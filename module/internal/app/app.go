@@ -19,6 +19,8 @@ type App struct {
 	Releases *terraform.Releases
 	DryRun   bool
 	Render   rollout.Renderer
+	// Finished, if it is set, hears of each stack whose turn is over.
+	Finished func(id string, status rollout.Status, count, of int)
 	// BuildFolder is a folder that will not last. Sequence names the sequence of rounds, if a pipeline runs one.
 	BuildFolder, Sequence string
 }

@@ -35,7 +35,7 @@ func (d Deployment) request(a *App) rollout.Request {
 	return rollout.Request{
 		Base:         a.complete(stack.Config{Binary: d.Binary, Destroy: d.Destroy}),
 		Environments: d.Environments, Stacks: d.Stacks, KeepWorkdirs: d.KeepWorkdirs, MaxParallel: d.MaxParallel,
-		Render: a.Render, FindRules: terracd.Rules, FindSubstitute: script.Find,
+		Render: a.Render, Finished: a.Finished, FindRules: terracd.Rules, FindSubstitute: script.Find,
 	}
 }
 
@@ -102,18 +102,52 @@ func (d Deployment) outputs(ctx context.Context, a *App) (Report, error) {
 	return d.with(ctx, a, d.request(a), func(r *rollout.Rollout) error { return r.ReadOutputs(ctx) })
 }
 
-// Validate makes every check that needs no Terraform. It works somewhere of its own, so it neither waits for a run nor leaves a trace.
-func (a App) Validate(ctx context.Context, d Deployment) error {
+// aside works somewhere of its own, so it neither waits for a run nor leaves a trace.
+func (a App) aside(ctx context.Context, d Deployment, use func(*rollout.Rollout) error) error {
 	scratch, err := os.MkdirTemp("", "tfgate-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	elsewhere := *d.Deployment
-	elsewhere.WorkDir, d.Deployment, a.Releases = scratch, &elsewhere, nil
-	r, err := a.Prepare(ctx, d)
-	if err == nil {
-		r.Close()
+	if _, err := os.Stat(d.ProviderCache()); err == nil && a.Env["TF_PLUGIN_CACHE_DIR"] == "" {
+		a.Env = a.Env.With("TF_PLUGIN_CACHE_DIR=" + d.ProviderCache())
 	}
-	return err
+	elsewhere := *d.Deployment
+	elsewhere.WorkDir, d.Deployment, a.DryRun = scratch, &elsewhere, true
+	r, err := a.Prepare(ctx, d)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return use(r)
+}
+
+// Validate makes every check that needs no Terraform.
+func (a App) Validate(ctx context.Context, d Deployment) error {
+	a.Releases = nil
+	return a.aside(ctx, d, func(*rollout.Rollout) error { return nil })
+}
+
+// Exec runs a command of Terraform's own in the stack of this name, and returns its exit code.
+func (a *App) Exec(ctx context.Context, d Deployment, name string, args []string) (code int, err error) {
+	chosen, err := d.One(d.Environments, name)
+	if err != nil {
+		return 0, err
+	}
+	d.Stacks = []string{chosen.ID}
+	_, err = d.with(ctx, a, d.request(a), func(r *rollout.Rollout) (err error) {
+		code, err = r.Exec(ctx, args)
+		return err
+	})
+	return code, err
+}
+
+// LockProviders writes the stacks' lock files into their source folders, and lists those that have changed.
+func (a *App) LockProviders(ctx context.Context, d Deployment, how stack.Locking) ([]string, error) {
+	r, err := a.Prepare(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return r.LockProviders(ctx, how)
 }

@@ -67,7 +67,23 @@ func (p Project) change(ctx context.Context, a *App, run func(*stack.Stack) (sta
 	})
 }
 
-func (p Project) with(ctx context.Context, a *App, run func(*stack.Stack) (rollout.Result, error)) (Report, error) {
+// with opens the project for run, and again after a failure that its retry covers.
+func (p Project) with(ctx context.Context, a *App, run func(*stack.Stack) (rollout.Result, error)) (report Report, err error) {
+	err = p.Retry.Do(ctx, a.Observer, func() error {
+		next, err := p.open(ctx, a, run)
+		if len(next.Stacks) == 0 {
+			return err
+		}
+		if len(report.Stacks) > 0 {
+			next.Stacks[0].Outcome = next.Stacks[0].After(report.Stacks[0].Outcome)
+		}
+		report = next
+		return err
+	})
+	return report, err
+}
+
+func (p Project) open(ctx context.Context, a *App, run func(*stack.Stack) (rollout.Result, error)) (Report, error) {
 	config := a.complete(p.Config)
 	rules, err := terracd.Rules(config.Dir)
 	if err != nil {
@@ -92,6 +108,11 @@ func reportOf(c *stack.Connection, result rollout.Result) Report {
 }
 
 func (p Project) outputs(ctx context.Context, a *App) (Report, error) {
+	// An init would leave its folder in the user's tree, and find nothing.
+	if declared, never := stack.NeverRan(ctx, a.complete(p.Config)); never {
+		a.Warnf("%s has no state; if it is a stack of a deployment, read its outputs with the lookup tfgate.terraform.stack_output", p.Dir)
+		return Report{Stacks: []rollout.Result{{}}, DeclaredOutputs: declared}, nil
+	}
 	c, err := stack.Connect(ctx, a.complete(p.Config), a.Observer)
 	if err != nil {
 		return Report{}, err

@@ -21,6 +21,7 @@ func (a *App) Rows(stacks []rollout.Result) (rows report.Rows) {
 		}
 		if result.Plan != nil {
 			row.SetPlan(result.Plan.Summary(a.Secrets))
+			row.ChangedOutputs = result.Plan.ChangedOutputs
 			for _, finding := range result.Plan.Findings {
 				row.Findings = append(row.Findings, report.Finding{Denies: finding.Denies, Message: a.Secrets.Redact(finding.Message)})
 			}

@@ -211,10 +211,9 @@ type result struct {
 	// Applied holds the keys of the tasks that the next round is not to plan again.
 	Applied []string `json:"applied"`
 	// Failed names the tasks that did, and OthersChange says that some task which is not ours would change something.
-	Failed       []string                   `json:"failed"`
-	OthersChange bool                       `json:"others_change"`
-	NewState     bool                       `json:"new_state"`
-	Outputs      map[string]json.RawMessage `json:"outputs"`
+	Failed       []string `json:"failed"`
+	OthersChange bool     `json:"others_change"`
+	NewState     bool     `json:"new_state"`
 }
 
 func (p Pipeline) publish(run *progress) error {
@@ -222,7 +221,7 @@ func (p Pipeline) publish(run *progress) error {
 	published := result{
 		Version: version, Destroy: true, Counts: now.Counts(), Digest: p.Digest,
 		Deferred: run.Document.Rows.Deferred(), Summary: strings.Join(run.Summaries, "\n"), Applied: []string{},
-		Failed: run.Failed, OthersChange: len(run.Document.OtherTasks) > 0, Outputs: run.Outputs,
+		Failed: run.Failed, OthersChange: len(run.Document.OtherTasks) > 0,
 		NewState: slices.ContainsFunc(run.Document.Rows, func(row report.Row) bool { return row.NewState && !row.Preview }),
 	}
 	var entries []entry
@@ -244,6 +243,8 @@ func (p Pipeline) publish(run *progress) error {
 	if run.Stopped {
 		failures = append(failures, os.WriteFile(filepath.Join(p.Dir, stopFile), nil, 0o644))
 	}
+	// The steps of tfgate 1.0 cannot take a map in the result.
+	failures = append(failures, writeJSON(filepath.Join(p.Dir, "outputs.json"), run.Outputs))
 	return errors.Join(append(failures, writeJSON(filepath.Join(p.Dir, progressFile), run), writeJSON(filepath.Join(p.Dir, resultFile), published))...)
 }
 

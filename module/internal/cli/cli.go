@@ -12,10 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfgate/tfgate/module/internal/suggest"
+	"github.com/tfgate/tfgate/module/internal/version"
 )
-
-// version is that of galaxy.yml; a test holds them together.
-const version = "1.0.0"
 
 // runner is a command whose flags have been parsed. It gets the other arguments.
 type runner = func(ctx context.Context, args []string) error
@@ -30,15 +28,35 @@ type command struct {
 
 func commands() []command {
 	return []command{
+		{"plan", "FILE", "show what would change, and change nothing", rendered, planCommand},
+		{"apply", "FILE", "show each round, ask, and apply it", asks, applyCommand},
+		{"destroy", "FILE", "the same, to destroy in reverse order", asks, destroyCommand},
+		{"output", "FILE [ID.outputs.NAME]", "read outputs from the states", rendered, outputCommand},
+		{"exec", "FILE ID -- ARGS", "run Terraform itself in a stack, with its backend and variables", byHand, execCommand},
+		{"lock", "FILE", "write each stack's lock file into its source folder", rendered, lockCommand},
 		{"validate", "FILE", "check the file, its sources, variables and outputs, without running Terraform", unrendered, validateCommand},
 		{"graph", "FILE", "print the merged stacks in their order of work", unrendered, graphCommand},
 		{"convert", "FILE", "print another tool's file in tfgate's format", unrendered, convertCommand},
 		{"comment", "REPORT.md", "put a report on a pull request, and a status on its commit", "The token is in TFGATE_FORGE_TOKEN.", commentCommand},
+		{"completion", "bash|zsh|fish", "print the script that completes commands, flags and stacks", `For bash or zsh: eval "$(tfgate completion bash)"`, completionCommand},
 	}
 }
 
+const (
+	rendered = "A file with Jinja is rendered by ansible-playbook, with --extra-vars."
+	asks     = "With no terminal it needs --auto-approve, or --plan and --digest.\n" + rendered
+	byHand   = "For commands such as state list, import, console and force-unlock. What Terraform prints is not masked.\n" + rendered
+)
+
+func commandNames() (names []string) {
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	return names
+}
+
 // internal holds what the collection and the Jenkins library ask of the binary.
-var internal = map[string]runner{"--internal-near": printNear, "--internal-store": useStore}
+var internal = map[string]runner{"--internal-near": printNear, "--internal-store": useStore, "--internal-complete": printCompletions}
 
 // ExitError ends the program with a code of its own. Its error is nil if there is nothing more to say.
 type ExitError struct {
@@ -56,12 +74,21 @@ func usageError(format string, args ...any) error {
 
 // Run runs one command.
 func Run(ctx context.Context, args []string) error {
+	err := dispatch(ctx, args)
+	// There, 2 says that there are changes.
+	if exit, hasCode := errors.AsType[ExitError](err); hasCode && exit.Err != nil && slices.Contains(args, "--detailed-exitcode") {
+		return exit.Err
+	}
+	return err
+}
+
+func dispatch(ctx context.Context, args []string) error {
 	switch {
 	case len(args) == 0, slices.Contains([]string{"-h", "--help", "help"}, args[0]) && len(args) == 1:
 		fmt.Print(overview())
 		return nil
 	case args[0] == "--version":
-		fmt.Println("tfgate", version)
+		fmt.Println("tfgate", version.Number)
 		return nil
 	case args[0] == "help":
 		args = []string{args[1], "--help"}
@@ -85,10 +112,7 @@ func Run(ctx context.Context, args []string) error {
 
 // findCommand allows flags before the command's name.
 func findCommand(args []string) (command, []string, error) {
-	var names []string
-	for _, c := range commands() {
-		names = append(names, c.name)
-	}
+	names := commandNames()
 	for i, arg := range args {
 		if index := slices.Index(names, arg); index >= 0 && (i == 0 || strings.HasPrefix(args[0], "-")) {
 			return commands()[index], slices.Delete(slices.Clone(args), i, i+1), nil

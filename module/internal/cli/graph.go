@@ -35,7 +35,7 @@ func printTable(d *deployment.Deployment) error {
 	var levels [][]*deployment.Definition
 	depths := map[string]int{}
 	for _, s := range d.Stacks {
-		for _, id := range s.Needs {
+		for _, id := range s.Predecessors() {
 			depths[s.ID] = max(depths[s.ID], depths[id])
 		}
 		if depths[s.ID]++; depths[s.ID] > len(levels) {

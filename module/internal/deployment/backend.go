@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
 // Backend is where the deployment wants a stack's state.
@@ -50,7 +51,7 @@ func (b Backend) KeySetting(kind string) string {
 	if !b.deriveKey {
 		return ""
 	}
-	return map[string]string{"s3": "key", "azurerm": "key", "gcs": "prefix", "consul": "path"}[kind]
+	return stack.KeySetting(kind)
 }
 
 // Derived returns the settings that give the stack a state of its own in a backend of this type.

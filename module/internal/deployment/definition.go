@@ -2,6 +2,7 @@ package deployment
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 
 	"github.com/tfgate/tfgate/module/internal/document"
@@ -19,6 +20,8 @@ type Definition struct {
 	// After holds the stacks that it follows without taking a value, and Needs those and its inputs' stacks.
 	After []string `json:"after,omitempty"`
 	Needs []string `json:"needs"`
+	// Follows holds the stacks of the environments that come before its own. It needs none of them.
+	Follows []string `json:"follows,omitempty"`
 	// DestroyAfter holds the stacks that must be gone first. Unless the file says otherwise, those that need this one.
 	DestroyAfter []string `json:"destroy_after,omitempty"`
 	Bootstrap    bool     `json:"bootstrap,omitempty"`
@@ -48,15 +51,24 @@ type Definition struct {
 	Env []string `json:"-"`
 	// Node is where the stack is declared.
 	Node *document.Node `json:"-"`
+	// own is that, with what its environment says of this very stack.
+	own *document.Node
 }
 
-// Input is a value that a stack takes from another's outputs.
-type Input struct {
-	Name   string `json:"name"`
+// Reference leads to an output of a stack.
+type Reference struct {
 	Stack  string `json:"stack"`
 	Output string `json:"output"`
 	// Path leads into the output's value, as in "subnets.0".
 	Path string `json:"path,omitempty"`
+}
+
+// Input is a value that a stack takes from another's outputs.
+type Input struct {
+	Name string `json:"name"`
+	Reference
+	// Format is a text in which %s stands for the value.
+	Format string `json:"format,omitempty"`
 	// Stub stands in for the value in a preview.
 	Stub any `json:"stub,omitempty"`
 	// Local offers the value as local.NAME, not as a variable.
@@ -73,7 +85,7 @@ type Provider struct {
 
 // read fills the stack from all its layers. own is the layers that name this very stack.
 func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
-	s.Sources, s.Inputs = l.sources(s.Node), l.inputs(s.Node.Get("inputs"))
+	s.own, s.Inputs = own, l.inputs(s.Node.Get("inputs"))
 	s.Bootstrap = l.Bool(all.Get("bootstrap"))
 	s.Keep = s.Bootstrap || l.Bool(all.Get("keep"))
 	s.Variables = l.Values(document.Merge(all.Get("optional_variables"), all.Get("variables")))
@@ -98,6 +110,12 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 	if err := jsonvalue.Convert(l.plainKeys(all, runKeys), &s.Settings); err != nil {
 		l.Fail(all, "%w", err)
 	}
+	if err := s.Settings.Validate(); err != nil {
+		l.Fail(s.Node, "%s: %w", s.ID, err)
+	}
+	if targets := all.Get("targets"); targets.IsSet() && !targets.IsList() && targets.Plain() == "" {
+		l.Fail(targets, "targets is an empty string, as an unset variable gives; name some, or leave the key out to plan everything")
+	}
 	for i, rule := range s.Settings.Forbid {
 		if err := rule.Validate(); err != nil {
 			l.Fail(l.Items(all.Get("forbid"))[i], "%w", err)
@@ -118,23 +136,35 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 }
 
 var (
-	reference = regexp.MustCompile(`^([^.]+)\.outputs\.([\w-]+)(?:\.(.+))?$`)
-	index     = regexp.MustCompile(`\[(\d+)\]`)
+	reference   = regexp.MustCompile(`^([^.]+)\.outputs\.([\w-]+)(?:\.(.+))?$`)
+	index       = regexp.MustCompile(`\[(\d+)\]`)
+	validFormat = regexp.MustCompile(`^(?:[^%]|%%)*%s(?:[^%]|%%)*$`)
 )
+
+// ParseReference reads STACK.outputs.NAME, which may go on with keys and indexes.
+func ParseReference(text string) (Reference, error) {
+	parts := reference.FindStringSubmatch(index.ReplaceAllString(text, ".$1"))
+	if parts == nil {
+		return Reference{}, fmt.Errorf("%q must have the form STACK.outputs.NAME", text)
+	}
+	return Reference{parts[1], parts[2], parts[3]}, nil
+}
 
 func (l *loader) inputs(n *document.Node) (inputs []Input) {
 	for _, name := range l.Keys(n) {
 		input, from := Input{Name: name, Node: n.Get(name)}, n.Get(name)
 		if from.IsMap() {
 			input.Stub, input.Local = from.Get("stub").Plain(), l.Choice(from.Get("as"), "variable", "local") == "local"
+			if input.Format = l.String(from.Get("format")); from.Get("format").IsSet() && !validFormat.MatchString(input.Format) {
+				l.Fail(from.Get("format"), "format needs one %%s for the value, and %%%% for a percent sign")
+			}
 			from = from.Get("from")
 		}
-		parts := reference.FindStringSubmatch(index.ReplaceAllString(l.String(from), ".$1"))
-		if parts == nil {
+		var err error
+		if input.Reference, err = ParseReference(l.String(from)); err != nil {
 			l.Fail(input.Node, "input %s must have the form STACK.outputs.NAME", name)
 			continue
 		}
-		input.Stack, input.Output, input.Path = parts[1], parts[2], parts[3]
 		inputs = append(inputs, input)
 	}
 	return inputs

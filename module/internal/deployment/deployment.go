@@ -4,13 +4,10 @@
 package deployment
 
 import (
-	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/secret"
-	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
 // Deployment is a graph of stacks. Its paths are absolute.
@@ -23,6 +20,9 @@ type Deployment struct {
 	Base, Binary string `json:"-"`
 	// WorkDir holds work folders, clones and providers. StateDir holds the state of stacks with no other backend.
 	WorkDir, StateDir string `json:"-"`
+
+	// Invocation is the arguments with which the command line loads the same deployment.
+	Invocation []string `json:"-"`
 
 	Ledger Ledger   `json:"-"`
 	Forget []string `json:"forget,omitempty"`
@@ -60,34 +60,4 @@ func (d *Deployment) LearnSecrets(secrets *secret.Set) {
 			}
 		}
 	}
-}
-
-// Select returns the stacks that a run acts on. A name in stacks is an id, or a stack's name in every chosen environment.
-// Choosing environments takes the global stacks along, except to destroy.
-func (d *Deployment) Select(environments, stacks []string, destroy bool) ([]*Definition, error) {
-	for _, name := range environments {
-		if !slices.Contains(d.Environments, name) {
-			return nil, fmt.Errorf("there is no environment %q%s", name, suggest.Hint(name, d.Environments))
-		}
-	}
-	var selected []*Definition
-	var names []string
-	for _, s := range d.Stacks {
-		named := slices.Contains(stacks, s.ID) || slices.Contains(stacks, s.Name)
-		global := s.Environment == "" && (named || !destroy)
-		if len(environments) > 0 && !global && !slices.Contains(environments, s.Environment) {
-			continue
-		}
-		names = append(names, s.ID, s.Name)
-		if named || len(stacks) == 0 {
-			selected = append(selected, s)
-		}
-	}
-	for _, name := range stacks {
-		if !slices.Contains(names, name) {
-			slices.Sort(names)
-			return nil, fmt.Errorf("there is no stack %q in the chosen environments%s", name, suggest.Hint(name, slices.Compact(names)))
-		}
-	}
-	return selected, nil
 }

@@ -17,7 +17,7 @@ type graph struct {
 }
 
 // link turns the names in inputs and after into ids, and puts the stacks in order.
-func (l *loader) link(d *Deployment) {
+func (l *loader) link(d *Deployment, environments *document.Node) {
 	g := graph{l, map[string]*Definition{}, map[string][]string{}}
 	var bootstraps []*Definition
 	for _, s := range d.Stacks {
@@ -26,8 +26,9 @@ func (l *loader) link(d *Deployment) {
 			bootstraps = append(bootstraps, s)
 		}
 	}
+	earlier := g.promotion(d, environments)
 	for _, s := range d.Stacks {
-		s.After = g.findAll(s, s.Node.Get("after"))
+		s.After, s.Follows = g.findAll(s, s.own.Get("after")), earlier[s.Environment]
 		for _, bootstrap := range bootstraps {
 			if !s.Bootstrap && (bootstrap.Environment == "" || bootstrap.Environment == s.Environment) {
 				s.After = append(s.After, bootstrap.ID)
@@ -53,8 +54,29 @@ func (l *loader) link(d *Deployment) {
 			}
 		}
 	}
-	d.Stacks = g.order(d.Stacks, func(s *Definition) []string { return s.Needs })
+	d.Stacks = g.order(d.Stacks, (*Definition).Predecessors)
 	g.order(d.Stacks, func(s *Definition) []string { return s.DestroyAfter })
+}
+
+// Predecessors lists the stacks that are applied before this one.
+func (s *Definition) Predecessors() []string { return slices.Concat(s.Needs, s.Follows) }
+
+// promotion gives, for each environment, the stacks of those that it comes after.
+func (g graph) promotion(d *Deployment, environments *document.Node) map[string][]string {
+	members, earlier := map[string][]string{}, map[string][]string{}
+	for _, s := range d.Stacks {
+		members[s.Environment] = append(members[s.Environment], s.ID)
+	}
+	for _, environment := range d.Environments {
+		for _, item := range g.Items(environments.Get(environment, "after")) {
+			name := g.String(item)
+			if !slices.Contains(d.Environments, name) {
+				g.Fail(item, "there is no environment %q%s", name, suggest.Hint(name, d.Environments))
+			}
+			earlier[environment] = append(earlier[environment], members[name]...)
+		}
+	}
+	return earlier
 }
 
 func sortedSet(ids []string) []string {

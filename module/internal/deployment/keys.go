@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
 // This file is the one list of the deployment file's keys.
@@ -22,7 +23,9 @@ var topKeys = []key{
 	optional("forget", texts, "The ids of removed stacks that are no longer to be reported."),
 	optional("defaults", record(settingKeys...), "Settings for every stack."),
 	optional("environments", dictionary(record(append([]key{
-		optional("stacks", dictionary(record(append([]key{movedFromKey}, settingKeys...)...)), "Settings for one stack in this environment."),
+		optional("after", texts, "Environments whose stacks all come first, in a run that has both."),
+		optional("keep", flag, "Never destroy its stacks."),
+		optional("stacks", dictionary(record(append([]key{sourcesKey, afterKey, keepKey, movedFromKey}, settingKeys...)...)), "Settings for one stack in this environment."),
 	}, settingKeys...)...)), "Each environment, by name."),
 	required("stacks", dictionary(&shape{
 		keys:   slices.Concat(stackKeys, settingKeys),
@@ -49,6 +52,15 @@ var runKeys = []key{
 	optional("init_reconfigure", flag, "When the state's address has changed, use the new one as it is."),
 	optional("init_migrate_state", flag, "When the state's address has changed, move the state there."),
 	optional("provider_upgrade", flag, "Always run init -upgrade."),
+	optional("lockfile", choice(stack.ReadOnly), "A provider that the lock file lacks is an error."),
+	optional("targets", texts, "Plan only these addresses."),
+	optional("replace", texts, "Replace these addresses, in every run."),
+	optional("parallelism", count, "How many operations Terraform runs at once."),
+	optional("refresh", flag, "Read the real objects before planning. True by default."),
+	optional("extra_args", record(optional("init", texts, ""), optional("plan", texts, ""), optional("apply", texts, "")), "Further flags for each command."),
+	optional("retry", record(
+		required("errors", texts, "Regular expressions."), optional("attempts", count, "3 by default."), optional("delay", duration, "5s by default."),
+	), "Plan and apply again after one of these errors."),
 }
 
 // settingKeys may be set in defaults, on an environment or on a stack.
@@ -76,23 +88,30 @@ var settingKeys = append([]key{
 	optional("versions_file", text, "When this file changes, the stack's cached providers are dropped."),
 }, runKeys...)
 
-var movedFromKey = optional("moved_from", text, "The stack's former name or id. Its state is moved, once.")
+// These may also be set for a stack in one environment.
+var (
+	sourcesKey   = optional("sources", listOf(&shape{keys: sourceKeys, schema: object{"minProperties": 1, "maxProperties": 1}}), "Sources to merge into one folder.")
+	afterKey     = optional("after", texts, "Stacks to follow, without taking a value.")
+	keepKey      = optional("keep", flag, "Never destroy the stack.")
+	movedFromKey = optional("moved_from", text, "The stack's former name or id. Its state is moved, once.")
+)
 
 // stackKeys may be set only on a stack.
 var stackKeys = []key{
 	optional("path", text, "The stack's folder."),
-	optional("sources", listOf(&shape{keys: sourceKeys, schema: object{"minProperties": 1, "maxProperties": 1}}), "Sources to merge into one folder."),
+	sourcesKey,
 	optional("scope", choice("environment", "global"), "A global stack exists once, not in each environment."),
 	optional("environments", texts, "Only these environments have the stack."),
 	optional("inputs", dictionary(&shape{short: outputReference, keys: []key{
 		required("from", outputReference, ""),
 		optional("stub", anything, "Stands in for the value in a preview, and in a destroy whose source is gone."),
 		optional("as", choice("variable", "local"), ""),
+		optional("format", text, "A text in which %s stands for the value."),
 	}}), "Variables that come from other stacks' outputs."),
-	optional("after", texts, "Stacks to follow, without taking a value."),
+	afterKey,
 	optional("destroy_after", texts, "Stacks that must be gone first. By default those that need this one."),
 	optional("bootstrap", flag, "The stack creates the bucket that holds its state."),
-	optional("keep", flag, "Never destroy the stack."),
+	keepKey,
 	movedFromKey,
 }
 
@@ -108,6 +127,7 @@ var sourceKeys = []key{
 	optional("git", record(
 		required("url", text, ""), optional("ref", text, "A branch, tag or commit."), optional("path", text, ""),
 		optional("ssh_key", text, ""), optional("known_hosts", text, ""),
+		optional("submodules", flag, "Fetch them too. True by default."),
 		optional("keyrings", texts, "OpenPGP keys, one of which must have signed the commit."),
 	), ""),
 	optional("backend_http", record(

@@ -2,6 +2,8 @@ package deployment
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +14,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
 	"github.com/tfgate/tfgate/module/internal/deployment/tfworker"
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
@@ -52,10 +55,25 @@ func (o Options) base(top *document.Node) string {
 	return base
 }
 
+func (o Options) invocation(file string) []string {
+	file, _ = filepath.Abs(file) // it fails only with no current folder
+	args := []string{file}
+	for _, flag := range [][2]string{{"--base-path", o.Base}, {"--work-dir", o.WorkDir}, {"--state-dir", o.StateDir}} {
+		if flag[1] != "" {
+			args = append(args, flag[0], flag[1])
+		}
+	}
+	public := secret.Public(o.WorkerOptions)
+	for _, name := range slices.Sorted(maps.Keys(public)) {
+		args = append(args, "--worker-option", fmt.Sprint(name, "=", public[name]))
+	}
+	return args
+}
+
 // Load validates a parsed file.
 func Load(top *document.Node, options Options) (*Deployment, error) {
 	l := &loader{base: options.base(top)}
-	fromTerracd := isTerracd(top)
+	fromTerracd, invocation := isTerracd(top), options.invocation(top.File)
 	top, err := Translate(top, options)
 	if err != nil {
 		return nil, err
@@ -72,7 +90,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	l.base = cmp.Or(l.path(top.Get("base_path")), l.base)
 	d := &Deployment{
 		Base: l.base, Name: l.name(l.Need(top, "name")), Environments: l.Keys(top.Get("environments")),
-		Binary: l.String(top.Get("binary_path")), FromTerracd: fromTerracd,
+		Binary: l.String(top.Get("binary_path")), FromTerracd: fromTerracd, Invocation: invocation,
 	}
 	if strings.Contains(d.Binary, "/") {
 		d.Binary = l.resolve(d.Binary)
@@ -83,7 +101,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	d.Gitops, d.Ledger, d.Forget = l.gitops(top.Get("gitops"), d), l.ledger(top.Get("ledger")), l.Strings(top.Get("forget"))
 	l.checkHistory(d, top.Get("forget"))
 	if l.Err == nil {
-		l.link(d)
+		l.link(d, top.Get("environments"))
 	}
 	if l.Err != nil {
 		return nil, l.Err
@@ -162,6 +180,11 @@ func (l *loader) expand(d *Deployment, top *document.Node) {
 			special := environments.Get(environment, "stacks", name)
 			own := document.Merge(declared, special)
 			s := &Definition{ID: filepath.Join(environment, name), Name: name, Environment: environment, Node: declared}
+			if special.Get("sources").IsSet() {
+				s.Sources = l.sources(special)
+			} else {
+				s.Sources = l.sources(declared)
+			}
 			l.read(s, d, own, layer(defaults, environments.Get(environment), declared, special))
 			s.Configured = len(s.OwnVariables)+len(environments.Get(environment, "variables").Keys()) > 0
 			d.Stacks = append(d.Stacks, s)
@@ -172,7 +195,7 @@ func (l *loader) expand(d *Deployment, top *document.Node) {
 // layer merges settings. A key of the gate with nothing under it, as when its lines are commented out, lifts no protection.
 func layer(layers ...*document.Node) *document.Node {
 	merged := document.Merge(append([]*document.Node{layers[len(layers)-2].Map()}, layers...)...)
-	for _, name := range []string{"forbid", "check_destroy", "policies"} {
+	for _, name := range []string{"forbid", "check_destroy", "policies", "keep"} {
 		for _, settings := range layers {
 			if value := settings.Get(name); value.IsSet() && value.Plain() != "" && merged.IsMap() {
 				merged.Set(name, value)

@@ -44,7 +44,14 @@ func OfValues(values ...any) string {
 	return Of(encoded)
 }
 
-// Matches compares a digest with one that a user pasted.
+// That is plenty against a slip. Where somebody might make a plan to fit, the whole digest is the one to give.
+const shortLength = 12
+
+// Short is the start of a digest, which is enough to type.
+func Short(digest string) string { return digest[:min(len(digest), shortLength)] }
+
+// Matches compares a digest with one that a user pasted, whole or short.
 func Matches(actual, pasted string) bool {
-	return actual == strings.TrimPrefix(strings.ToLower(strings.TrimSpace(pasted)), "sha256:")
+	pasted = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(pasted)), "sha256:")
+	return len(pasted) >= shortLength && strings.HasPrefix(actual, pasted)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
@@ -26,6 +27,8 @@ type Clones struct {
 	Pinned map[string]string
 	// Commits holds the commit of each repository and ref. Each is fetched once, so all stacks see the same one.
 	Commits map[string]string
+
+	withSubmodules []string
 }
 
 // Key names the clone of a source.
@@ -55,6 +58,12 @@ func (c *Clones) Checkout(ctx context.Context, source deployment.Git) (workdir.S
 		if err := verify(ctx, git, c.Commits[key], source.Keyrings); err != nil {
 			return workdir.Source{}, fmt.Errorf("commit %.12s of %s: %w", c.Commits[key], source.URL, err)
 		}
+	}
+	if !source.NoSubmodules && !slices.Contains(c.withSubmodules, key) {
+		if err := fetchSubmodules(ctx, git.With(sshCommand(source)...), source.URL); err != nil {
+			return workdir.Source{}, fmt.Errorf("fetching %s of %s: %w", ref, source.URL, err)
+		}
+		c.withSubmodules = append(c.withSubmodules, key)
 	}
 	dir, err := filepath.EvalSymlinks(filepath.Join(git.Dir, source.Path))
 	if err != nil {

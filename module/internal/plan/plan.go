@@ -35,7 +35,7 @@ const (
 type Change struct {
 	Address         string
 	PreviousAddress string
-	Provider        string
+	Type, Provider  string
 	// Operations are Terraform's own actions: a replacement is a delete and a create, in either order.
 	Operations tfjson.Actions
 	Imported   bool
@@ -69,6 +69,8 @@ type Plan struct {
 	// HasChanges also covers what no count shows, such as a changed output.
 	HasChanges bool
 	Changes    []Change
+	// Drift holds what has changed outside Terraform, and matters to the plan.
+	Drift []Change
 	// ChangedOutputs names the outputs that the plan creates, updates or removes.
 	ChangedOutputs []string
 	// Outputs holds them as they will be, and Present as they are.
@@ -114,7 +116,7 @@ func Parse(shown string, secrets *secret.Set) (*Plan, error) {
 	parsed.Present.addShown(document.Get("prior_state.values.outputs"))
 	err := errors.Join(
 		// The plan's text may show the secrets of what has drifted.
-		each(document, "resource_drift", func(drift tfjson.ResourceChange) { changeOf(drift, secrets) }),
+		each(document, "resource_drift", func(drift tfjson.ResourceChange) { parsed.Drift = append(parsed.Drift, changeOf(drift, secrets)) }),
 		each(document, "resource_changes", func(resource tfjson.ResourceChange) { parsed.add(resource, secrets) }),
 		each(document, "action_invocations", func(action tfjson.ActionInvocation) {
 			masked(action.ConfigValues, secrets, action.ConfigSensitive)
@@ -132,8 +134,26 @@ func Parse(shown string, secrets *secret.Set) (*Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the plan's JSON: %w", err)
 	}
+	parsed.keepRelevantDrift(document)
 	parsed.HasChanges = len(parsed.Changes)+len(parsed.ChangedOutputs) > 0 || document.Get("applyable").Bool() && !parsed.ChecksData
 	return parsed, nil
+}
+
+// keepRelevantDrift drops what leads to no change, such as a counter that the provider reads anew each time.
+func (p *Plan) keepRelevantDrift(document gjson.Result) {
+	if len(p.Drift) == 0 {
+		return
+	}
+	relevant := map[string]bool{}
+	for _, change := range p.Changes {
+		relevant[change.Address] = true
+	}
+	for _, address := range document.Get("relevant_attributes.#.resource").Array() {
+		relevant[address.String()] = true
+	}
+	p.Drift = slices.DeleteFunc(p.Drift, func(drift Change) bool {
+		return !drift.does(Delete) && (!drift.does(Update) || !relevant[drift.Address])
+	})
 }
 
 // each decodes the items of a list one at a time.
@@ -162,7 +182,7 @@ func (p *Plan) add(resource tfjson.ResourceChange, secrets *secret.Set) {
 }
 
 func changeOf(resource tfjson.ResourceChange, secrets *secret.Set) Change {
-	change := Change{Address: resource.Address, PreviousAddress: resource.PreviousAddress, Provider: resource.ProviderName}
+	change := Change{Address: resource.Address, PreviousAddress: resource.PreviousAddress, Type: resource.Type, Provider: resource.ProviderName}
 	detail := resource.Change
 	if detail == nil {
 		return change

@@ -27,6 +27,7 @@ type Summary struct {
 	Forget    int        `json:"forget"`
 	Invoke    int        `json:"invoke"`
 	Resources []Resource `json:"resources"`
+	Drift     []Resource `json:"drift"`
 	Text      string     `json:"text"`
 	File      *string    `json:"file"`
 	Digest    *string    `json:"digest"`
@@ -36,7 +37,7 @@ type Summary struct {
 
 // Summary counts as Terraform does: a replacement is one to add and one to destroy.
 func (p *Plan) Summary(secrets *secret.Set) Summary {
-	summary := Summary{Resources: []Resource{}, Text: secrets.Redact(p.Text), HasChanges: p.HasChanges}
+	summary := Summary{Resources: []Resource{}, Drift: []Resource{}, Text: secrets.Redact(p.Text), HasChanges: p.HasChanges}
 	counts := map[string]*int{Create: &summary.Add, Update: &summary.Change, Delete: &summary.Destroy, Forget: &summary.Forget, Invoke: &summary.Invoke}
 	for _, change := range p.Changes {
 		summary.Resources = append(summary.Resources, Resource{secrets.Redact(change.Address), change.Action(), secrets.Redact(change.Cause)})
@@ -51,6 +52,9 @@ func (p *Plan) Summary(secrets *secret.Set) Summary {
 		if change.PreviousAddress != "" {
 			summary.Move++
 		}
+	}
+	for _, drift := range p.Drift {
+		summary.Drift = append(summary.Drift, Resource{Address: secrets.Redact(drift.Address), Action: drift.Action()})
 	}
 	return summary
 }
@@ -81,6 +85,14 @@ func (s Summary) OtherCounts() (counts []string) {
 		counts = append(counts, "outputs change")
 	}
 	return counts
+}
+
+// Cause tells drift from code that is not applied. It is empty if there is no drift.
+func (s Summary) Cause() string {
+	if len(s.Drift) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("drift: %d changed outside Terraform", len(s.Drift))
 }
 
 // DiffSide is one side of the diff that community.general's module returns.

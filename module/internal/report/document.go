@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/plan"
@@ -24,6 +25,26 @@ type Document struct {
 	Warnings []string `json:"warnings"`
 	// OtherTasks names the playbook's other tasks that would change something.
 	OtherTasks []string `json:"other_tasks"`
+}
+
+// AddDeployment adds a deployment's rows. After other rows, it gives them its name in front.
+func (d *Document) AddDeployment(name string, rows Rows) {
+	for i, row := range rows {
+		if environment, _, isIn := strings.Cut(row.Name, "/"); isIn && row.Status != "orphaned" {
+			d.AddEnvironment(environment)
+		}
+		if row.Name == "" {
+			rows[i].Name = name
+		} else if len(d.Rows) > 0 {
+			rows[i].Name = name + ": " + row.Name
+		}
+	}
+	d.Deployments, d.Rows = slices.Compact(append(d.Deployments, name)), append(d.Rows, rows...)
+}
+
+// AddEnvironment names an environment or a workspace, once.
+func (d *Document) AddEnvironment(name string) {
+	d.Environments = slices.Compact(slices.Sorted(slices.Values(append(d.Environments, name))))
 }
 
 // CheckName refuses a file whose form we cannot tell.
@@ -111,6 +132,7 @@ func (d Document) Notices() (notices []Fact) {
 	for _, row := range d.Rows {
 		for label, applies := range map[string]bool{
 			"Failed": row.Status == "failed", "New state": row.NewState, "Orphaned": row.Status == "orphaned",
+			"Drift":   row.Plan != nil && len(row.Plan.Drift) > 0,
 			"Imports": row.Plan != nil && row.Plan.Import > 0, "Moves": row.Plan != nil && row.Plan.Move > 0,
 		} {
 			if applies {
@@ -126,7 +148,7 @@ func (d Document) Notices() (notices []Fact) {
 		}
 	}
 	notices = denials
-	for _, label := range []string{"Failed", "New state", "Orphaned", "Imports", "Moves"} {
+	for _, label := range []string{"Failed", "New state", "Orphaned", "Drift", "Imports", "Moves"} {
 		if names[label] != nil {
 			notices = append(notices, Fact{label, strings.Join(names[label], ", ")})
 		}

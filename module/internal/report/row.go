@@ -1,7 +1,9 @@
 package report
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,6 +25,8 @@ type Row struct {
 	Findings []Finding         `json:"findings,omitempty"`
 
 	Outputs plan.Outputs `json:"-"`
+	// ChangedOutputs names those that the plan changes.
+	ChangedOutputs []string `json:"-"`
 	// Written lists the files that are in its work folder, and not in the user's tree.
 	Written []string `json:"-"`
 }
@@ -52,7 +56,7 @@ func (r Row) Remark() string {
 		remarks = append(remarks, "new state")
 	}
 	if r.Plan != nil {
-		remarks = append(remarks, r.Plan.OtherCounts()...)
+		remarks = append(append(remarks, r.Plan.OtherCounts()...), r.Plan.Cause())
 	}
 	return strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), "; ")
 }
@@ -111,4 +115,45 @@ func (rows Rows) Shown() Rows {
 	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool {
 		return !row.Changed && !row.Preview && row.Status != "failed"
 	})
+}
+
+// Brief keeps only the outputs that have changed.
+func (r Row) Brief() Row {
+	r.Outputs = maps.Clone(r.Outputs)
+	maps.DeleteFunc(r.Outputs, func(name string, _ plan.Output) bool { return !slices.Contains(r.ChangedOutputs, name) })
+	return r
+}
+
+// Brief keeps only the outputs that have changed.
+func (rows Rows) Brief() (brief Rows) {
+	for _, row := range rows {
+		brief = append(brief, row.Brief())
+	}
+	return brief
+}
+
+// RefuseChanges fails if anything would change, and tells drift from code that is not applied.
+func (rows Rows) RefuseChanges() error {
+	var lines []string
+	for _, row := range rows {
+		if !row.Changed || row.Preview {
+			continue
+		}
+		cause := "code that is not applied"
+		if row.Plan != nil && len(row.Plan.Drift) > 0 {
+			var addresses []string
+			for _, drift := range row.Plan.Drift[:min(len(row.Plan.Drift), 5)] {
+				addresses = append(addresses, drift.Address)
+			}
+			cause = row.Plan.Cause() + ": " + strings.Join(addresses, ", ")
+		}
+		if row.Plan != nil {
+			cause += " (" + row.Plan.Counts() + ")"
+		}
+		lines = append(lines, strings.TrimPrefix(row.Name+": "+cause, ": "))
+	}
+	if lines == nil {
+		return nil
+	}
+	return errors.New("there are changes, and fail_on_changes is set\n" + strings.Join(lines, "\n"))
 }

@@ -32,6 +32,9 @@ func (r Row) Summary(applied bool) string {
 	if more := len(summary.Resources) - longestList; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", more))
 	}
+	if summary.Cause() != "" {
+		lines = append(lines, "Note: "+summary.Cause())
+	}
 	if r.NewState {
 		lines = append(lines, "Note: new state")
 	}
@@ -93,4 +96,17 @@ func riskiestFirst(resources []plan.Resource) []plan.Resource {
 	return slices.SortedStableFunc(slices.Values(resources), func(a, b plan.Resource) int {
 		return slices.Index(byRisk, a.Action) - slices.Index(byRisk, b.Action)
 	})
+}
+
+// OutputList gives a line for each output. One without its value is a secret.
+func OutputList(prefix string, outputs plan.Outputs) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		value := secret.Mask
+		if output := outputs[name]; output.Value != nil {
+			value = inline(output.Value)
+		}
+		fmt.Fprintf(&text, "%s%s = %s\n", prefix, name, value)
+	}
+	return text.String()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -32,6 +33,13 @@ func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 	config := r.request.Base
 	config.Settings, config.Dir, config.DataDir, config.Label = u.Settings, u.folder.Dir, ".terraform", "the stack"
 	config.Env, config.AfterInit = config.Env.With("TF_PLUGIN_CACHE_DIR="+cache).With(u.Env...), u.folder.RestoreModulePaths
+	config.ByHand = r.commandLine("exec") + " " + u.ID + " --"
+	// One that an earlier run made is not the user's word.
+	if config.LockFile == stack.ReadOnly && !u.folder.Placed(stack.LockFile) {
+		if err := os.RemoveAll(filepath.Join(u.folder.Dir, stack.LockFile)); err != nil {
+			return err
+		}
+	}
 	if u.module, err = r.loadOwnModule(ctx, u, config); err != nil {
 		return err
 	}

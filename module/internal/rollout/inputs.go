@@ -34,18 +34,36 @@ func (r *Rollout) inputs(u *unit) (map[string]any, error) {
 				return nil, r.missingOutput(input)
 			}
 			u.Warnf("the state of %s has no output %s, so the destroy takes the stub of input %s", from.ID, input.Output, input.Name)
-			values[variableOf(input)] = input.Stub
+			values[variableOf(input)] = formatted(input, input.Stub)
 			continue
 		}
 		value, found := follow(output.Value, input.Path)
 		if !found || output.Stub {
 			return nil, noSuchPart(input)
 		}
+		if input.Format != "" && !isScalar(value) {
+			return nil, fmt.Errorf("input %s: format takes a string, a number or a boolean, and output %s of %s is none", input.Name, input.Output, input.Stack)
+		}
 		r.notePassed(output)
-		values[variableOf(input)] = value
+		values[variableOf(input)] = formatted(input, value)
 	}
 	u.consumed = digest.OfValues(values)
 	return values, nil
+}
+
+func formatted(input deployment.Input, value any) any {
+	if input.Format == "" {
+		return value
+	}
+	return fmt.Sprintf(input.Format, fmt.Sprint(value))
+}
+
+func isScalar(value any) bool {
+	switch value.(type) {
+	case nil, []any, map[string]any:
+		return false
+	}
+	return true
 }
 
 // isNull tells a null output, which Terraform does not store, from one that was never applied.
@@ -124,6 +142,11 @@ func (r *Rollout) reasonToDefer(u *unit) string {
 			return "follows " + id
 		}
 	}
+	for _, id := range u.Follows {
+		if status := r.byID[id].result.Status(); status == Deferred || status == Ready {
+			return "follows " + id
+		}
+	}
 	for _, input := range u.Inputs {
 		if r.isChanging(input) {
 			return fmt.Sprintf("waits for %s.outputs.%s", input.Stack, input.Output)
@@ -157,11 +180,16 @@ func (r *Rollout) readOutputs(ctx context.Context, u *unit) error {
 func (u *unit) readState(ctx context.Context, c *stack.Connection) (terraform.State, error) {
 	state, err := c.State(ctx)
 	if err == nil {
-		u.result.Outputs, err = u.ParseOutputs(state.OutputsJSON())
-		u.stored, u.result.Resources = state, state.Resources
-		u.stored.Content = nil
+		err = u.takeState(state)
 	}
 	return state, err
+}
+
+func (u *unit) takeState(state terraform.State) (err error) {
+	u.result.Outputs, err = u.ParseOutputs(state.OutputsJSON())
+	u.stored, u.result.Resources = state, state.Resources
+	u.stored.Content = nil
+	return err
 }
 
 // readOutputsIfDeployed serves a deferred stack, whose state may not be readable before its round.

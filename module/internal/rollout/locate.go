@@ -163,9 +163,11 @@ func wayOut(formerID, id string) string {
 	return "init_reconfigure"
 }
 
+func (u *unit) bootstrapState() string { return filepath.Join(u.Backend.LocalDir, "bootstrap.tfstate") }
+
 func (u *unit) locateBootstrap(ctx context.Context) error {
 	start := &origin{
-		place:   localFile(filepath.Join(u.Backend.LocalDir, "bootstrap.tfstate")),
+		place:   localFile(u.bootstrapState()),
 		pending: "starts on local state, and then moves into its backend", dataDir: filepath.Join(".terraform", "bootstrap"),
 	}
 	now, err := u.stateAt(ctx, u.backend)

@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -20,8 +21,21 @@ type usage struct {
 	dryRun bool
 }
 
-// use opens a stack where its state is, for plans.
+// use opens a stack for step, and again after a failure that the stack's retry covers.
 func (r *Rollout) use(ctx context.Context, u *unit, how usage, step func(*stack.Stack) error) error {
+	return u.Settings.Retry.Do(ctx, u.Observer, func() error {
+		earlier := stack.Outcome{}
+		if u.result.Applied {
+			earlier, u.result.Done, u.result.Hosts = u.result.Outcome, nil, nil
+		}
+		err := r.open(ctx, u, how, step)
+		u.result.Outcome = u.result.After(earlier)
+		return err
+	})
+}
+
+// open opens a stack where its state is, for plans.
+func (r *Rollout) open(ctx context.Context, u *unit, how usage, step func(*stack.Stack) error) error {
 	return r.atState(ctx, u, func(config stack.Config) error {
 		config.DryRun, config.Variables = config.DryRun || how.dryRun, maps.Clone(config.Variables)
 		maps.Copy(config.Variables, how.inputs)
@@ -79,6 +93,9 @@ func (r *Rollout) atState(ctx context.Context, u *unit, step func(stack.Config) 
 		// A lock file that an earlier run of ours left pins nothing that the user asked for.
 		if terraform.Is(err, terraform.LockFileOutdated) && !u.folder.Placed(stack.LockFile) && os.Remove(filepath.Join(u.folder.Dir, stack.LockFile)) == nil {
 			return attempt()
+		}
+		if terraform.Is(err, terraform.LockFileOutdated) || terraform.Is(err, terraform.LockFileIncomplete) {
+			return fmt.Errorf("%w\nTo bring the lock file up to date: %s -s %s --upgrade", err, r.commandLine("lock"), u.ID)
 		}
 		return err
 	})

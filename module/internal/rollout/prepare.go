@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -51,6 +52,7 @@ func (r *Rollout) prepare(ctx context.Context) error {
 		r.byID[definition.ID].selected = true
 	}
 	involved := r.involved()
+	r.selected, r.reader.Observer, r.held = len(selected), r.Observer, []io.Closer{&r.reader}
 	if err := r.lock(ctx, involved); err != nil {
 		return err
 	}

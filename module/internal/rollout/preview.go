@@ -28,7 +28,7 @@ func (r *Rollout) previewWithStubs(ctx context.Context, u *unit, reason string) 
 	}
 	stubs := map[string]any{}
 	for _, input := range u.Inputs {
-		stubs[variableOf(input)] = r.stubFor(u, input)
+		stubs[variableOf(input)] = formatted(input, r.stubFor(u, input))
 	}
 	err := r.use(ctx, u, usage{inputs: stubs, dryRun: true}, func(s *stack.Stack) error { return r.plan(ctx, u, s.Preview) })
 	u.result.Note = reason

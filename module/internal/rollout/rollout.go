@@ -17,6 +17,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/inventory"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
@@ -48,6 +49,8 @@ type Request struct {
 	Sequence string
 
 	Render Renderer
+	// Finished, if it is set, hears of each stack whose turn is over.
+	Finished func(id string, status Status, count, of int)
 	// These bring in what other tools keep in a stack's folder.
 	FindRules      func(dir string) ([]plan.Rule, error)
 	FindSubstitute func(d *deployment.Definition, folder *workdir.Folder, destroy bool, warn func(string)) *Substitute
@@ -70,6 +73,8 @@ type unit struct {
 	consumed string
 	// alone says that no other stack runs during its turn.
 	alone bool
+	// instances holds the hosts and groups in its state, if those were asked for.
+	instances []inventory.Instance
 }
 
 // Rollout is a deployment whose work folders are assembled. Close it after use.
@@ -88,6 +93,10 @@ type Rollout struct {
 	turns sync.RWMutex
 	// applying is set once any stack may have written files.
 	applying atomic.Bool
+	// finished counts the stacks whose turn is over, of those that are selected.
+	finished atomic.Int64
+	selected int
+	reader   stack.StateReader
 	// Commits holds the commit of each git source.
 	Commits map[string]string
 }
@@ -124,7 +133,7 @@ func (r *Rollout) Converge(ctx context.Context) error {
 	return r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
 		err := r.plan(ctx, u, s.Plan)
 		if u.result.Applied = true; err != nil || !s.NeedsApply(u.result.Plan) {
-			u.result.Changed = false
+			u.result.Changed, u.result.Hosts = false, nil
 			return r.settle(ctx, u, s, err)
 		}
 		return r.apply(ctx, u, s, s.Apply)

@@ -90,6 +90,7 @@ func (r *Rollout) ApplyRound(ctx context.Context) error {
 		return nil
 	}
 	settle := r.settler()
+	r.selected = len(slices.DeleteFunc(slices.Clone(r.units), func(u *unit) bool { return u.result.Status() != Ready }))
 	err := r.schedule(ctx, r.order, func(u *unit) error {
 		if u.result.Status() != Ready {
 			return nil
@@ -98,7 +99,9 @@ func (r *Rollout) ApplyRound(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return r.use(ctx, u, usage{inputs: inputs}, func(s *stack.Stack) error { return r.apply(ctx, u, s, s.ApplySaved) })
+		err = r.use(ctx, u, usage{inputs: inputs}, func(s *stack.Stack) error { return r.apply(ctx, u, s, s.ApplySaved) })
+		r.tellFinished(u, err)
+		return err
 	})
 	r.record(ctx, settle)
 	if err == nil && r.anyIs(Applied) {

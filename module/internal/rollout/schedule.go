@@ -68,6 +68,9 @@ func (r *Rollout) order(u *unit) []string {
 	if r.destroying() {
 		return u.DestroyAfter
 	}
+	if u.selected {
+		return u.Predecessors()
+	}
 	return u.Needs
 }
 
@@ -88,10 +91,23 @@ func (r *Rollout) walk(ctx context.Context, act action) error {
 		case !u.selected:
 			return r.readOutputs(ctx, u)
 		}
-		return r.visit(ctx, u, act)
+		err := r.visit(ctx, u, act)
+		r.tellFinished(u, err)
+		return err
 	})
 	r.warnOfStaleDependents()
 	return err
+}
+
+// tellFinished counts a stack whose turn is over.
+func (r *Rollout) tellFinished(u *unit, err error) {
+	status := u.result.Status()
+	if err != nil {
+		status = Failed
+	}
+	if r.request.Finished != nil {
+		r.request.Finished(u.ID, status, int(r.finished.Add(1)), r.selected)
+	}
 }
 
 func (r *Rollout) visit(ctx context.Context, u *unit, act action) error {

@@ -26,6 +26,7 @@ func (s *Stack) Apply(ctx context.Context, planned *Planned) (Outcome, error) {
 	}
 	applied, err := s.runApply(ctx, planned)
 	outcome := Outcome{Plan: planned, Changed: planned.HasChanges, Run: applied.Run, Done: applied.Done}
+	outcome.Hosts = s.appliedHosts(ctx, planned, applied.Done)
 	if err != nil {
 		err = s.rescue(applied.Dump, s.explain(err))
 		outcome.Changed, outcome.Resources = applied.Started, s.countAfterFailure(ctx, planned, applied)
@@ -96,7 +97,7 @@ func (s *Stack) explain(err error) error {
 	case terraform.Is(err, terraform.StalePlan):
 		return fmt.Errorf("%w\nThe state changed after the plan was made, so nothing was applied; %s", err, planAgain)
 	case terraform.Is(err, terraform.Locked):
-		return fmt.Errorf("%w\ntfgate never forces a lock. Set lock_timeout to wait for it or, if its holder is dead, run `force-unlock` with its ID", err)
+		err = fmt.Errorf("%w\ntfgate never forces a lock. Set lock_timeout to wait for it or, if its holder is dead, run `force-unlock` with its ID", err)
 	}
-	return err
+	return s.adviseCommand(err)
 }

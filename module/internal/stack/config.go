@@ -2,6 +2,7 @@ package stack
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,9 +21,11 @@ type Settings struct {
 	Timeouts      Timeouts `json:"timeouts"`
 	LockTimeout   Duration `json:"lock_timeout"`
 
-	Reconfigure bool `json:"init_reconfigure"`
-	Migrate     bool `json:"init_migrate_state"`
-	Upgrade     bool `json:"provider_upgrade"`
+	Reconfigure bool   `json:"init_reconfigure"`
+	Migrate     bool   `json:"init_migrate_state"`
+	Upgrade     bool   `json:"provider_upgrade"`
+	LockFile    string `json:"lockfile"`
+	Retry       Retry  `json:"retry"`
 
 	Targets     []string  `json:"targets"`
 	Replace     []string  `json:"replace"`
@@ -31,6 +34,20 @@ type Settings struct {
 	// These are on unless they are set to false.
 	Refresh *bool `json:"refresh"`
 	Lock    *bool `json:"lock"`
+}
+
+// ReadOnly is the value of LockFile that keeps init from changing it.
+const ReadOnly = "readonly"
+
+// Validate refuses what the types alone let through.
+func (s Settings) Validate() error {
+	switch {
+	case s.Parallelism != nil && *s.Parallelism < 1:
+		return errors.New(`option "parallelism" must be at least 1`)
+	case s.LockFile == ReadOnly && s.Upgrade:
+		return errors.New("provider_upgrade would change the lock file, which is readonly")
+	}
+	return s.Retry.Validate()
 }
 
 // Timeouts bounds each phase. Zero means no bound.
@@ -68,6 +85,8 @@ type Config struct {
 	Dir, Binary, DataDir, StateFile string
 	// Label names the project in progress lines. By default that is Dir.
 	Label string
+	// ByHand is the start of a command line that runs Terraform in the project, if tfgate has one.
+	ByHand string
 	// Env is the whole environment. Terraform, every guard and the masking read this and no other.
 	Env      process.Env
 	Releases *terraform.Releases

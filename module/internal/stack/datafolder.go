@@ -180,6 +180,9 @@ func (d *dataFolder) runInit(ctx context.Context, cli terraform.CLI, flags ...st
 	if d.config.Upgrade {
 		flags = append(flags, "-upgrade")
 	}
+	if d.config.LockFile == ReadOnly {
+		flags = append(flags, "-lockfile="+ReadOnly)
+	}
 	for _, dir := range d.config.PluginDirs {
 		flags = append(flags, "-plugin-dir="+d.config.path(dir))
 	}

@@ -28,6 +28,9 @@ func readFlags(config Config) (passedFlags, error) {
 		return passedFlags{}, err
 	}
 	f := passedFlags{config: config, init: slices.Concat(common, init, terraform.ParseFlags(config.ExtraArgs.Init))}
+	if config.LockFile == ReadOnly {
+		f.init = append(f.init, terraform.Flag{Name: "lockfile", Value: ReadOnly})
+	}
 	for _, flag := range f.init {
 		if flag.Name == "force-copy" || flag.Name == "migrate-state" {
 			return f, fmt.Errorf("init flag %s can overwrite state, even in a dry run; use init_migrate_state", flag)

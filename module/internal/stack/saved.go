@@ -150,7 +150,8 @@ func (s *Stack) ApplySaved(ctx context.Context, planned *Planned) (Outcome, erro
 			return Outcome{Plan: planned}, err
 		}
 	}
-	return s.Apply(ctx, planned)
+	outcome, err := s.Apply(ctx, planned)
+	return outcome, s.markIfSpent(ctx, outcome, err)
 }
 
 // createWorkspaceFor serves a plan that starts from no state. Creating the workspace writes an empty one,

@@ -33,8 +33,8 @@ func Open(ctx context.Context, config Config, observer Observer) (*Stack, error)
 		err = requireLastingState(c)
 	}
 	if err != nil {
-		c.Close()
-		return nil, err
+		defer c.Close()
+		return nil, c.adviseCommand(err)
 	}
 	return &Stack{c}, nil
 }
@@ -63,6 +63,8 @@ type Outcome struct {
 	// Run is the last command that matters to the user, and Done the operations that it finished.
 	Run  process.Run
 	Done []terraform.Operation
+	// Hosts holds the machines that were created or replaced, or would be.
+	Hosts []NewHost
 	// Resources counts those that exist afterwards, as far as the run can tell.
 	Resources int
 }
@@ -112,6 +114,7 @@ func (s *Stack) judged(ctx context.Context, makePlan func(context.Context) (*Pla
 // outcomeOf reports on a plan that is not applied. Until a destroy is, the outputs are still there.
 func (s *Stack) outcomeOf(planned *Planned) Outcome {
 	outcome := Outcome{Plan: planned, Outputs: planned.Outputs, Changed: planned.HasChanges, Run: planned.run, Resources: planned.Existing}
+	outcome.Hosts = plannedHosts(planned)
 	if s.config.Destroy {
 		outcome.Outputs = planned.Present
 	}

@@ -86,7 +86,8 @@ func (c *Connection) keepDump(dump []byte) (err error) {
 // pushAdvice gives a command that works when it is pasted, in a shell that has the task's credentials.
 func (c *Connection) pushAdvice() string {
 	path := c.config.path(ErroredState)
-	push := c.spell(c.inWorkspace(), "state push "+ErroredState)
+	plainPush := c.spell(c.inWorkspace(), "state push "+ErroredState)
+	push := plainPush
 	if b, err := c.recordedBackend(); err == nil && c.stranded().Sealed {
 		// OpenTofu pushes no encrypted file, so a data folder that has the file as its backend decrypts it.
 		reader := &standIn{filepath.Join(c.config.DataDir, "errored"), localBackendAt(path, nil)}
@@ -100,8 +101,12 @@ func (c *Connection) pushAdvice() string {
 			push = fmt.Sprintf("cp %s %s", ErroredState, process.Quote(local))
 		}
 	}
-	return fmt.Sprintf("The newest state is in %s. When the backend is back, run `cd %s && %s`, then delete the file.",
+	advice := fmt.Sprintf("The newest state is in %s. When the backend is back, run `cd %s && %s`, then delete the file.",
 		path, process.Quote(c.config.Dir), push)
+	if c.config.ByHand != "" && push == plainPush {
+		advice += fmt.Sprintf("\nThis pushes it too, with the stack's own credentials: %s state push %s", c.config.ByHand, ErroredState)
+	}
+	return advice
 }
 
 // spell writes a command with what its environment adds to the inherited one, but for credentials.

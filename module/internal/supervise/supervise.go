@@ -44,7 +44,8 @@ func OnSignal(parent context.Context) context.Context {
 }
 
 // Delegate has a worker answer request. When ctx ends, it tells the worker to stop, and still waits for the answer.
-func Delegate(ctx context.Context, request []byte) ([]byte, error) {
+// The worker writes to stderr, unless that is nil.
+func Delegate(ctx context.Context, request []byte, stderr io.Writer) ([]byte, error) {
 	workerInput, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func Delegate(ctx context.Context, request []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	starter.Stdin, starter.Stdout = workerInput, workerOutput
+	starter.Stdin, starter.Stdout, starter.Stderr = workerInput, workerOutput, stderr
 	starter.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(jenkinsCookies, name)
@@ -86,7 +87,7 @@ func StartWorker() error {
 	if err != nil {
 		return err
 	}
-	worker.Stdin, worker.Stdout = os.Stdin, os.Stdout
+	worker.Stdin, worker.Stdout, worker.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return worker.Start()
 }
 

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/approval"
 	"github.com/tfgate/tfgate/module/internal/report"
+	"github.com/tfgate/tfgate/module/internal/rollout"
 )
 
 // The values of the option `state`.
@@ -21,10 +21,11 @@ const (
 
 // runOptions are those that both modules have for what to do with their target.
 type runOptions struct {
-	State      string  `json:"state"`
-	Destroy    bool    `json:"destroy"`
-	PlanDigest *string `json:"plan_digest"`
-	Report     string  `json:"report"`
+	State         string  `json:"state"`
+	Destroy       bool    `json:"destroy"`
+	PlanDigest    *string `json:"plan_digest"`
+	Report        string  `json:"report"`
+	FailOnChanges bool    `json:"fail_on_changes"`
 }
 
 func (o runOptions) destroys() bool { return o.Destroy || o.State == absent }
@@ -77,6 +78,9 @@ func (r request) carryOut(ctx context.Context, j job) (outcome approval.Outcome,
 	} else {
 		outcome, err = r.underApproval(ctx, j)
 	}
+	if err == nil && j.FailOnChanges && (r.CheckMode || j.State == planned) {
+		err = r.app.Rows(outcome.Stacks).RefuseChanges()
+	}
 	if j.Report == "" || len(outcome.Stacks) == 0 {
 		return outcome, err
 	}
@@ -99,25 +103,32 @@ func (r request) nameOf(j job) string {
 // describe adds a run to a report, and returns its rows.
 func (r request) describe(j job, ran app.Report, document *report.Document) report.Rows {
 	rows := r.app.Rows(ran.Stacks)
-	for i, row := range rows {
-		environment, _ := filepath.Split(row.Name)
-		if environment != "" && row.Status != "orphaned" {
-			document.Environments = append(document.Environments, filepath.Clean(environment))
-		}
-		switch {
-		case row.Name == "":
-			rows[i].Name = r.nameOf(j)
-		case len(document.Rows) > 0:
-			rows[i].Name = j.deployment + ": " + row.Name
-		}
-	}
+	document.Warnings = append(document.Warnings, r.Warnings()...)
 	if j.deployment != "" {
-		document.Deployments = append(document.Deployments, j.deployment)
-	} else if ran.Workspace != "" && ran.Workspace != "default" {
-		document.Environments = append(document.Environments, ran.Workspace)
+		document.AddDeployment(r.nameOf(j), rows)
+		return rows
 	}
-	document.Deployments = slices.Compact(document.Deployments)
-	document.Environments = slices.Compact(slices.Sorted(slices.Values(document.Environments)))
-	document.Rows, document.Warnings = append(document.Rows, rows...), append(document.Warnings, r.Warnings()...)
+	if ran.Workspace != "" && ran.Workspace != "default" {
+		document.AddEnvironment(ran.Workspace)
+	}
+	for i := range rows {
+		rows[i].Name = r.nameOf(j)
+	}
+	document.Rows = append(document.Rows, rows...)
 	return rows
+}
+
+// newHosts lists a stack's new machines, by the names that the inventory gives them.
+func (r request) newHosts(ran rollout.Result) []map[string]any {
+	hosts := []map[string]any{}
+	for _, host := range ran.Hosts {
+		entry := map[string]any{"name": host.HostName(ran.ID), "address": host.NetworkAddress(), "resource": host.Address, "action": host.Action}
+		if ran.ID != "" {
+			entry["stack"] = ran.ID
+		}
+		if masked, isMap := r.Secrets.RedactValue(entry).(map[string]any); isMap && ran.Status() != rollout.Deferred {
+			hosts = append(hosts, masked)
+		}
+	}
+	return hosts
 }

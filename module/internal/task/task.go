@@ -55,22 +55,30 @@ func run(ctx context.Context, call *ansible.Call) (result ansible.Result, err er
 	return result, err
 }
 
-func (r request) runModule(ctx context.Context) (ansible.Result, error) {
-	call := r.Call
-	documentation, err := plugins.Documentation.ReadFile("modules/" + call.Module + ".yml")
-	if err != nil {
-		return nil, fmt.Errorf("tfgate has no module %q", call.Module)
+// module finds what answers the call, and holds its options to its documentation.
+func (r request) module() (module, error) {
+	if query, found := queries[r.Module]; found {
+		return query, nil
+	}
+	documentation, err := plugins.Documentation.ReadFile("modules/" + r.Module + ".yml")
+	if err != nil || modules[r.Module] == nil {
+		return nil, fmt.Errorf("tfgate has no module %q", r.Module)
 	}
 	spec, err := ansible.ParseSpec(documentation)
 	if err != nil {
 		return nil, err
 	}
-	if err := call.Check(spec); err != nil {
+	return modules[r.Module], r.Check(spec)
+}
+
+func (r request) runModule(ctx context.Context) (ansible.Result, error) {
+	answer, err := r.module()
+	if err != nil {
 		return nil, err
 	}
-	result, err := modules[call.Module](ctx, r)
+	result, err := answer(ctx, r)
 	if errors.Is(err, app.ErrRenderLater) {
-		return ansible.Result{"changed": false, "tfgate_templates": r.templates.missing}, err
+		return ansible.Result{"changed": false, "tfgate_templates": r.templates.Missing}, err
 	}
 	// Of several stacks' commands, none is the task's.
 	if failure, failed := errors.AsType[*process.Error](err); failed && result["stacks"] == nil {
@@ -86,15 +94,15 @@ func (r request) runModule(ctx context.Context) (ansible.Result, error) {
 type request struct {
 	*ansible.Call
 	app       *app.App
-	templates *templates
+	templates *app.Templates
 	// pipeline is nil unless one runs the playbook.
 	pipeline *approval.Pipeline
 }
 
 func newRequest(call *ansible.Call) (request, error) {
-	r := request{Call: call, templates: newTemplates(call.Templates)}
+	r := request{Call: call, templates: &app.Templates{Rendered: call.Templates}}
 	r.app = app.New(stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn})
-	r.app.DryRun, r.app.Render = call.CheckMode, r.templates.render
+	r.app.DryRun, r.app.Render = call.CheckMode, r.templates.Render
 	if call.Approval == nil {
 		return r, nil
 	}

@@ -66,8 +66,14 @@ func terraform(ctx context.Context, r request) (ansible.Result, error) {
 }
 
 func checkTimeouts(r request) error {
-	var given struct{ Timeouts map[string]string }
+	var given struct {
+		Timeouts map[string]string
+		Retry    struct{ Delay string }
+	}
 	err := r.Options(&given)
+	if _, invalid := time.ParseDuration(cmp.Or(given.Retry.Delay, "0")); invalid != nil {
+		return fmt.Errorf(`option "retry.delay" must be a duration such as 30s, not %q`, given.Retry.Delay)
+	}
 	for _, phase := range slices.Sorted(maps.Keys(given.Timeouts)) {
 		if limit, err := time.ParseDuration(given.Timeouts[phase]); err != nil || limit < 0 {
 			return fmt.Errorf(`option "timeouts.%s" must be a duration such as 90s or 1h30m, not %q`, phase, given.Timeouts[phase])
@@ -83,8 +89,6 @@ func (o terraformOptions) validate(r request) error {
 		return errors.New("parameters are mutually exclusive: init_reconfigure|init_migrate_state")
 	case o.LockTimeout.Duration < 0:
 		return errors.New(`option "lock_timeout" cannot be negative`)
-	case o.Parallelism != nil && *o.Parallelism < 1:
-		return errors.New(`option "parallelism" must be at least 1`)
 	case noTargets && targetsAreText:
 		return errors.New(`option "targets" is an empty string, which destroys nothing; leave it out to destroy everything`)
 	// It is the default of the modules that we replace, so playbooks pass it.
@@ -96,7 +100,7 @@ func (o terraformOptions) validate(r request) error {
 			return fmt.Errorf(`option "forbid[%d]": %w`, i, err)
 		}
 	}
-	return nil
+	return o.Validate()
 }
 
 func (o terraformOptions) result(r request, name string, outcome approval.Outcome, failed bool) ansible.Result {
@@ -113,14 +117,14 @@ func (o terraformOptions) result(r request, name string, outcome approval.Outcom
 	}
 	result := ansible.Result{
 		"changed": ran.Changed, "state": o.State, "workspace": outcome.Workspace, "state_address": r.Secrets.Redact(ran.Address),
-		"outputs": row.Outputs, "stubbed_outputs": row.Outputs.Stubbed(), "applied": done, "deferred": []string{},
+		"outputs": row.Outputs, "stubbed_outputs": row.Outputs.Stubbed(), "applied": done, "deferred": []string{}, "hosts": r.newHosts(ran),
 		"stdout": ran.Run.Stdout, "stderr": ran.Run.Stderr, "command": ran.Run.Command,
 	}
 	if outcome.Deferred {
 		result["deferred"] = []string{name}
 	}
 	if !failed {
-		result["summary"] = row.Summary(ran.Applied)
+		result["summary"], result["brief"] = row.Summary(ran.Applied), row.Brief().Summary(ran.Applied)
 	}
 	if ran.Plan == nil {
 		return result
@@ -132,6 +136,6 @@ func (o terraformOptions) result(r request, name string, outcome approval.Outcom
 	if o.StructuredDiff {
 		diff["before"], diff["after"] = ran.Plan.Diff(r.Secrets)
 	}
-	result["plan"], result["diff"] = row.Plan, diff
+	result["plan"], result["diff"], result["drift"] = row.Plan, diff, row.Plan.Drift
 	return result
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
@@ -61,5 +62,10 @@ func terraformGitops(ctx context.Context, r request) (ansible.Result, error) {
 	}
 	result["outcome"], result["notes"] = iteration.Outcome, append([]string{}, iteration.Notes...)
 	result["log"] = append(append(lines, iteration.Notes...), verdict)
+	brief := append(slices.Clone(iteration.Notes), verdict)
+	if len(lines) > 0 {
+		brief = slices.Insert(brief, 0, rows.Brief().Table())
+	}
+	result["brief"] = strings.Join(brief, "\n")
 	return result, err
 }

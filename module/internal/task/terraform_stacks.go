@@ -63,14 +63,16 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 		return nil, err
 	}
 	result, rows := o.result(r, outcome.Stacks, err != nil)
-	switch deferred := rows.Deferred(); {
-	case outcome.Digest == "":
-	case o.State == planned || r.CheckMode:
-		result["digest"], result["summary"] = outcome.Digest, fmt.Sprint(result["summary"], "\nDigest: ", outcome.Digest)
-	case err == nil && len(deferred) > 0:
-		result["digest"], result["summary"] = outcome.Digest, fmt.Sprint(result["summary"], "\nNot finished: plan another round for ", strings.Join(deferred, ", "))
-	default:
-		result["digest"] = outcome.Digest
+	if outcome.Digest == "" {
+		return result, err
+	}
+	result["digest"] = outcome.Digest
+	for _, key := range []string{"summary", "brief"} {
+		if o.State == planned || r.CheckMode {
+			result[key] = fmt.Sprint(result[key], "\nDigest: ", outcome.Digest)
+		} else if deferred := rows.Deferred(); err == nil && len(deferred) > 0 {
+			result[key] = fmt.Sprint(result[key], "\nNot finished: plan another round for ", strings.Join(deferred, ", "))
+		}
 	}
 	return result, err
 }
@@ -101,6 +103,7 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 
 func (o deploymentOptions) result(r request, ran []rollout.Result, failed bool) (ansible.Result, report.Rows) {
 	rows, stacks := r.app.Rows(ran), map[string]any{}
+	hosts, drift := []map[string]any{}, []map[string]string{}
 	for i, stack := range ran {
 		row := rows[i]
 		if stack.ID == "" {
@@ -114,10 +117,16 @@ func (o deploymentOptions) result(r request, ran []rollout.Result, failed bool) 
 		if stack.Workdir != "" {
 			entry["workdir"] = stack.Workdir
 		}
-		stacks[stack.ID] = entry
+		stacks[stack.ID], hosts = entry, append(hosts, r.newHosts(stack)...)
+		if row.Plan == nil {
+			continue
+		}
+		for _, resource := range row.Plan.Drift {
+			drift = append(drift, map[string]string{"stack": stack.ID, "address": resource.Address, "action": resource.Action})
+		}
 	}
 	return ansible.Result{
 		"changed": rows.Changed(), "stacks": stacks, "deferred": rows.Deferred(), "digest": nil, "summary": rows.Table(),
-		"diff": map[string]any{"prepared": rows.Plans()},
+		"diff": map[string]any{"prepared": rows.Plans()}, "brief": rows.Brief().Table(), "hosts": hosts, "drift": drift,
 	}, rows
 }

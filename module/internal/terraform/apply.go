@@ -3,6 +3,7 @@ package terraform
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -74,7 +75,11 @@ type eventStream struct {
 	progress         func(string)
 	diagnostics      []tfjson.Diagnostic
 	messages, errors strings.Builder
+	// planned counts the operations that are to come.
+	planned int
 }
+
+var operationsOf = map[string]int{"create": 1, "read": 1, "update": 1, "delete": 1, "replace": 2}
 
 func (s *eventStream) read(line string) {
 	if !strings.HasPrefix(line, "{") {
@@ -88,7 +93,10 @@ func (s *eventStream) read(line string) {
 		return
 	}
 	switch event.Get("type").String() {
-	case "version", "planned_change", "resource_drift":
+	case "version", "resource_drift":
+		return
+	case "planned_change":
+		s.planned += operationsOf[event.Get("change.action").String()]
 		return
 	case "outputs":
 		s.Outputs = event.Get("outputs").Raw
@@ -104,6 +112,9 @@ func (s *eventStream) read(line string) {
 		s.Done = append(s.Done, Operation{event.Get("hook.action.addr").String(), "invoke"})
 	}
 	s.messages.WriteString(message + "\n")
+	if event.Get("type").String() == "apply_complete" && len(s.Done) <= s.planned {
+		message += fmt.Sprintf(" (%d of %d)", len(s.Done), s.planned)
+	}
 	s.progress(message)
 }
 

@@ -160,3 +160,9 @@ func (c CLI) DeleteWorkspace(ctx context.Context, name string, flags ...string) 
 	_, err := c.In(DefaultWorkspace).command(ctx, append([]string{"workspace", "delete", "-no-color"}, flags...), name)
 	return err
 }
+
+// LockProviders adds checksums to the lock file.
+func (c CLI) LockProviders(ctx context.Context, flags ...string) error {
+	_, err := c.command(ctx, []string{"providers", "lock", "-no-color"}, flags...)
+	return err
+}

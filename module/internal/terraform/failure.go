@@ -24,6 +24,8 @@ const (
 	InitNeeded
 	// LockFileOutdated is a lock file that pins a provider which the configuration no longer allows.
 	LockFileOutdated
+	// LockFileIncomplete is one that init may not add to.
+	LockFileIncomplete
 	Locked
 	StalePlan
 	// StaleState is a push over a state that has moved on.
@@ -47,6 +49,7 @@ var signs = []struct {
 	{BackendChanged, "init", regexp.MustCompile(`Backend configuration changed|Backend initialization required|state migration|` +
 		`input is disabled|Error asking for confirmation`)},
 	{LockFileOutdated, "init", regexp.MustCompile(`init -upgrade`)},
+	{LockFileIncomplete, "init", regexp.MustCompile(`Provider dependency changes detected`)},
 	{InitNeeded, "", regexp.MustCompile(`Backend (re)?initialization required|initialization required: please run|Module not installed|` +
 		`Module source has changed|Module version requirements have changed|Inconsistent dependency lock file|` +
 		`Required plugins are not installed|Could not load plugin|Failed to load plugin schemas|there is no package for|` +
@@ -103,11 +106,16 @@ func (c CLI) verdict(args []string, run process.Run, err error) error {
 	return failure
 }
 
-func kindOf(command, stderr string) Kind {
+// unwrapped gives Terraform's own words in one line.
+func unwrapped(stderr string) string {
 	words := quotedSource.ReplaceAllString(helpText.ReplaceAllString(undecorated(stderr), ""), "")
-	unwrapped := strings.Join(strings.Fields(words), " ")
+	return strings.Join(strings.Fields(words), " ")
+}
+
+func kindOf(command, stderr string) Kind {
+	words := unwrapped(stderr)
 	for _, sign := range signs {
-		if (sign.command == "" || sign.command == command) && sign.words.MatchString(unwrapped) {
+		if (sign.command == "" || sign.command == command) && sign.words.MatchString(words) {
 			return sign.kind
 		}
 	}
@@ -124,3 +132,31 @@ func refusedArguments(args []string) string {
 	}
 	return "it does not accept its arguments; check extra_args and TF_CLI_ARGS. It was given " + strings.Join(flags, " ")
 }
+
+var (
+	lockID  = regexp.MustCompile(`Lock Info: ID: (\S+) Path:`)
+	advised = regexp.MustCompile("[\"`'](?:terraform|tofu) ((?:init|import|state|untaint|providers|workspace|refresh)\\b[^\"`']*)[\"`']")
+)
+
+// AdvisedCommand gives the arguments of the command that a failure calls for, if it calls for one.
+func AdvisedCommand(err error) string {
+	failure, found := errors.AsType[*Failure](err)
+	// What init writes to the lock file stays in a work folder.
+	if !found || failure.Kind == LockFileOutdated || failure.Kind == LockFileIncomplete {
+		return ""
+	}
+	words := unwrapped(failure.cause.Stderr)
+	if match := lockID.FindStringSubmatch(words); match != nil && failure.Kind == Locked {
+		return "force-unlock " + process.Quote(match[1])
+	}
+	if match := advised.FindStringSubmatch(words); match != nil && plainCommand.MatchString(match[1]) {
+		return match[1]
+	}
+	if strings.Contains(words, "needs to be imported into the State") {
+		return "import ADDRESS ID"
+	}
+	return ""
+}
+
+// A provider's message is no place to take shell syntax from.
+var plainCommand = regexp.MustCompile(`^[\w =./-]+$`)

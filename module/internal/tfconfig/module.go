@@ -46,7 +46,7 @@ type Module struct {
 	// BackendIsComputed says that a setting of the backend block is no constant.
 	BackendIsComputed bool
 	// HasEncryptionFallback says that OpenTofu is changing how the state is encrypted.
-	HasEncryptionFallback bool
+	HasEncryption, HasEncryptionFallback bool
 	// Moves holds the addresses of each moved block.
 	Moves []Move
 	// Resources holds the address of each resource, data source and action.
@@ -267,6 +267,7 @@ func (m *Module) readSettings(body hcl.Body) {
 	for _, block := range blocks(body, map[string]int{"backend": 1, "cloud": 0, "encryption": 0}) {
 		m.early = append(m.early, expressions(block.Body)...)
 		if block.Type == "encryption" {
+			m.HasEncryption = true
 			for _, state := range blocks(block.Body, map[string]int{"state": 0}) {
 				m.HasEncryptionFallback = m.HasEncryptionFallback || len(blocks(state.Body, map[string]int{"fallback": 0})) > 0
 			}

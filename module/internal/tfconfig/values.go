@@ -249,3 +249,17 @@ func IsBackendBlock(key string) bool {
 	_, isBlock := backendBlocks[key]
 	return isBlock
 }
+
+// BackendBlock is a file that holds a backend block, or for the kind "cloud" that block.
+func BackendBlock(kind string, settings map[string]any) ([]byte, error) {
+	file := hclwrite.NewEmptyFile()
+	terraform := file.Body().AppendNewBlock("terraform", nil).Body()
+	block := hclwrite.NewBlock("backend", []string{kind})
+	if kind == "cloud" {
+		block = hclwrite.NewBlock(kind, nil)
+	}
+	if err := WriteSettings(terraform.AppendBlock(block).Body(), settings, IsBackendBlock); err != nil {
+		return nil, fmt.Errorf("backend: %w", err)
+	}
+	return file.Bytes(), nil
+}

@@ -2,11 +2,8 @@ package workdir
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
@@ -20,7 +17,7 @@ const (
 
 // WriteBackend generates the backend block.
 func (f *Folder) WriteBackend(kind string, settings map[string]any) error {
-	content, err := backendBlock(kind, settings)
+	content, err := tfconfig.BackendBlock(kind, settings)
 	if err != nil {
 		return err
 	}
@@ -29,25 +26,12 @@ func (f *Folder) WriteBackend(kind string, settings map[string]any) error {
 
 // AddBackend adds a generated source that holds a backend block.
 func (s *Sources) AddBackend(path, origin, kind string, settings map[string]any) error {
-	content, err := backendBlock(kind, settings)
+	content, err := tfconfig.BackendBlock(kind, settings)
 	if err != nil {
 		return err
 	}
 	s.AddText(path, origin, content, 0o600)
 	return nil
-}
-
-func backendBlock(kind string, settings map[string]any) ([]byte, error) {
-	file := hclwrite.NewEmptyFile()
-	terraform := file.Body().AppendNewBlock("terraform", nil).Body()
-	block := hclwrite.NewBlock("backend", []string{kind})
-	if kind == "cloud" {
-		block = hclwrite.NewBlock(kind, nil)
-	}
-	if err := tfconfig.WriteSettings(terraform.AppendBlock(block).Body(), settings, tfconfig.IsBackendBlock); err != nil {
-		return nil, fmt.Errorf("backend: %w", err)
-	}
-	return file.Bytes(), nil
 }
 
 // RemoveBackend lets the sources' own backend block count again.

@@ -11,6 +11,8 @@ argument_specs:
       tf_plan_file: {description: "The plan to save or apply, relative to the project.", type: str}
       tf_plan_digest: {description: Apply the plan only if this is its digest., type: str}
       tf_policies: {description: "Folders of Rego, relative to the project, as a list or with commas.", type: raw}
+      tf_fail_on_changes: {description: Fail a dry run if anything would change., type: bool}
+      tf_retry: {description: "The errors to try again after, as C({errors, attempts, delay}).", type: dict}
       tf_report: {description: "A report to write, relative to the project: C(.md), C(.html) or C(.json).", type: str}
       terraform_state:
         description: Fixes the state, whatever O(tf_state) says.

@@ -18,6 +18,8 @@
     forbid: "{{ terraform_forbid | default(omit) }}"
     policies: "{{ tf_policies | default(omit) }}"
     report: "{{ tf_report | default(omit) }}"
+    fail_on_changes: "{{ tf_fail_on_changes | default(omit) }}"
+    retry: "{{ tf_retry | default(omit) }}"
     timeouts: "{{ terraform_timeouts | default(omit) }}"
     output_stubs: "{{ terraform_output_stubs | default(omit) }}"
     hide_sensitive_outputs: "{{ terraform_hide_sensitive_outputs | default(omit) }}"
@@ -25,8 +27,8 @@
   register: tf_output
 
 - name: Show the result
-  ansible.builtin.debug:
-    msg: "{{ tf_output.summary.splitlines() }}"
+  tfgate.terraform.show:
+    text: "{{ tf_output.summary if ansible_verbosity else tf_output.brief }}"
 
 - name: Add the addresses to the inventory
   ansible.builtin.add_host:

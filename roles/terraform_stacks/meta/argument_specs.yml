@@ -20,3 +20,4 @@ argument_specs:
       tf_plan_digest: {description: The digest of the approved round. Applying a round needs it., type: str}
       tf_report: {description: "A report to write, relative to the deployment: C(.md), C(.html) or C(.json).", type: str}
       tf_state_dir: {description: Where the stacks with no backend keep their state., type: str}
+      tf_fail_on_changes: {description: Fail a dry run if anything would change., type: bool}

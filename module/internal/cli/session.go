@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/jinja"
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/secret"
+	"github.com/tfgate/tfgate/module/internal/stack"
+)
+
+// source is a deployment file, with the flags that say how to read it and which of its stacks count.
+// It travels to the worker as JSON.
+type source struct {
+	File, Base, WorkDir, StateDir, Binary string
+	WorkerOptions                         map[string]string
+	Environments, Stacks, ExtraVars       []string
+	MaxParallel                           int
+	// Rendered is the file after Jinja, and Templates the stacks' own.
+	Rendered  *string
+	Templates map[string]map[string]string
+}
+
+func (s *source) declareReading(flags *pflag.FlagSet) {
+	flags.StringSliceVarP(&s.Environments, "environment", "e", nil, "only these environments")
+	flags.StringSliceVarP(&s.Stacks, "stack", "s", nil, "only these stacks; NAME+ adds its dependents, and +NAME what it needs")
+	flags.StringArrayVar(&s.ExtraVars, "extra-vars", nil, "variables for the file's Jinja, as Ansible takes them: `NAME=VALUE` or @FILE")
+	flags.StringVar(&s.Base, "base-path", "", "the `FOLDER` where the file's relative paths start (default: its own)")
+	flags.StringToStringVar(&s.WorkerOptions, "worker-option", nil, "one of terraform-worker's options, as `NAME=VALUE`")
+}
+
+func (s *source) declareRunning(flags *pflag.FlagSet) {
+	s.declareReading(flags)
+	flags.StringVar(&s.Binary, "binary", "", "the `PROGRAM` to run (default: terraform, else tofu)")
+	flags.StringVar(&s.StateDir, "state-dir", "", "the `FOLDER` of the stacks with no backend")
+	flags.StringVar(&s.WorkDir, "work-dir", "", "the `FOLDER` of work folders, clones and providers")
+	flags.IntVar(&s.MaxParallel, "max-parallel", 4, "how many stacks run at once")
+}
+
+// take names the file, and refuses a selection that an unset variable has left empty.
+func (s *source) take(flags *pflag.FlagSet, args []string) error {
+	if len(args) != 1 {
+		return usageError("%s takes one file; see tfgate %[1]s --help", flags.Name())
+	}
+	for name, chosen := range map[string][]string{"environment": s.Environments, "stack": s.Stacks} {
+		if flags.Changed(name) && (len(chosen) == 0 || slices.Contains(chosen, "")) {
+			return usageError("--%s is empty, as an unset variable gives; name some, or leave it out to select all", name)
+		}
+	}
+	s.File = args[0]
+	return nil
+}
+
+func (s *source) ansible() jinja.Ansible {
+	return jinja.Ansible{Env: process.Inherited(), ExtraVars: s.ExtraVars}
+}
+
+// render starts Ansible only for a file that needs it.
+func (s *source) render(ctx context.Context) error {
+	content, err := os.ReadFile(s.File)
+	if err != nil || !jinja.Needed(string(content)) {
+		return err
+	}
+	text, err := s.ansible().File(ctx, s.File)
+	s.Rendered = &text
+	return err
+}
+
+// withTemplates calls attempt again once Ansible has rendered the templates that it lacked.
+func (s *source) withTemplates(ctx context.Context, attempt func() (map[string]app.StackTemplates, error)) error {
+	missing, err := attempt()
+	if len(missing) == 0 {
+		return err
+	}
+	if s.Templates, err = s.ansible().Templates(ctx, missing); err != nil {
+		return err
+	}
+	_, err = attempt()
+	return err
+}
+
+func (s *source) parse() (*document.Node, error) {
+	if s.Rendered != nil {
+		return document.Parse(s.File, []byte(*s.Rendered))
+	}
+	return document.ReadFile(s.File)
+}
+
+func (s *source) options() deployment.Options {
+	options := deployment.Options{Base: s.Base, WorkDir: s.WorkDir, StateDir: s.StateDir, WorkerOptions: map[string]any{}}
+	for name, value := range s.WorkerOptions {
+		options.WorkerOptions[name] = value
+	}
+	return options
+}
+
+// session is an App that speaks to the terminal, with its target.
+type session struct {
+	*app.App
+	target    app.Deployment
+	templates *app.Templates
+
+	mutex    sync.Mutex
+	warnings []string
+}
+
+func (s *source) open() (*session, error) {
+	top, err := s.parse()
+	if err != nil {
+		return nil, err
+	}
+	opened := &session{templates: &app.Templates{Rendered: s.Templates}}
+	opened.App = app.New(stack.Observer{Secrets: &secret.Set{}, Progress: opened.say, Warn: opened.warn})
+	opened.Render = opened.templates.Render
+	opened.Secrets.AddCredentials(s.options().WorkerOptions)
+	opened.target = app.Deployment{Environments: s.Environments, Stacks: s.Stacks, MaxParallel: s.MaxParallel, Binary: s.Binary}
+	opened.target.Deployment, err = deployment.Load(top, s.options())
+	return opened, err
+}
+
+// use renders the file and its templates, and gives it to a command that runs in this process.
+func (s *source) use(ctx context.Context, command func(*session) error) error {
+	if err := s.render(ctx); err != nil {
+		return err
+	}
+	return s.withTemplates(ctx, func() (map[string]app.StackTemplates, error) {
+		opened, err := s.open()
+		if err != nil {
+			return nil, err
+		}
+		err = opened.masked(command(opened))
+		return opened.templates.Missing, err
+	})
+}
+
+func (s *session) say(line string) { fmt.Fprintln(os.Stderr, s.Secrets.Redact(line)) }
+
+func (s *session) warn(message string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !slices.Contains(s.warnings, message) {
+		s.warnings = append(s.warnings, message)
+		s.say(paintFor(os.Stderr).in(yellow, "warning: ") + message)
+	}
+}
+
+func (s *session) masked(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(s.Secrets.Redact(err.Error()))
+}

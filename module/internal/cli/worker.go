@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tfgate/tfgate/module/internal/report"
+	"github.com/tfgate/tfgate/module/internal/rollout"
+	"github.com/tfgate/tfgate/module/internal/supervise"
+)
+
+// A plan or an apply runs in a worker, as a task's does, so that no way of stopping the command reaches Terraform twice.
+
+// orderMark starts a request that comes from the command line.
+const orderMark = "command line\n"
+
+// order is one run of a deployment.
+type order struct {
+	Source                                  source
+	Saving                                  app.Saving
+	DryRun, Destroy, FailOnChanges, Verbose bool
+	Report, Sequence                        string
+	// Quiet leaves out the progress.
+	Quiet bool
+}
+
+// answer is what came of an order, with its text masked.
+type answer struct {
+	Plans, Table, Counts, Digest string
+	Changed                      bool
+	Deferred                     []string
+	Missing                      map[string]app.StackTemplates
+	Error                        string
+}
+
+// send has a worker carry out the order.
+func (o *order) send(ctx context.Context) (result answer, err error) {
+	err = o.Source.withTemplates(ctx, func() (map[string]app.StackTemplates, error) {
+		request, err := json.Marshal(o)
+		if err != nil {
+			return nil, err
+		}
+		encoded, err := supervise.Delegate(ctx, append([]byte(orderMark), request...), os.Stderr)
+		if err != nil {
+			return nil, err
+		}
+		result = answer{}
+		if err := jsonvalue.Decode(encoded, &result); err != nil || result.Error == "" {
+			return nil, err
+		}
+		return result.Missing, errors.New(result.Error)
+	})
+	return result, err
+}
+
+// IsOrder tells the command line's requests from Ansible's.
+func IsOrder(request []byte) bool { return bytes.HasPrefix(request, []byte(orderMark)) }
+
+// Answer is the worker's side of an order.
+func Answer(ctx context.Context, request []byte) []byte {
+	var o order
+	var result answer
+	err := json.Unmarshal(request[len(orderMark):], &o)
+	if err == nil {
+		result, err = o.carryOut(ctx)
+	}
+	if err != nil {
+		result.Error = err.Error()
+	}
+	encoded, _ := json.Marshal(result) // plain data always encodes
+	return encoded
+}
+
+func (o order) carryOut(ctx context.Context) (answer, error) {
+	s, err := o.Source.open()
+	if err != nil {
+		return answer{}, err
+	}
+	s.DryRun, s.Sequence, s.target.Destroy = o.DryRun, o.Sequence, o.Destroy
+	if o.Quiet {
+		s.Progress = func(string) {}
+	}
+	s.Finished = func(id string, status rollout.Status, count, of int) {
+		s.Progress(fmt.Sprintf("[%s] %s (stack %d of %d)", id, paintFor(os.Stderr).status(string(status)), count, of))
+	}
+	ran, err := s.Run(ctx, s.target, o.Saving)
+	if len(ran.Stacks) == 0 {
+		return answer{Missing: s.templates.Missing}, s.masked(err)
+	}
+	rows := s.Rows(ran.Stacks)
+	if o.Report != "" {
+		err = errors.Join(err, s.writeReport(ctx, o, ran.Digest, rows))
+	}
+	if o.FailOnChanges {
+		err = cmp.Or(err, rows.RefuseChanges())
+	}
+	now, _ := rows.Totals()
+	result := answer{Plans: rows.Plans(), Counts: now.Counts(), Digest: ran.Digest, Changed: rows.Changed(), Deferred: rows.Deferred()}
+	if !o.Verbose {
+		rows = rows.Brief()
+	}
+	result.Table = s.Secrets.Redact(rows.Table())
+	return result, s.masked(err)
+}
+
+func (s *session) writeReport(ctx context.Context, o order, digest string, rows report.Rows) error {
+	document := report.Document{Digest: digest, Applied: !o.DryRun, Commit: s.Commit(ctx, s.target.Base)}
+	document.AddDeployment(s.target.Name, slices.Clone(rows))
+	for _, warning := range s.warnings {
+		document.Warnings = append(document.Warnings, s.Secrets.Redact(warning))
+	}
+	if err := document.Write(o.Report); err != nil {
+		return fmt.Errorf("writing the report: %w", err)
+	}
+	return nil
+}

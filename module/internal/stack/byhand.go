@@ -1,0 +1,110 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/terraform"
+)
+
+// The commands that evaluate the configuration, and so need its variables, modules and providers.
+var evaluatingCommands = []string{"plan", "apply", "destroy", "import", "console", "refresh"}
+
+// Exec gives the terminal to one of Terraform's own commands, with the stack's backend, workspace and variables.
+// It returns that command's exit code.
+func (s *Stack) Exec(ctx context.Context, args []string) (int, error) {
+	command, cli := args[0], s.inWorkspace().With("TF_IN_AUTOMATION=")
+	var flags []string
+	switch {
+	case (command == "apply" || command == "destroy") && s.config.IsGated():
+		return 0, fmt.Errorf("the stack has a gate, which `%s` by hand would pass by; use tfgate %[1]s", command)
+	case command == "init":
+		flags, cli = slices.Concat(s.cli.Variables.Flags, s.backend.flags), cli.In(s.workspace.forInit())
+	case slices.Contains(evaluatingCommands, command):
+		// Only our own commands notice that a module or a provider was added.
+		if err := s.initialiseAgain(ctx); err != nil {
+			return 0, err
+		}
+		if last := args[len(args)-1]; command != "apply" || len(args) == 1 || !pathExists(s.config.path(last)) {
+			flags = s.variables.planFlags
+		}
+	}
+	return cli.With(s.cli.Variables.Env...).Attach(slices.Concat(args[:1], flags, args[1:])...)
+}
+
+func (s *Stack) initialiseAgain(ctx context.Context) error {
+	if s.data.last.in != "" {
+		return nil
+	}
+	if err := s.data.own(ctx); err != nil {
+		return err
+	}
+	return s.data.initialise(ctx, s.workspace.forInit())
+}
+
+// adviseCommand adds the line to paste, if a failure calls for a command of Terraform's.
+func (c *Connection) adviseCommand(err error) error {
+	command := terraform.AdvisedCommand(err)
+	switch {
+	case command == "":
+		return err
+	case c.config.ByHand != "":
+		return fmt.Errorf("%w\nTo do so in this stack: %s %s", err, c.config.ByHand, command)
+	case terraform.Is(err, terraform.Locked):
+		return fmt.Errorf("%w\nTo do so: cd %s && %s", err, process.Quote(c.config.Dir), c.spell(c.inWorkspace(), command))
+	}
+	return err
+}
+
+// Locking says how to choose the providers of a lock file.
+type Locking struct {
+	Upgrade   bool
+	Platforms []string
+	// Mirror is a folder or a URL that has those platforms' packages, in place of the providers' registries.
+	Mirror string
+}
+
+// LockProviders returns the project's lock file, brought up to date, or nil if it needs none. It reaches no backend.
+func LockProviders(ctx context.Context, config Config, observer Observer, how Locking) ([]byte, error) {
+	c, err := newConnection(ctx, config, observer)
+	defer c.Close()
+	if err != nil {
+		return nil, err
+	}
+	// From a cache, Terraform would record the checksum of this platform alone.
+	cli := c.cli.With("TF_DATA_DIR="+c.private.dir, "TF_PLUGIN_CACHE_DIR=", "TF_WORKSPACE=")
+	flags := []string{"-backend=false"}
+	if how.Upgrade {
+		flags = append(flags, "-upgrade")
+	}
+	c.Progress("Choosing providers")
+	if err := cli.Init(ctx, flags...); err != nil {
+		return nil, err
+	}
+	if len(how.Platforms) > 0 {
+		if err := cli.LockProviders(ctx, how.flags()...); err != nil {
+			return nil, err
+		}
+	}
+	if !pathExists(c.config.path(LockFile)) {
+		return nil, nil
+	}
+	return os.ReadFile(c.config.path(LockFile))
+}
+
+func (how Locking) flags() (flags []string) {
+	for _, platform := range how.Platforms {
+		flags = append(flags, "-platform="+platform)
+	}
+	if strings.Contains(how.Mirror, "://") {
+		return append(flags, "-net-mirror="+how.Mirror)
+	}
+	if how.Mirror != "" {
+		return append(flags, "-fs-mirror="+how.Mirror)
+	}
+	return flags
+}

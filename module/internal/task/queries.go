@@ -1,0 +1,135 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/ansible"
+	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/inventory"
+	"github.com/tfgate/tfgate/module/internal/stack"
+	tf "github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
+)
+
+// queries are no modules: the lookups and the inventory plugins make them, with options that Ansible has checked.
+var queries = map[string]module{
+	"_stack_output":       stackOutput,
+	"_stacks":             stacksInventory,
+	"_terraform_state":    stateInventory,
+	"_terraform_provider": providerInventory,
+}
+
+func stackOutput(ctx context.Context, r request) (ansible.Result, error) {
+	var o struct {
+		deploymentOptions
+		References []string
+	}
+	if err := r.Options(&o); err != nil {
+		return nil, err
+	}
+	target, err := o.load(r)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := r.app.StackOutputs(ctx, target, o.References)
+	values := []any{}
+	for _, output := range outputs {
+		values = append(values, output.Value)
+	}
+	return ansible.Result{"values": values}, err
+}
+
+func stacksInventory(ctx context.Context, r request) (ansible.Result, error) {
+	var o struct {
+		deploymentOptions
+		Hosts map[string][]string
+	}
+	if err := r.Options(&o); err != nil {
+		return nil, fmt.Errorf("hosts must map each group to STACK.outputs.NAME, or to a list of those: %w", err)
+	}
+	target, err := o.load(r)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.app.Inventory(ctx, target, o.Hosts)
+	return ansible.Result{"inventory": found}, err
+}
+
+func stateInventory(ctx context.Context, r request) (ansible.Result, error) {
+	var o struct {
+		inventory.StateRules
+		Type       string         `json:"backend_type"`
+		Config     map[string]any `json:"backend_config"`
+		Files      []string       `json:"backend_config_files"`
+		BinaryPath string         `json:"binary_path"`
+		Workspace  string
+	}
+	if err := r.Options(&o); err != nil {
+		return nil, err
+	}
+	if len(o.Config)+len(o.Files) == 0 {
+		return nil, errors.New("backend_config or backend_config_files must say where the state is")
+	}
+	place := stack.StatePlace{Kind: strings.ToLower(o.Type), Workspace: o.Workspace, Settings: map[string]any{}}
+	maps.Copy(place.Settings, o.Config)
+	for _, file := range o.Files {
+		if place.Kind == "cloud" {
+			break
+		}
+		values, err := tfconfig.ReadSettings(file)
+		if err != nil {
+			return nil, fmt.Errorf("backend_config_files: %w", err)
+		}
+		maps.Copy(place.Settings, values)
+	}
+	if place.Kind == tf.LocalBackend && place.Settings["workspace_dir"] == nil {
+		place.Settings["workspace_dir"] = filepath.Join(filepath.Dir(fmt.Sprint(place.Settings["path"])), "terraform.tfstate.d")
+	}
+	state, err := r.app.StateIn(ctx, o.BinaryPath, place)
+	if err != nil {
+		return nil, err
+	}
+	found, err := o.OfState(state, r.Warn)
+	return ansible.Result{"inventory": found}, err
+}
+
+func providerInventory(ctx context.Context, r request) (ansible.Result, error) {
+	var o struct {
+		Projects     []string `json:"project_path"`
+		StateFile    string   `json:"state_file"`
+		ChildModules bool     `json:"search_child_modules"`
+		BinaryPath   string   `json:"binary_path"`
+		Workspace    string
+	}
+	if err := r.Options(&o); err != nil {
+		return nil, err
+	}
+	found := inventory.New()
+	for _, dir := range o.Projects {
+		state, err := r.stateOf(ctx, stack.Config{Settings: stack.Settings{Workspace: o.Workspace}, Dir: dir, Binary: o.BinaryPath}, o.StateFile)
+		if err == nil {
+			err = found.AddDeclared(state, dir, o.ChildModules)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return ansible.Result{"inventory": found}, nil
+}
+
+// stateOf reads file, if there is one, in place of the project's backend.
+func (r request) stateOf(ctx context.Context, config stack.Config, file string) ([]byte, error) {
+	if file == "" {
+		return r.app.StateOf(ctx, app.Project{Config: config})
+	}
+	path, err := pathFrom(config.Dir, file)
+	if err != nil {
+		return nil, err
+	}
+	return r.app.StateIn(ctx, "", stack.StatePlace{Kind: tf.LocalBackend, Workspace: tf.DefaultWorkspace, Settings: map[string]any{"path": path}})
+}

@@ -1,0 +1,78 @@
+"""Jinja, which the binary does not have. The command line brings this file along, so it imports only quoting."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ansible import template
+from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from .quoting import render_yaml
+
+# Since ansible-core 2.19, only text that is marked as trusted is rendered.
+trust = getattr(template, "trust_as_template", None)
+
+
+class Renderer:
+    """Renders a deployment file and its stacks' templates, with Ansible's variables."""
+
+    def __init__(self, loader: Any, templar: Any, variables: dict[str, Any]):
+        self._loader, self._templar, self._variables = loader, templar, variables
+
+    def file(self, source: str) -> str:
+        return render_yaml(source, self._read(source), lambda text: self._render(source, text, self._variables))
+
+    def templates(self, wanted: dict[str, Any]) -> dict[str, dict[str, str]]:
+        """Answers the binary's request, by stack and file."""
+        return {
+            stack: {
+                name: self._render(name, text, {**self._variables, **own["variables"]})
+                for name, text in own["texts"].items()
+            }
+            for stack, own in wanted.items()
+        }
+
+    def _read(self, source: str) -> str:
+        decrypted = self._loader.get_real_file(source)
+        try:
+            return Path(decrypted).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise AnsibleActionFail(f"{source} is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+        finally:
+            self._loader.cleanup_tmp_file(decrypted)
+
+    def _render(self, name: str, text: str, variables: dict[str, Any]) -> str:
+        templar = self._templar.copy_with_new_env(available_variables=variables, searchpath=[os.path.dirname(name)])
+        # What a module returns is marked unsafe, and this text is the user's own template.
+        text = str.__str__(text).encode().decode()
+        try:
+            if trust:
+                return str(templar.template(trust(text), escape_backslashes=False) or "")
+            return str(templar.do_template(text, escape_backslashes=False, convert_data=False) or "")
+        except AnsibleError as error:
+            # Older versions quote the whole template, secrets and all.
+            cause = str(error).partition(". String: ")[0]
+            raise AnsibleActionFail(f"rendering {name}: {cause}") from None
+
+
+class CommandLineAction(ActionBase):
+    """Answers the request of the tfgate command. Both go through files, so that no callback sees them."""
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        folder = Path(os.environ["TFGATE_RENDER_DIR"])
+        request = json.loads((folder / "request.json").read_bytes())
+        renderer = Renderer(self._loader, self._templar, task_vars or {})
+        answer: dict[str, Any] = {}
+        try:
+            if "src" in request:
+                answer["rendered"] = renderer.file(request["src"])
+            else:
+                answer["rendered"] = renderer.templates(request["templates"])
+        except AnsibleError as error:
+            answer["error"] = str(error)
+        (folder / "answer.json").write_text(json.dumps(answer))
+        return {}
