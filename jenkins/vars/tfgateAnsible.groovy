@@ -48,6 +48,7 @@ private Map runPlaybook(Map plan, String digest, Closure start) {
         "TFGATE_APPROVAL_DIR=${pwd()}/.tfgate/approval",
         "TFGATE_APPROVED_DIGEST=${digest}",
         "TFGATE_APPLIED=${(plan.applied ?: []).join(' ')}",
+        "TFGATE_DRIFT=${plan.drift && plan.action == 'plan'}",
         "TFGATE_COMMIT=${plan.source.commit ?: ''}",
         "TFGATE_AGENT_STATE_DIR=${agentStateDir}",
         "TFGATE_PLAYBOOK=${plan.playbook ?: plan.deployment ? 'tfgate.terraform.stacks' : 'site.yml'}",

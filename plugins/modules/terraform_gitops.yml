@@ -26,6 +26,18 @@ DOCUMENTATION:
     base_path: {description: "Where the file's relative paths start. By default, the file's folder.", type: path}
     environments: {description: Only these environments. Each selection has a record of its own., type: list, elements: str}
     stacks: {description: "Only these stacks, by name or id.", type: list, elements: str}
+    only_changed:
+      description:
+        - Skip each stack that nothing can have touched since its last real run. A skip cannot see drift.
+        - Only the command C(apply) skips anything.
+      type: bool
+      default: false
+      version_added: 1.1.0
+    max_skip_age:
+      description: Skip no stack whose last real run is older than this duration.
+      type: str
+      default: 24h
+      version_added: 1.1.0
     max_parallel: {description: How many stacks run at once., type: int, default: 4}
     keep_workdirs: {description: Leave each work folder so that plain C(terraform) works in it., type: bool, default: false}
     work_dir: {description: "Where work folders, clones and providers are kept.", type: path}

@@ -65,6 +65,18 @@ DOCUMENTATION:
       type: bool
       default: false
       version_added: 1.1.0
+    only_changed:
+      description:
+        - Skip each stack that nothing can have touched since its last real run. A skip cannot see drift.
+        - A destroy, and a dry run with O(fail_on_changes), skip nothing.
+      type: bool
+      default: false
+      version_added: 1.1.0
+    max_skip_age:
+      description: Skip no stack whose last real run is older than this duration.
+      type: str
+      default: 24h
+      version_added: 1.1.0
     max_parallel:
       description: How many stacks run at once.
       type: int

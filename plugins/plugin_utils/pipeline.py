@@ -25,6 +25,7 @@ def approval() -> dict[str, Any] | None:
         "build": f"{env.get('JOB_NAME', '')} {env.get('BUILD_NUMBER', '')}".strip(),
         "applied": env.get("TFGATE_APPLIED", "").split(),
         "commit": env.get("TFGATE_COMMIT", ""),
+        "drift": env.get("TFGATE_DRIFT") == "true",
         "secrets": bound_values(),
         "state": {
             "dir": env.get("TFGATE_AGENT_STATE_DIR", ""),

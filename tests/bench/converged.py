@@ -30,4 +30,5 @@ def run(box):
         "tfgate": {MODULE: options},
         "community.general": {"community.general.terraform": options},
     }
-    return compare("Three converged tasks", {name: playbook_of(task) for name, task in rivals.items()}, target=1.15)
+    plays = {name: playbook_of(task) for name, task in rivals.items()}
+    return compare("Three converged tasks", plays, target=1.15, rounds=31)["tfgate"] <= 1.15

@@ -1,10 +1,11 @@
-"""Reading states on S3 that hold resources of the aws provider, on a new agent."""
+"""Reading states, and skipping stacks, on S3 with resources of the aws provider, on a new agent."""
 
 import json
 import shutil
 import statistics
 
 from support import servers
+from support.sandbox import statuses
 
 from .scale import worker_usage
 from .timing import ROUNDS
@@ -58,4 +59,8 @@ def run(box):
     with servers.moto(box.root) as aws:
         options = deploy(box, aws)
         print(f"\n{STACKS} stacks on S3 with the aws provider, on a new agent (median of {ROUNDS})")
-        return cost_on_a_new_agent(box, "the inventory", "_stacks", options, 0.25)
+        reads = cost_on_a_new_agent(box, "the inventory", "_stacks", options, 0.25)
+        box.stacks(**options)
+        options["only_changed"] = True
+        assert set(statuses(box.stacks(check=True, **options)).values()) == {"skipped"}
+        return cost_on_a_new_agent(box, "a skipped stack", "terraform_stacks", options, 0.3) and reads

@@ -52,7 +52,8 @@ def twelve_stacks(box):
 
         return play
 
-    return compare("Twelve converged stacks", {name: playbook_of(task) for name, task in tasks.items()}, target=1.15)
+    plays = {name: playbook_of(task) for name, task in tasks.items()}
+    return compare("Twelve converged stacks", plays, target=1.15)["tfgate"] <= 1.15
 
 
 def cost_of_each_stack(box):

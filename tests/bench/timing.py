@@ -6,18 +6,20 @@ import time
 ROUNDS = 7
 
 
-def compare(title, rivals, target):
-    """Prints each rival's median, and its ratio to the first. Returns whether tfgate met the target."""
+def compare(title, rivals, target, rounds=ROUNDS):
+    """Prints each rival's median, and the median of its ratios to the first in each round.
+
+    Returns each one's ratio.
+    """
     seconds = {name: [] for name in rivals}
-    for _ in range(ROUNDS):
-        for name, run in rivals.items():
+    for number in range(rounds):
+        for name in reversed(rivals) if number % 2 else rivals:
             start = time.perf_counter()
-            run()
+            rivals[name]()
             seconds[name].append(time.perf_counter() - start)
-    medians = {name: statistics.median(times) for name, times in seconds.items()}
-    base = next(iter(medians.values()))
-    print(f"\n{title} (median of {ROUNDS}; target for tfgate: {target} times)")
+    base, ratios = next(iter(seconds.values())), {}
+    print(f"\n{title} (median of {rounds}; target for tfgate: {target} times)")
     for name, times in seconds.items():
-        spread = f"{min(times):.2f} to {max(times):.2f}"
-        print(f"  {name:<22}{medians[name]:6.2f} s  ({spread})  {medians[name] / base:5.2f} times")
-    return medians["tfgate"] / base <= target
+        low, ratios[name], high = statistics.quantiles(mine / theirs for mine, theirs in zip(times, base))
+        print(f"  {name:<24}{statistics.median(times):6.2f} s  {ratios[name]:5.2f} times ({low:.2f} to {high:.2f})")
+    return ratios

@@ -37,7 +37,8 @@ def machines(box):
 
 def test_hosts_of_outputs_are_unique_typed_and_stay_text(box, ansible):
     box.write("s/main.tf", HOSTS)
-    box.deploy({"s": {"path": "s", "variables": {"note": "{{ '{{' }} 7*7 }}"}}}, environments={"dev": {}, "prod": {}})
+    box.write("s/terraform.tfvars", 'note = "{{ 7*7 }}"')
+    box.deploy({"s": {"path": "s"}}, environments={"dev": {}, "prod": {}})
     box.command("apply", "--auto-approve")
     source = PLUGIN | {"hosts": {"web": "s.outputs.hosts"}, "compose": {"first": "port_list[0] + 1"}}
     found = box.inventory(source | {"groups": {"live": "tfgate_environment == 'prod'"}}, ansible=ansible)

@@ -87,7 +87,7 @@ def test_rounds_that_make_no_headway_end(box):
           provisioner "local-exec" {{ command = "printf x >>{counter}" }}
         }}""")  # fmt: skip
     box.write("project/down/main.tf", DOWNSTREAM)
-    up = {"path": "up", "variables": {"now": f"{{{{ lookup('file', '{counter}') }}}}"}}
+    up = {"path": "up", "variables": {"now": f'{{{{ lookup("file", "{counter}") }}}}'}}
     box.deploy({"up": up, "down": {"path": "down", "inputs": {"upstream": "up.outputs.id"}}}, "project/deployment.yml")
     build = adopter(box, "deployment: 'deployment.yml'").build("FAILURE", ACTION="apply")
     assert "After 5 rounds these still wait: down" in build.log and len(build.inputs) == 5

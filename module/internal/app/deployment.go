@@ -23,6 +23,7 @@ type Deployment struct {
 	Destroy, KeepWorkdirs bool
 	MaxParallel           int
 	Binary                string
+	rollout.Skipping
 }
 
 // Form implements Target.
@@ -34,7 +35,7 @@ func (d Deployment) Destroys() bool { return d.Destroy }
 func (d Deployment) request(a *App) rollout.Request {
 	return rollout.Request{
 		Base:         a.complete(stack.Config{Binary: d.Binary, Destroy: d.Destroy}),
-		Environments: d.Environments, Stacks: d.Stacks, KeepWorkdirs: d.KeepWorkdirs, MaxParallel: d.MaxParallel,
+		Environments: d.Environments, Stacks: d.Stacks, KeepWorkdirs: d.KeepWorkdirs, MaxParallel: d.MaxParallel, Skipping: d.Skipping,
 		Render: a.Render, Finished: a.Finished, FindRules: terracd.Rules, FindSubstitute: script.Find,
 	}
 }
@@ -114,7 +115,9 @@ func (a App) aside(ctx context.Context, d Deployment, use func(*rollout.Rollout)
 	}
 	elsewhere := *d.Deployment
 	elsewhere.WorkDir, d.Deployment, a.DryRun = scratch, &elsewhere, true
-	r, err := a.Prepare(ctx, d)
+	request := d.request(&a)
+	request.OnlyReads = true
+	r, err := d.prepare(ctx, &a, request)
 	if err != nil {
 		return err
 	}

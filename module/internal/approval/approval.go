@@ -29,6 +29,8 @@ type Pipeline struct {
 	Build   string
 	Applied []string
 	Commit  string
+	// Drift says that the build looks for changes made outside.
+	Drift bool
 	// Secrets holds the values of the credentials that the pipeline has bound.
 	Secrets []any
 	State   AgentState

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/evidence"
 )
 
 const (
@@ -59,6 +60,9 @@ type Entry struct {
 	Plan     string `json:"plan,omitempty"`
 	Text     string `json:"text,omitempty"`
 	Files    string `json:"files,omitempty"`
+	// Evidence is what the stack was planned from, and State the mark of the state that it was planned against.
+	Evidence *evidence.Evidence `json:"evidence,omitempty"`
+	State    string             `json:"state,omitempty"`
 }
 
 // The ends of the names of an entry's files.

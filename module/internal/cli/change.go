@@ -15,12 +15,15 @@ import (
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/report"
+	"github.com/tfgate/tfgate/module/internal/rollout"
 )
 
 const exitChanges = 2
 
 func (o *order) declare(flags *pflag.FlagSet) {
 	o.Source.declareRunning(flags)
+	flags.BoolVar(&o.Skipping.OnlyChanged, "only-changed", false, "skip the stacks that nothing can have touched")
+	flags.DurationVar(&o.Skipping.MaxAge, "max-skip-age", rollout.DefaultMaxAge, "skip no stack whose last real run is older")
 	flags.StringVar(&o.Report, "report", "", "a report to write: a `FILE` that ends in .md, .html or .json")
 	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "show every output, not only those that change")
 }

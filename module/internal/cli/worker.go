@@ -27,6 +27,7 @@ type order struct {
 	Source                                  source
 	Saving                                  app.Saving
 	DryRun, Destroy, FailOnChanges, Verbose bool
+	Skipping                                rollout.Skipping
 	Report, Sequence                        string
 	// Quiet leaves out the progress.
 	Quiet bool
@@ -85,6 +86,8 @@ func (o order) carryOut(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	s.DryRun, s.Sequence, s.target.Destroy = o.DryRun, o.Sequence, o.Destroy
+	s.target.Skipping = o.Skipping
+	s.target.ForDrift = o.FailOnChanges
 	if o.Quiet {
 		s.Progress = func(string) {}
 	}

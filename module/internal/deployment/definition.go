@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/stack"
@@ -42,6 +44,10 @@ type Definition struct {
 	Scripts           bool           `json:"scripts,omitempty"`
 	// VersionsFile is a file of the sources. When it changes, the stack's providers are dropped.
 	VersionsFile string `json:"versions_file,omitempty"`
+
+	// Watch holds absolute globs of further files that its plan depends on.
+	Watch               []string `json:"watch,omitempty"`
+	SkipWithDataSources bool     `json:"skip_with_data_sources,omitempty"`
 
 	// MovedFrom is the id that the stack had before.
 	MovedFrom string `json:"moved_from,omitempty"`
@@ -93,6 +99,12 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 		s.OwnVariables = append(s.OwnVariables, own.Get("variables", name))
 	}
 	s.SkipUnconfigured, s.Scripts = l.Bool(all.Get("skip_unconfigured")), l.Bool(all.Get("scripts"))
+	s.Watch, s.SkipWithDataSources = l.paths(all.Get("watch")), l.Bool(all.Get("skip_with_data_sources"))
+	for _, item := range l.Items(all.Get("watch")) {
+		if !doublestar.ValidatePattern(l.String(item)) || l.String(item) == "" {
+			l.Fail(item, "%q is no glob", l.String(item))
+		}
+	}
 	s.VersionsFile = l.fileName(all.Get("versions_file"))
 	if all.Get("template_variables").IsSet() {
 		s.TemplateVariables = l.Values(all.Get("template_variables"))

@@ -83,6 +83,8 @@ var settingKeys = append([]key{
 	optional("env", dictionary(text), "Environment variables for Terraform."),
 	optional("workspace_per_environment", flag, "Use a workspace named after the environment."),
 	optional("skip_unconfigured", flag, "Skip a stack that has no variables for the environment."),
+	optional("watch", listOf(filePath), "Globs of further files that count for only_changed."),
+	optional("skip_with_data_sources", flag, "Let only_changed skip the stack, although it reads data sources."),
 	optional("template_variables", values, "If set, the sources' *.j2 files are rendered, with these variables added."),
 	optional("scripts", flag, "Run the stack's apply.sh or destroy.sh in place of Terraform."),
 	optional("versions_file", text, "When this file changes, the stack's cached providers are dropped."),

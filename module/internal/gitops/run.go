@@ -77,6 +77,7 @@ func SleepJitter(ctx context.Context, settings deployment.Gitops) {
 func Run(ctx context.Context, a *app.App, target app.Deployment) (Iteration, error) {
 	r := run{app: a, target: target, settings: target.Gitops, id: NewID(), started: time.Now()}
 	r.target.Destroy = r.settings.Command == deployment.Destroy
+	r.target.ForDrift = r.settings.Command != deployment.Apply
 	r.target.LearnSecrets(a.Secrets)
 	iteration, err := r.underLock(ctx)
 	if err != nil {

@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"maps"
 	"time"
+
+	"github.com/tfgate/tfgate/module/internal/evidence"
 )
 
 const version = 1
@@ -33,6 +35,8 @@ type Entry struct {
 	Resources int    `json:"resources"`
 	// NullOutputs names the outputs that were applied as null, which a state does not hold.
 	NullOutputs []string `json:"null_outputs,omitempty"`
+	// Evidence is what its last successful real run was made from, if a later run may skip it by that.
+	Evidence *evidence.Record `json:"evidence,omitempty"`
 	// Settled is set while the sequence of rounds that applied the stack goes on.
 	Settled *Settled `json:"settled,omitempty"`
 

@@ -14,8 +14,8 @@ import (
 func (r *Rollout) checkStatesApart(ctx context.Context) error {
 	known := map[string]outline{}
 	for _, u := range r.units {
-		if u.folder != nil && u.TemplateVariables == nil {
-			known[r.sourceOf(u)] = outline{u.module, u.folder.Dir}
+		if u.sources != nil && u.TemplateVariables == nil {
+			known[r.sourceOf(u)] = outline{u.module, u.config.Dir}
 		}
 	}
 	owners := map[terraform.Address]string{}
@@ -58,7 +58,7 @@ type outline struct {
 
 // addressOf has no name for a stack that is skipped, or whose backend cannot be known without running it.
 func (r *Rollout) addressOf(ctx context.Context, u *unit, known map[string]outline) terraform.Address {
-	if u.folder != nil {
+	if u.sources != nil {
 		if u.backend == nil {
 			return terraform.Address{}
 		}

@@ -99,7 +99,7 @@ func settingsInFlags(env process.Env, dir string) (map[string]any, error) {
 }
 
 func (r *Rollout) configureBackend(ctx context.Context, u *unit) (err error) {
-	if u.backend, err = choosePlace(u.Definition, u.Backend, u.module, u.folder.Dir, u.config.Env); err != nil {
+	if u.backend, err = choosePlace(u.Definition, u.Backend, u.module, u.config.Dir, u.config.Env); err != nil {
 		return err
 	}
 	r.Secrets.AddCredentials(u.backend.all)
@@ -159,7 +159,7 @@ func (u *unit) checkNoStateByHand() error {
 	if u.backend.kind != local && u.module.Backend != "" {
 		return nil
 	}
-	inPlace := map[string]any{"path": filepath.Join(u.folder.Home, "terraform.tfstate"), "workspace_dir": filepath.Join(u.folder.Home, "terraform.tfstate.d")}
+	inPlace := map[string]any{"path": filepath.Join(u.sources.Home(), "terraform.tfstate"), "workspace_dir": filepath.Join(u.sources.Home(), "terraform.tfstate.d")}
 	byHand, ours := terraform.AddressOf(local, inPlace, u.backend.workspace, nil).Name, u.backend.address.Name
 	switch {
 	case readLocalState(byHand).Content == nil || u.backend.kind == local && readLocalState(ours).Content != nil:

@@ -30,10 +30,8 @@ func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 	if err != nil {
 		return err
 	}
-	config := r.request.Base
-	config.Settings, config.Dir, config.DataDir, config.Label = u.Settings, u.folder.Dir, ".terraform", "the stack"
-	config.Env, config.AfterInit = config.Env.With("TF_PLUGIN_CACHE_DIR="+cache).With(u.Env...), u.folder.RestoreModulePaths
-	config.ByHand = r.commandLine("exec") + " " + u.ID + " --"
+	config := r.configIn(u, u.folder.Dir)
+	config.Env, config.AfterInit = r.request.Base.Env.With("TF_PLUGIN_CACHE_DIR="+cache).With(u.Env...), u.folder.RestoreModulePaths
 	// One that an earlier run made is not the user's word.
 	if config.LockFile == stack.ReadOnly && !u.folder.Placed(stack.LockFile) {
 		if err := os.RemoveAll(filepath.Join(u.folder.Dir, stack.LockFile)); err != nil {
@@ -43,21 +41,8 @@ func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 	if u.module, err = r.loadOwnModule(ctx, u, config); err != nil {
 		return err
 	}
-	rules, err := r.request.FindRules(u.folder.Dir)
-	if err != nil {
+	if err := r.adopt(u, config); err != nil || u.result.Status() == Skipped {
 		return err
-	}
-	config.Forbid = slices.Concat(config.Forbid, rules)
-	ownFiles := workdir.VariablesFile(u.folder.Dir, u.Environment, u.Region)
-	config.VariableFiles = slices.Concat(config.VariableFiles, ownFiles)
-	// A variable that stacks share reaches only those that declare it.
-	config.Variables = maps.Clone(u.Variables)
-	maps.DeleteFunc(config.Variables, func(name string, _ any) bool { return !u.declares(name) })
-	u.config = config
-
-	if u.isUnconfigured(ownFiles) {
-		u.result.SetAside(Skipped, "has no variables for this environment")
-		return nil
 	}
 	if u.selected {
 		u.substitute = r.request.FindSubstitute(u.Definition, u.folder, r.destroying(), u.Warn)
@@ -66,6 +51,57 @@ func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 		return fmt.Errorf("%s would run in Terraform's place, and the gate cannot judge a script; remove the script, or the stack's rules", u.substitute.Name)
 	}
 	return cmp.Or(u.generate(), r.configureBackend(ctx, u))
+}
+
+// configureWhereItIs reads a stack in its source, for as long as it needs no work folder.
+func (r *Rollout) configureWhereItIs(ctx context.Context, u *unit) (err error) {
+	config := r.configIn(u, u.sources.Home())
+	config.Env = config.Env.With(u.Env...)
+	// A work folder's errors name the user's own paths.
+	if u.module, err = r.loadModule(ctx, config); err != nil || u.module.Files == 0 {
+		return r.needFolder(ctx, u)
+	}
+	if err := r.adopt(u, config); err != nil || u.result.Status() == Skipped {
+		return err
+	}
+	return r.configureBackend(ctx, u)
+}
+
+// needFolder gives the stack a work folder, if it has none yet.
+func (r *Rollout) needFolder(ctx context.Context, u *unit) (err error) {
+	if u.folder != nil {
+		return nil
+	}
+	if u.folder, err = workdir.Open(ctx, r.rootOf(u.ID), u.sources, u.Warn); err != nil {
+		return err
+	}
+	return r.configure(ctx, u)
+}
+
+func (r *Rollout) configIn(u *unit, dir string) stack.Config {
+	config := r.request.Base
+	config.Settings, config.Dir, config.DataDir, config.Label = u.Settings, dir, ".terraform", "the stack"
+	config.ByHand = r.commandLine("exec") + " " + u.ID + " --"
+	return config
+}
+
+// adopt completes the configuration with what the stack's own files say.
+func (r *Rollout) adopt(u *unit, config stack.Config) error {
+	rules, err := r.request.FindRules(config.Dir)
+	if err != nil {
+		return err
+	}
+	config.Forbid = slices.Concat(config.Forbid, rules)
+	ownFiles := workdir.VariablesFile(config.Dir, u.Environment, u.Region)
+	config.VariableFiles = slices.Concat(config.VariableFiles, ownFiles)
+	// A variable that stacks share reaches only those that declare it.
+	config.Variables = maps.Clone(u.Variables)
+	maps.DeleteFunc(config.Variables, func(name string, _ any) bool { return !u.declares(name) })
+	u.config = config
+	if u.isUnconfigured(ownFiles) {
+		u.result.SetAside(Skipped, "has no variables for this environment")
+	}
+	return nil
 }
 
 // loadOwnModule reads the stack's own files, without those that we have generated.
@@ -145,7 +181,7 @@ func (r *Rollout) checkInputs(involved []*unit) error {
 			}
 			for _, file := range u.config.VariableFiles {
 				if !filepath.IsAbs(file) {
-					file = filepath.Join(u.folder.Dir, file)
+					file = filepath.Join(u.config.Dir, file)
 				}
 				// The file would win, and the stack would keep an old value.
 				if values, _ := tfconfig.ReadVariables(file); values[variableOf(input)] != nil {

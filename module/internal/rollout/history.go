@@ -13,6 +13,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/ledger"
 	"github.com/tfgate/tfgate/module/internal/secret"
+	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
@@ -193,7 +194,7 @@ func (r *Rollout) formerOrigin(u *unit) (*origin, error) {
 
 // derivedPlace is where the stack's settings would put the state of another id.
 func (r *Rollout) derivedPlace(u *unit, id string) (*place, error) {
-	return choosePlace(u.Definition, u.Backend.For(id), u.module, u.folder.Dir, u.config.Env)
+	return choosePlace(u.Definition, u.Backend.For(id), u.module, u.config.Dir, u.config.Env)
 }
 
 // checkEmptyState refuses a plan against an empty state that should not be empty.
@@ -211,7 +212,7 @@ func (r *Rollout) explainEmptyState(u *unit, state terraform.State) error {
 	switch {
 	case entry.Resources == 0:
 		return r.checkNoOrphanTwin(u)
-	case !isAnother || u.folder.Has("errored.tfstate"):
+	case !isAnother || u.folder != nil && u.folder.Has(stack.ErroredState):
 		return nil
 	case u.Settings.Reconfigure:
 		if entry.Address == r.portable(u.result.Address) {
@@ -241,6 +242,9 @@ func (r *Rollout) record(ctx context.Context, settle func(*unit) *ledger.Settled
 		} else if u.seen {
 			entry, isKnown = r.recordState(u, entry, isKnown)
 		}
+		if u.result.Status() == Failed {
+			entry.Evidence = nil
+		}
 		if entry.Settled = nil; settle != nil {
 			entry.Settled = settle(u)
 		}
@@ -267,13 +271,14 @@ func (r *Rollout) recordState(u *unit, last ledger.Entry, isKnown bool) (ledger.
 	}
 	entry := ledger.Entry{
 		Address: r.portable(u.result.Address), Source: r.sourceOf(u), Needs: u.Needs, FormerIDs: slices.Clone(last.FormerIDs), Resources: u.result.Resources,
-		Backend: ledger.Backend{Type: u.backend.kind, Workspace: u.backend.workspace},
+		Backend: ledger.Backend{Type: u.backend.kind, Workspace: u.backend.workspace}, Evidence: r.recordToKeep(u, last.Evidence),
 	}
 	if u.backend.kind != local {
 		entry.Backend.Config = r.withoutSecrets(secret.Public(u.backend.all))
 	}
 	if u.backend.kind == local {
 		u.stored = readLocalState(u.result.Address)
+		u.stored.Content = nil
 	}
 	entry.Lineage, entry.Serial = u.stored.Lineage, u.stored.Serial
 	if planned := u.result.Plan; planned != nil && planned.Opaque && !r.destroying() {

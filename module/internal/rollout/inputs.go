@@ -47,7 +47,7 @@ func (r *Rollout) inputs(u *unit) (map[string]any, error) {
 		r.notePassed(output)
 		values[variableOf(input)] = formatted(input, value)
 	}
-	u.consumed = digest.OfValues(values)
+	u.inputs, u.consumed = values, digest.OfValues(values)
 	return values, nil
 }
 
@@ -166,6 +166,10 @@ func (r *Rollout) isChanging(input deployment.Input) bool {
 // readOutputs takes a stack's outputs from its state.
 func (r *Rollout) readOutputs(ctx context.Context, u *unit) error {
 	defer r.guardPassedSecrets(u)
+	if u.folder == nil && r.isReachedBySettings(u) {
+		_, err := r.pull(ctx, u)
+		return err
+	}
 	return r.read(ctx, u, func(c *stack.Connection) (err error) {
 		if u.backend.kind != "remote" && u.backend.kind != "cloud" {
 			_, err = u.readState(ctx, c)
@@ -187,8 +191,7 @@ func (u *unit) readState(ctx context.Context, c *stack.Connection) (terraform.St
 
 func (u *unit) takeState(state terraform.State) (err error) {
 	u.result.Outputs, err = u.ParseOutputs(state.OutputsJSON())
-	u.stored, u.result.Resources = state, state.Resources
-	u.stored.Content = nil
+	u.stored, u.result.Resources = state.Outline(), state.Resources
 	return err
 }
 

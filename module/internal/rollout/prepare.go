@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/gitsource"
@@ -60,7 +58,11 @@ func (r *Rollout) prepare(ctx context.Context) error {
 		return err
 	}
 	for _, u := range involved {
-		if err := r.configure(ctx, u); err != nil {
+		configure := r.configure
+		if u.folder == nil {
+			configure = r.configureWhereItIs
+		}
+		if err := configure(ctx, u); err != nil {
 			return u.Node.Errorf("%s: %w", u.ID, err)
 		}
 	}
@@ -78,10 +80,7 @@ func (r *Rollout) newUnit(definition *deployment.Definition) *unit {
 		Secrets:  r.Secrets,
 		Progress: func(line string) { r.Progress("[" + u.ID + "] " + line) },
 		Warn: func(message string) {
-			if u.folder != nil {
-				message = u.folder.InSourceTerms(message)
-			}
-			r.Warn(u.ID + ": " + message)
+			r.Warn(u.ID + ": " + u.folder.InSourceTerms(message))
 		},
 	}
 	return u
@@ -117,22 +116,26 @@ func (r *Rollout) lock(ctx context.Context, involved []*unit) error {
 	if err := r.makeWorkDir(); err != nil {
 		return fmt.Errorf("making the work folder: %w; set work_dir to a folder that can be written", err)
 	}
+	work := filepath.Join(r.deployment.WorkDir, "work")
+	locks, err := filelock.OpenNames(filepath.Join(work, ".locks"))
+	if err != nil {
+		return fmt.Errorf("%w; set work_dir to a folder that can be written", err)
+	}
+	r.held = append(r.held, locks)
 	var roots, clones []string
 	for _, u := range involved {
-		roots = append(roots, r.rootOf(u.ID))
+		roots = append(roots, strings.TrimPrefix(r.rootOf(u.ID), r.deployment.WorkDir))
 		for _, source := range u.Sources {
 			if source.Git != nil {
-				clones = append(clones, filepath.Join(r.deployment.WorkDir, "git", "locks", gitsource.Key(*source.Git)))
+				clones = append(clones, "/git/"+gitsource.Key(*source.Git))
 			}
 		}
 	}
 	slices.Sort(clones)
-	for _, dir := range slices.Concat(roots, slices.Compact(clones)) {
-		lock, err := r.own(ctx, dir)
-		if err != nil {
+	for _, name := range slices.Concat(roots, slices.Compact(clones)) {
+		if err := locks.Own(ctx, name, func() { r.Progress("Waiting for another run in " + r.deployment.WorkDir + name) }); err != nil {
 			return err
 		}
-		r.held = append(r.held, lock)
 	}
 	return nil
 }
@@ -156,14 +159,6 @@ func (r *Rollout) makeWorkDir() error {
 	return nil
 }
 
-func (r *Rollout) own(ctx context.Context, dir string) (*flock.Flock, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	lock := filelock.New(filepath.Join(dir, "lock"))
-	return lock, filelock.Own(ctx, lock, func() { r.Progress("Waiting for another run in " + dir) })
-}
-
 func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 	clones := &gitsource.Clones{
 		Dir: filepath.Join(workdir.Resolved(r.deployment.WorkDir), "git"), Env: r.request.Base.Env,
@@ -176,7 +171,7 @@ func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 		if err != nil {
 			return err
 		}
-		sources, err := r.gather(ctx, u, clones, snapshot == nil)
+		sources, err := r.gatherSources(ctx, u, clones, snapshot == nil)
 		if err != nil {
 			return err
 		}
@@ -187,11 +182,11 @@ func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 				return text, nil
 			})
 		}
-		switch {
+		switch u.sources = sources; {
 		case err != nil || unrendered != nil:
 		case snapshot != nil:
 			u.folder, err = workdir.OpenSaved(ctx, r.rootOf(u.ID), sources, snapshot, u.Warn)
-		default:
+		case !r.folderCanWait(u):
 			u.folder, err = workdir.Open(ctx, r.rootOf(u.ID), sources, u.Warn)
 		}
 		if err != nil {
@@ -199,6 +194,12 @@ func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 		}
 	}
 	return unrendered
+}
+
+// folderCanWait is true where the run may never need one, and the stack's source is just what it would hold.
+func (r *Rollout) folderCanWait(u *unit) bool {
+	isPlain := len(u.Sources) == 1 && u.Sources[0].HTTPBackend == nil && u.TemplateVariables == nil && !u.Scripts && u.MovedFrom == ""
+	return isPlain && (r.request.OnlyReads || r.maySkip())
 }
 
 // savedFiles returns the files that the stack was approved with, or nil.
@@ -211,7 +212,7 @@ func (r *Rollout) savedFiles(u *unit) (*workdir.Snapshot, error) {
 	return workdir.ReadSnapshot(file)
 }
 
-func (r *Rollout) gather(ctx context.Context, u *unit, clones *gitsource.Clones, mustExist bool) (*workdir.Sources, error) {
+func (r *Rollout) gatherSources(ctx context.Context, u *unit, clones *gitsource.Clones, mustExist bool) (*workdir.Sources, error) {
 	d := r.deployment
 	sources := &workdir.Sources{Base: workdir.Resolved(d.Base), Hidden: r.ownFolders(), StateDir: workdir.Resolved(d.StateDir)}
 	if r.request.RoundDir != "" {

@@ -54,6 +54,9 @@ func (r *Rollout) ReadStates(ctx context.Context) (deployed []Deployed, err erro
 		if err == nil && state.Empty() {
 			err = r.explainEmptyState(u, state)
 		}
+		if entry := r.history.entries[u.ID]; err == nil && entry.Lineage != "" && state.Lineage == "" && !u.Settings.Reconfigure {
+			err = inDoubt("there is no state in %s, and the ledger says that there was one; put it back, or apply the stack", u.result.Address)
+		}
 		u.instances = inventory.Instances(state.Content, inventory.IsHostOrGroup)
 		return err
 	})
@@ -112,7 +115,7 @@ func (r *Rollout) isReachedBySettings(u *unit) bool {
 	namesFile := false
 	jsonvalue.MapLeaves([]any{u.backend.all, envValues(u.Env)}, func(leaf any) any {
 		text, _ := leaf.(string)
-		namesFile = namesFile || text != "" && !filepath.IsAbs(text) && isFile(filepath.Join(u.folder.Home, text))
+		namesFile = namesFile || text != "" && !filepath.IsAbs(text) && isFile(filepath.Join(u.sources.Home(), text))
 		return nil
 	})
 	onServer := u.backend.kind == "remote" || u.backend.kind == "cloud"

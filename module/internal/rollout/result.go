@@ -26,6 +26,8 @@ type Result struct {
 	// Applied says that the outcome is that of a real run, and not of a plan.
 	Applied bool
 	Note    string
+	// Reason says why a run that may skip stacks has planned this one.
+	Reason string
 	// Err keeps its kind, and has the user's own paths in its message.
 	Err error
 	// Address says where the state is.
@@ -58,7 +60,10 @@ func (r Result) Message() string {
 	if r.Err != nil {
 		return r.Err.Error()
 	}
-	return r.Note
+	if r.Reason != "" && r.Note != "" {
+		return r.Reason + "; " + r.Note
+	}
+	return r.Reason + r.Note
 }
 
 // SetAside records that the stack was not planned for real, and why.

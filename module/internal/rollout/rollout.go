@@ -17,6 +17,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/evidence"
 	"github.com/tfgate/tfgate/module/internal/inventory"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/process"
@@ -42,6 +43,9 @@ type Request struct {
 	Environments, Stacks []string
 	KeepWorkdirs         bool
 	MaxParallel          int
+	Skipping
+	// OnlyReads says that no stack will be planned.
+	OnlyReads bool
 	// Approved is the round to apply, if there is one. RoundDir is the folder of any round, which no stack may see.
 	Approved bundle.Approved
 	RoundDir string
@@ -63,7 +67,8 @@ type unit struct {
 	result   Result
 	selected bool
 
-	// folder is nil if the run has no use for the stack.
+	// sources is nil if the run has no use for the stack, and folder until Terraform has to run in it.
+	sources    *workdir.Sources
 	folder     *workdir.Folder
 	module     *tfconfig.Module
 	config     stack.Config
@@ -73,6 +78,12 @@ type unit struct {
 	consumed string
 	// alone says that no other stack runs during its turn.
 	alone bool
+	// evidence is what its plan was made from, and record that with the state which a real run left. Each is nil if there is a doubt.
+	evidence       *evidence.Evidence
+	record         *evidence.Record
+	readsOwnFolder bool
+	// inputs holds the values that it takes from other stacks.
+	inputs map[string]any
 	// instances holds the hosts and groups in its state, if those were asked for.
 	instances []inventory.Instance
 }
@@ -97,6 +108,7 @@ type Rollout struct {
 	finished atomic.Int64
 	selected int
 	reader   stack.StateReader
+	digests  evidence.Cache
 	// Commits holds the commit of each git source.
 	Commits map[string]string
 }
@@ -127,11 +139,13 @@ func (r *Rollout) Close() {
 // Converge runs to the end, unattended. In a dry run it shows one round.
 func (r *Rollout) Converge(ctx context.Context) error {
 	if r.dryRun() {
-		return r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error { return r.plan(ctx, u, s.Preview) })
+		return r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
+			return r.witness(ctx, u, s, func() error { return r.plan(ctx, u, s.Preview) })
+		})
 	}
 	defer r.record(ctx, nil)
 	return r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
-		err := r.plan(ctx, u, s.Plan)
+		err := r.witness(ctx, u, s, func() error { return r.plan(ctx, u, s.Plan) })
 		if u.result.Applied = true; err != nil || !s.NeedsApply(u.result.Plan) {
 			u.result.Changed, u.result.Hosts = false, nil
 			return r.settle(ctx, u, s, err)
@@ -189,6 +203,7 @@ func (r *Rollout) settle(ctx context.Context, u *unit, s *stack.Stack, err error
 		return err
 	}
 	u.seen = true
+	u.sealEvidence(ctx, s)
 	s.Close()
 	return r.finishMove(ctx, u)
 }
@@ -196,8 +211,10 @@ func (r *Rollout) settle(ctx context.Context, u *unit, s *stack.Stack, err error
 // Results lists the selected stacks in the order of their dependencies, and then the orphans.
 func (r *Rollout) Results() (results []Result) {
 	for _, u := range r.units {
-		if u.selected {
+		if u.selected && u.folder != nil {
 			u.result.Written = u.folder.Written()
+		}
+		if u.selected {
 			results = append(results, u.result)
 		}
 	}

@@ -30,7 +30,7 @@ func (r *Rollout) PlanRound(ctx context.Context, to *bundle.Writer) error {
 			_, err := u.readState(ctx, s.Connection)
 			return err
 		}
-		if err := r.plan(ctx, u, s.Plan); err != nil || !u.result.Changed {
+		if err := r.witness(ctx, u, s, func() error { return r.plan(ctx, u, s.Plan) }); err != nil || !u.result.Changed {
 			return err
 		}
 		return u.save(ctx, s, to)
@@ -44,6 +44,9 @@ func (r *Rollout) PlanRound(ctx context.Context, to *bundle.Writer) error {
 			to.Edit(u.ID, func(entry *bundle.Entry) {
 				entry.Status, entry.Message = string(u.result.Status()), u.result.Note
 				entry.Consumed, entry.Env = u.consumed, u.envDigest()
+				if u.evidence != nil && !u.stored.Sealed {
+					entry.Evidence, entry.State = u.evidence, u.stored.Mark()
+				}
 			})
 		}
 	}
@@ -161,7 +164,7 @@ func (r *Rollout) checkSameRun() error {
 // verify reads a stack's present outputs and, if it is ready, loads its plan and holds that against its state.
 func (r *Rollout) verify(ctx context.Context, u *unit) error {
 	entry := r.request.Approved.Stacks[u.ID]
-	u.result.Note = entry.Message
+	u.result.Note, u.evidence = entry.Message, entry.Evidence
 	switch {
 	case Status(entry.Status) == Deferred:
 		u.result.SetAside(Deferred, entry.Message)
@@ -178,6 +181,12 @@ func (r *Rollout) verify(ctx context.Context, u *unit) error {
 		err := r.readOutputs(ctx, u)
 		// Its plan found nothing to change, so the ledger can be told of it as after any run.
 		u.seen = err == nil && u.selected && entry.Message == "" && !u.stored.Empty()
+		if u.seen && u.evidence != nil && u.stored.Mark() == entry.State {
+			u.record = new(u.evidence.Seal(u.stored))
+		}
+		if Status(entry.Status) == Skipped {
+			u.result.SetAside(Skipped, entry.Message)
+		}
 		return err
 	}
 	inputs, err := r.approvedInputs(u)

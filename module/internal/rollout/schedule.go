@@ -28,7 +28,7 @@ func (r *Rollout) schedule(ctx context.Context, edges func(*unit) []string, step
 					return
 				}
 			}
-			if u.folder == nil || u.result.Status() == Skipped {
+			if u.sources == nil || u.result.Status() == Skipped {
 				return
 			}
 			slots <- struct{}{}
@@ -126,6 +126,9 @@ func (r *Rollout) visit(ctx context.Context, u *unit, act action) error {
 	}
 	if err != nil {
 		return err
+	}
+	if r.skip(ctx, u) {
+		return nil
 	}
 	if u.substitute != nil {
 		act = r.runSubstitute

@@ -37,7 +37,7 @@ func (r *Rollout) markOf(u *unit) *ledger.Settled {
 
 func (r *Rollout) isSettled(u *unit) bool {
 	mark := r.markOf(u)
-	return mark != nil && mark.Fingerprint == u.fingerprint()
+	return mark != nil && u.folder != nil && mark.Fingerprint == u.fingerprint()
 }
 
 // settler is called before a verified round is applied, and gives each stack's mark afterwards.

@@ -10,6 +10,9 @@ var errMustRunAlone = errors.New("the stack must run alone")
 
 // inFolder runs step while the stack's work folder is linked to its surroundings.
 func (r *Rollout) inFolder(ctx context.Context, u *unit, step func() error) error {
+	if err := r.needFolder(ctx, u); err != nil {
+		return err
+	}
 	err := r.takeTurn(ctx, u, step)
 	if errors.Is(err, errMustRunAlone) {
 		return r.takeTurn(ctx, u, step)
@@ -34,6 +37,9 @@ func (r *Rollout) takeTurn(ctx context.Context, u *unit, step func() error) erro
 func (r *Rollout) catchUp(ctx context.Context, u *unit) error {
 	if !r.applying.Load() {
 		return nil
+	}
+	if u.folder == nil {
+		return r.configureWhereItIs(ctx, u)
 	}
 	if changed, err := u.folder.Outdated(ctx); err != nil || !changed {
 		return err

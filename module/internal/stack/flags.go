@@ -117,3 +117,21 @@ func (f passedFlags) state() []string {
 }
 
 func isOff(setting *bool) bool { return setting != nil && !*setting }
+
+// SteeringFlag says what makes a plan differ from the whole configuration as it stands, if anything does.
+func (s *Stack) SteeringFlag() string {
+	common, _ := terraform.FlagsIn(s.config.Env, "TF_CLI_ARGS")   // readFlags has read it
+	own, _ := terraform.FlagsIn(s.config.Env, "TF_CLI_ARGS_plan") // Terraform refuses one that cannot be read
+	for _, flag := range slices.Concat(common, own, terraform.ParseFlags(s.flags.plan())) {
+		if flag.Name != "refresh" && slices.Contains(planningFlags, flag.Name) || flag.Name == "destroy" {
+			return "it has the flag -" + flag.Name
+		}
+	}
+	if s.config.Upgrade || slices.Contains(s.flags.init, terraform.Flag{Name: "upgrade"}) {
+		return "it upgrades its providers"
+	}
+	if s.workspace.onServer {
+		return "its workspace on the server has variables of its own"
+	}
+	return ""
+}

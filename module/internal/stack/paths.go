@@ -37,3 +37,8 @@ func stringsIn(value gjson.Result) (texts []string) {
 	}
 	return texts
 }
+
+// Survey finds what the stack's plans depend on. module is its own, without the files that were generated for it.
+func (s *Stack) Survey(module *tfconfig.Module) tfconfig.Survey {
+	return module.Survey(s.config.DataDir, s.workspace.name, s.variables.values())
+}

@@ -133,7 +133,8 @@ func (p planner) readArchive(planned *Planned) error {
 		if len(p.config.Forbid) > 0 {
 			planned.storedAddresses = stored.Addresses()
 		}
-		stored.Content, stored.Lineage, stored.Serial = nil, start.Lineage, start.Serial
+		stored = stored.Outline()
+		stored.Lineage, stored.Serial = start.Lineage, start.Serial
 		planned.Stored, planned.Existing, planned.Version = stored, stored.Resources, archive.Version
 	}
 	p.learnOutputs(planned.Outputs)

@@ -72,6 +72,12 @@ func (c Config) Release(ctx context.Context) (terraform.Release, error) {
 	return c.Releases.Of(ctx, cli)
 }
 
+// ProgramStamp changes with the file of the program.
+func (c Config) ProgramStamp() string {
+	path, _ := terraform.Find(c.Binary, c.Env) // a missing one has a stamp too
+	return binaryStamp(path)
+}
+
 // LoadModule reads the files that the configuration's program would read in dir.
 func (c Config) LoadModule(ctx context.Context, dir string) (*tfconfig.Module, error) {
 	return tfconfig.Load(dir, func() (bool, error) {

@@ -30,26 +30,50 @@ type variables struct {
 }
 
 func readVariables(p *project) (*variables, error) {
-	direct, err := accept(p.module, p.config.Variables)
+	v, direct, err := collectVariables(p.config, p.module)
 	if err != nil {
 		return nil, err
 	}
-	ambient, err := p.module.AmbientValues(p.config.Env)
-	if err != nil {
-		return nil, err
-	}
-	v := &variables{project: p, given: maps.Clone(direct), overridden: map[string]string{}}
-	v.sources = slices.Concat([]map[string]any{p.module.Defaults()}, ambient, []map[string]any{direct})
-	for _, source := range ambient {
-		v.ambient = slices.AppendSeq(v.ambient, maps.Keys(source))
-	}
+	v.project = p
 	if v.planFlags, err = p.private.variableFlags("variables", direct); err != nil {
 		return nil, err
 	}
 	for _, file := range p.config.VariableFiles {
-		values, err := tfconfig.ReadVariables(p.config.path(file))
+		v.planFlags = append(v.planFlags, "-var-file="+p.config.path(file))
+	}
+	v.learnSecrets()
+	return v, nil
+}
+
+// Values gives each of the module's variables the value that Terraform would.
+func (c Config) Values(module *tfconfig.Module) (map[string]any, error) {
+	v, _, err := collectVariables(c, module)
+	if err != nil {
+		return nil, err
+	}
+	values := v.values()
+	maps.DeleteFunc(values, func(name string, _ any) bool { _, isDeclared := module.Variables[name]; return !isDeclared })
+	return values, nil
+}
+
+// collectVariables reads every source. direct holds the task's own values.
+func collectVariables(config Config, module *tfconfig.Module) (v *variables, direct map[string]any, err error) {
+	if direct, err = accept(module, config.Variables); err != nil {
+		return nil, nil, err
+	}
+	ambient, err := module.AmbientValues(config.Env)
+	if err != nil {
+		return nil, nil, err
+	}
+	v = &variables{given: maps.Clone(direct), overridden: map[string]string{}}
+	v.sources = slices.Concat([]map[string]any{module.Defaults()}, ambient, []map[string]any{direct})
+	for _, source := range ambient {
+		v.ambient = slices.AppendSeq(v.ambient, maps.Keys(source))
+	}
+	for _, file := range config.VariableFiles {
+		values, err := tfconfig.ReadVariables(config.path(file))
 		if err != nil {
-			return nil, fmt.Errorf("reading a variables file: %w", err)
+			return nil, nil, fmt.Errorf("reading a variables file: %w", err)
 		}
 		for name := range values {
 			if _, overlaps := direct[name]; overlaps {
@@ -57,10 +81,9 @@ func readVariables(p *project) (*variables, error) {
 			}
 		}
 		maps.Copy(v.given, values)
-		v.sources, v.planFlags = append(v.sources, values), append(v.planFlags, "-var-file="+p.config.path(file))
+		v.sources = append(v.sources, values)
 	}
-	v.learnSecrets()
-	return v, nil
+	return v, direct, nil
 }
 
 func accept(module *tfconfig.Module, values map[string]any) (map[string]any, error) {

@@ -1,10 +1,12 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/app"
@@ -27,6 +29,8 @@ type deploymentOptions struct {
 	KeepWorkdirs         bool           `json:"keep_workdirs"`
 	BinaryPath           string         `json:"binary_path"`
 	HideSensitiveOutputs bool           `json:"hide_sensitive_outputs"`
+	OnlyChanged          bool           `json:"only_changed"`
+	MaxSkipAge           string         `json:"max_skip_age"`
 }
 
 type stacksOptions struct {
@@ -53,6 +57,7 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 		r.Warn("the file's command, recurrence, hooks and metrics are not used here; playbooks/gitops.yml uses them")
 	}
 	target.Destroy, saving.RequireDigest = o.destroys(), o.RequireDigest
+	target.ForDrift = o.FailOnChanges && (r.CheckMode || o.State == planned) || r.pipeline != nil && r.pipeline.Drift
 	outcome, err := r.carryOut(ctx, job{
 		runOptions: o.runOptions, target: target, saving: saving, dir: target.Base, deployment: target.Name, distinction: []any{o.Environments, o.Stacks},
 	})
@@ -79,6 +84,10 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 
 func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 	target = app.Deployment{Environments: o.Environments, Stacks: o.Stacks, KeepWorkdirs: o.KeepWorkdirs, MaxParallel: o.MaxParallel, Binary: o.BinaryPath}
+	target.OnlyChanged = o.OnlyChanged
+	if target.MaxAge, err = time.ParseDuration(cmp.Or(o.MaxSkipAge, rollout.DefaultMaxAge.String())); err != nil || target.MaxAge < 0 {
+		return target, fmt.Errorf(`option "max_skip_age" must be a duration such as 12h, not %q`, o.MaxSkipAge)
+	}
 	if o.MaxParallel < 1 {
 		return target, errors.New(`option "max_parallel" must be at least 1`)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -23,6 +24,33 @@ type State struct {
 	Resources, Outputs int
 	// Sealed says that the content is encrypted or damaged, so the counts are not known.
 	Sealed bool
+	// essence outlives Content.
+	essence string
+}
+
+// Outline is the state without its content.
+func (s State) Outline() State {
+	if s.Content != nil {
+		var ids []string
+		for _, instances := range gjson.GetBytes(s.Content, `resources.#(mode=="managed")#.instances`).ForEach {
+			for _, instance := range instances.ForEach {
+				ids = append(ids, instance.Get("attributes.id").String()+instance.Get("status").String())
+			}
+		}
+		slices.Sort(ids)
+		s.essence = digest.OfValues(ids, gjson.GetBytes(s.Content, "outputs").Value())
+	}
+	s.Content = nil
+	return s
+}
+
+// Mark changes whenever the state moves, and cannot be guessed without its ids and outputs.
+// A plan's copy of the state has the same, though a provider may have upgraded its attributes.
+func (s State) Mark() string {
+	if s.Lineage == "" {
+		return ""
+	}
+	return digest.OfValues(s.Lineage, s.Serial, s.Outline().essence)
 }
 
 // ParseState reads the JSON of a state.

@@ -60,6 +60,11 @@ type Module struct {
 	early []hcl.Expression
 	// expressions holds them all.
 	expressions []hcl.Expression
+	// bodies holds the files, and blocks the resources, data sources and checks in them.
+	bodies         []hcl.Body
+	blocks         hcl.Blocks
+	hasOverrides   bool
+	exactProviders []string
 }
 
 var (
@@ -93,6 +98,7 @@ func Load(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
 		}
 		module.read(body)
 		module.expressions = append(module.expressions, expressions(body)...)
+		module.bodies, module.hasOverrides = append(module.bodies, body), len(overrides) > 0
 		module.Files++
 	}
 	return module, nil
@@ -199,11 +205,15 @@ func constant(attribute *hcl.Attribute) any {
 
 var blockLabels = map[string]int{
 	"variable": 1, "output": 1, "module": 1, "locals": 0, "terraform": 0, "provider": 1, "moved": 0, "resource": 2, "data": 2, "action": 2,
+	"ephemeral": 2, "check": 1,
 }
 
 func (m *Module) read(body hcl.Body) {
 	for _, block := range blocks(body, blockLabels) {
 		settings := attributes(block.Body)
+		if slices.Contains([]string{"resource", "data", "ephemeral", "check"}, block.Type) {
+			m.blocks = append(m.blocks, block)
+		}
 		switch block.Type {
 		case "variable":
 			m.readVariable(block.Labels[0], settings)
@@ -264,6 +274,9 @@ func (m *Module) readCall(name string, settings hcl.Attributes) {
 }
 
 func (m *Module) readSettings(body hcl.Body) {
+	for _, block := range blocks(body, map[string]int{"required_providers": 0}) {
+		m.readRequirements(block.Body)
+	}
 	for _, block := range blocks(body, map[string]int{"backend": 1, "cloud": 0, "encryption": 0}) {
 		m.early = append(m.early, expressions(block.Body)...)
 		if block.Type == "encryption" {

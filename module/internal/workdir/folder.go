@@ -113,6 +113,16 @@ func (f *Folder) Placed(name string) bool {
 	return found
 }
 
+// Original is the content that a file has in the sources, or nil.
+func (f *Folder) Original(name string) []byte {
+	source := f.placed[name]
+	if source.content != nil {
+		return source.content
+	}
+	content, _ := os.ReadFile(source.origin) // there may be no such file
+	return content
+}
+
 // Written lists what runs have written into the folder. A new folder stands for all that is in it.
 func (f *Folder) Written() (paths []string) {
 	_ = walk(context.Background(), f.Dir, func(name string, found fs.DirEntry) error { // what cannot be read is not listed

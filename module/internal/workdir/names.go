@@ -54,8 +54,11 @@ func (f *Folder) Name(name string) string {
 var diagnosticPlace = regexp.MustCompile(`(?m)^((?:│|\x1b\[[0-9;]*m| )*on )([^<\n].*?)( line \d+)`)
 
 // InSourceTerms rewrites the paths in a message to the user's own.
-// A path that leads to a file of the work folder alone, such as errored.tfstate, stays.
+// A path that leads to a file of the work folder alone, such as errored.tfstate, stays. A stack with no folder has none to rewrite.
 func (f *Folder) InSourceTerms(message string) string {
+	if f == nil {
+		return message
+	}
 	message = diagnosticPlace.ReplaceAllStringFunc(message, func(place string) string {
 		parts := diagnosticPlace.FindStringSubmatch(place)
 		return parts[1] + f.Name(strings.TrimPrefix(parts[2], f.Dir+"/")) + parts[3]

@@ -15,3 +15,5 @@ argument_specs:
       tf_environments: {description: "Only these environments, as a list or with commas.", type: raw}
       tf_stacks: {description: "Only these stacks, as a list or with commas.", type: raw}
       tf_state_dir: {description: "Where the run record is kept, and the state of stacks with no backend.", type: str}
+      tf_only_changed: {description: Skip the stacks that nothing can have touched., type: bool}
+      tf_max_skip_age: {description: Skip no stack whose last real run is older. By default C(24h)., type: str}

@@ -9,6 +9,8 @@
     state: "{{ tf_state | default(omit) }}"
     environments: "{{ tf_environments | default(omit) }}"
     stacks: "{{ tf_stacks | default(omit) }}"
+    only_changed: "{{ tf_only_changed | default(omit) }}"
+    max_skip_age: "{{ tf_max_skip_age | default(omit) }}"
     state_dir: "{{ tf_state_dir | default(omit) }}"
     # An unattended run's log is kept, and may be verbose.
     hide_sensitive_outputs: true

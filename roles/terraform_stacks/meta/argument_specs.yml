@@ -21,3 +21,5 @@ argument_specs:
       tf_report: {description: "A report to write, relative to the deployment: C(.md), C(.html) or C(.json).", type: str}
       tf_state_dir: {description: Where the stacks with no backend keep their state., type: str}
       tf_fail_on_changes: {description: Fail a dry run if anything would change., type: bool}
+      tf_only_changed: {description: Skip the stacks that nothing can have touched., type: bool}
+      tf_max_skip_age: {description: Skip no stack whose last real run is older. By default C(24h)., type: str}

@@ -17,6 +17,8 @@
     require_digest: true
     report: "{{ tf_report | default(omit) }}"
     fail_on_changes: "{{ tf_fail_on_changes | default(omit) }}"
+    only_changed: "{{ tf_only_changed | default(omit) }}"
+    max_skip_age: "{{ tf_max_skip_age | default(omit) }}"
     state_dir: "{{ tf_state_dir | default(omit) }}"
   register: tf_output
   # Ansible would print every stack's whole result. The last task fails in its place, with the cause alone.
