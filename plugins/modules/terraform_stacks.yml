@@ -8,7 +8,7 @@ DOCUMENTATION:
     - Runs the stacks in the order of their dependencies, side by side where it can, and wires outputs to inputs.
     - Without O(plan_dir) it runs to the end, unattended.
     - With O(plan_dir) approval goes in rounds. A stack whose inputs are about to change is deferred to the next one.
-    - The file may be tfgate's, terraform-worker's, the realm utility's or terracd's.
+    - The file may be tfgate's, terraform-worker's, the realm utility's, Runway's or terracd's.
   attributes:
     check_mode:
       description: Plans one round, and changes no infrastructure, state or workspace. It may write O(plan_dir).

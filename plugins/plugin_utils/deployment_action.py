@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from .binary_action import BinaryAction
+from .deployment_query import render_file
 from .rendering import Renderer
 
 
@@ -19,7 +20,8 @@ class DeploymentAction(BinaryAction):
         if isinstance(arguments.get("src"), str) and arguments["src"]:
             source = os.path.abspath(self._find_needle("templates", os.path.expandvars(arguments["src"])))
             arguments["src"] = source
-            arguments["_tfgate_rendered"] = Renderer(self._loader, self._templar, task_vars).file(source)
+            arguments["_tfgate_rendered"] = render_file(Renderer(self._loader, self._templar, task_vars), arguments)
+            arguments["_tfgate_current"] = os.getcwd() if self._is_local else ""
             arguments["_tfgate_templates"] = self._templates
         return arguments
 

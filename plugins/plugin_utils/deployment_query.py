@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping
 from typing import Any
 
 from .binary import ask
@@ -9,8 +11,21 @@ from .binary_action import plain
 from .rendering import Renderer
 
 
+def render_file(renderer: Renderer, arguments: dict[str, Any]) -> str:
+    source = arguments["src"]
+    text, context = renderer.read(source), None
+    # Most files are spared the question.
+    if "definitions" in text and "{" in text:
+        options = arguments.get("worker_options")
+        question = {"src": source, "text": text, "worker_options": options if isinstance(options, Mapping) else None}
+        context = ask(plain({**question, "_ansible_module_name": "_jinja_context"}))["context"]
+    return renderer.file(source, context)
+
+
 def ask_about(renderer: Renderer, arguments: dict[str, Any]) -> dict[str, Any]:
-    arguments = plain({**arguments, "_tfgate_rendered": renderer.file(arguments["src"])})
+    arguments = plain(
+        {**arguments, "_tfgate_rendered": render_file(renderer, arguments), "_tfgate_current": os.getcwd()}
+    )
     result = ask(arguments)
     if "tfgate_templates" in result:
         return ask({**arguments, "_tfgate_templates": plain(renderer.templates(result["tfgate_templates"]))})

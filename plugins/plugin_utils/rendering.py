@@ -4,17 +4,33 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
 from ansible import template
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
 from .quoting import render_yaml
 
 # Since ansible-core 2.19, only text that is marked as trusted is rendered.
 trust = getattr(template, "trust_as_template", None)
+# Ansible drops the line end after a statement, and Jinja by itself does not.
+PLAIN_JINJA = "#jinja2:trim_blocks:False\n"
+
+
+def render_mako(name: str, text: str, variables: dict[str, Any]) -> str:
+    try:
+        from mako.template import Template
+    except ImportError:
+        raise AnsibleActionFail(f"{name} needs the Python package mako; install it for {sys.executable}") from None
+    try:
+        return str(Template(str(text).removeprefix("\ufeff")).render(**variables))
+    except Exception as error:  # a template is Python, and can raise anything
+        raise AnsibleActionFail(f"rendering {name}: {type(error).__name__}: {error}") from None
 
 
 class Renderer:
@@ -23,20 +39,41 @@ class Renderer:
     def __init__(self, loader: Any, templar: Any, variables: dict[str, Any]):
         self._loader, self._templar, self._variables = loader, templar, variables
 
-    def file(self, source: str) -> str:
-        return render_yaml(source, self._read(source), lambda text: self._render(source, text, self._variables))
+    def file(self, source: str, context: dict[str, Any] | None) -> str:
+        """context is what terraform-worker would give the file, if it is one of the worker's."""
+        text, variables, header = self.read(source), self._variables, ""
+        if context:
+            variables, header = self._as_worker(context, source, text), PLAIN_JINJA
+        return render_yaml(source, text, lambda marked: self._render(source, header + marked, variables))
+
+    def _as_worker(self, context: dict[str, Any], source: str, text: str) -> dict[str, Any]:
+        for name in context["defaults"]:
+            if name not in self._variables and re.search(rf"\{{\{{[^}}]*\b{name}\b", text):
+                Display().warning(
+                    f"{source}: {name} is not set, so it is the worker's default, {context['weak'][name]}"
+                )
+        variables = {**context["weak"], "env": dict(os.environ), **self._variables, **context["given"]}
+        # Our playbooks have a variable of this name, which is the file's path.
+        if os.path.basename(str(variables.get("deployment"))) == os.path.basename(source):
+            del variables["deployment"]
+        return variables
 
     def templates(self, wanted: dict[str, Any]) -> dict[str, dict[str, str]]:
         """Answers the binary's request, by stack and file."""
         return {
-            stack: {
-                name: self._render(name, text, {**self._variables, **own["variables"]})
-                for name, text in own["texts"].items()
-            }
+            stack: {name: self._template(name, text, own) for name, text in own["texts"].items()}
             for stack, own in wanted.items()
         }
 
-    def _read(self, source: str) -> str:
+    def _template(self, name: str, text: str, own: dict[str, Any]) -> str:
+        if not name.endswith(".j2"):
+            return render_mako(name, text, json.loads(own["ordered"]))
+        if own["style"] == "worker":
+            variables = {**self._variables, "env": dict(os.environ), **json.loads(own["ordered"])}
+            return self._render(name, PLAIN_JINJA + text.removeprefix("\ufeff"), variables)
+        return self._render(name, text, {**self._variables, **own["variables"]})
+
+    def read(self, source: str) -> str:
         decrypted = self._loader.get_real_file(source)
         try:
             return Path(decrypted).read_text(encoding="utf-8-sig")
@@ -69,7 +106,7 @@ class CommandLineAction(ActionBase):
         answer: dict[str, Any] = {}
         try:
             if "src" in request:
-                answer["rendered"] = renderer.file(request["src"])
+                answer["rendered"] = renderer.file(request["src"], request["context"])
             else:
                 answer["rendered"] = renderer.templates(request["templates"])
         except AnsibleError as error:

@@ -2,6 +2,7 @@
 
 import resource
 
+from support.projects import LOCAL_BACKEND
 from support.sandbox import statuses
 from support.tools import TOOLS
 
@@ -28,8 +29,11 @@ def beside_the_rivals(box):
     box.stacks(**options)
     for name, above in graph.items():
         box.write(f"grunt/{name}/main.tf", STACK)
+        box.write(f"grunt/{name}/backend.tf", LOCAL_BACKEND)
+        # Terragrunt plans in a checkout of its own.
+        state = f'remote_state {{\n backend = "local"\n config = {{ path = "{box.root}/{name}.tfstate" }}\n}}\n'
         wiring = f'dependency "up" {{ config_path = "../{above}" }}\ninputs = {{ upstream = dependency.up.outputs.id }}'
-        box.write(f"grunt/{name}/terragrunt.hcl", wiring if above else "")
+        box.write(f"grunt/{name}/terragrunt.hcl", state + (wiring if above else ""))
         box.write(f"bare/{name}/main.tf", STACK)
         box.module(project_path=f"bare/{name}")
     grunt = box.root / "grunt"

@@ -1,117 +1,15 @@
-"""terraform-worker's and the realm utility's files, bad input, and the command line."""
+"""Bad input, files as people save them, and the commands that only read a file."""
 
 import json
 
 import pytest
 import yaml
 from support.projects import UPSTREAM
-from support.sandbox import resource_names
 from support.tools import REPO, tfgate_binary
-
-WORKER = {
-    "worker.yaml": """
-        terraform:
-          providers:
-            "null":
-              vars: {version: "~> 3.0"}
-          terraform_vars:
-            region: {{ aws_region }}
-          definitions:
-            network:
-              path: /definitions/network
-            database:
-              path: /definitions/rds
-              terraform_vars: {unused: 1}
-              remote_vars:
-                subnet: network.outputs.id
-        """,
-    "worker.json": """{"terraform": {"terraform_vars": {"region": "{{ aws_region }}"}, "definitions": {
-        \t"network": {"path": "/definitions/network"},
-        \t"database": {"path": "/definitions/rds", "remote_vars": {"subnet": "network.outputs.id"}}}}}""",
-    "worker.hcl": """
-        terraform {
-          terraform_vars { region = "{{ aws_region }}" }
-          definitions {
-            network = { path = "/definitions/network" }
-            database = {
-              path        = "/definitions/rds"
-              remote_vars = { subnet = "network.outputs.id" }
-            }
-          }
-        }""",
-}
 
 
 def cli(box, *args, ok=True):
     return box.run(tfgate_binary(), *args, ok=ok)
-
-
-@pytest.mark.parametrize("name", WORKER)
-def test_a_worker_file_finds_its_existing_state(box, aws, name):
-    box.env |= aws.env
-    bucket = aws.bucket()
-    box.write(name, WORKER[name])
-    box.write("definitions/network/main.tf", UPSTREAM)
-    box.write(
-        "definitions/rds/main.tf", 'variable "region" {}\noutput "seen" { value = "${var.region} ${local.subnet}" }'
-    )
-    box.main(UPSTREAM)
-    existing = box.module()["outputs"]["id"]["value"]
-    state = (box.project / "terraform.tfstate").read_text()
-    aws.s3.put_object(Bucket=bucket, Key="terraform/state/shop/network/terraform.tfstate", Body=state)
-
-    assert "set backend_bucket and deployment" in cli(box, "validate", name, ok=False).stderr
-    options = {"deployment": "shop", "backend_bucket": bucket}
-    run = box.play("stacks", deployment=name, aws_region="eu", terraform_stacks_worker_options=options)
-    assert f"database.seen = eu {existing}" in run.stdout and "network   unchanged" in run.stdout
-
-    flags = ["--worker-option", f"deployment=shop,backend_bucket={bucket}"]
-    box.write("converted.yml", cli(box, "convert", name, *flags).stdout)
-    assert (
-        cli(box, "graph", "converted.yml", "-f", "json").stdout == cli(box, "graph", name, "-f", "json", *flags).stdout
-    )
-
-
-def test_a_realm(box, ansible):
-    order = {"apply": ["global/backend", "global/dns", "environments"], "destroy": ["environments", "global/dns"]}
-    box.write("defaults.yaml", {
-        "globals": {"company": "default", "region": "west", "zones": ["z"], "modules_dir": "../../modules"},
-        "environment_defaults": {"size": 1, "tags": {"a": "1"}},
-        "k8_defaults": {"version": "1.17"},
-        "node_group_defaults": {"max": 20},
-        "default_actions": {"apply": ["terraform init -lock=false", "terraform apply -auto-approve"]},
-        "action_order": order,
-    })  # fmt: skip
-    lab = {"tags": {}, "region": "east", "k8_clusters": {"main": {"node_groups": {"spot": {}}}}}
-    box.write(
-        "realm.yaml",
-        {"globals": {"company": "acme", "realm": "demo", "zones": []}, "environments": {"lab": lab, "prod": {}}},
-    )
-    box.write("modules/m/main.tf", 'resource "terraform_data" "in_module" {}')
-    for folder in ("global/backend", "global/dns"):
-        box.write(f"templates/{folder}/main.tf", 'resource "terraform_data" "a" {}')
-    box.write(
-        "templates/global/dns/apply.sh.j2", f"terraform apply -auto-approve && echo {{{{ realm }}}} >{box.root}/ran\n"
-    )
-    box.write("templates/deployment/main.tf.j2", """
-        module "m" { source = "{{ modules_dir }}/m" }
-        {% set cluster = k8_clusters.main %}
-        {% set spot = cluster.node_groups.spot %}
-        output "all" {
-          value = "{{ environment }} {{ region }} {{ zones[0] }} {{ tags.a }} {{ cluster.version }} {{ spot.max }}"
-        }
-        """)  # fmt: skip
-
-    def play(*flags, **variables):
-        return box.play("stacks", *flags, ansible=ansible, deployment="realm.yaml", tf_environments="lab", **variables)
-
-    assert "apply.sh would run" in play("--check").stdout and not (box.root / "ran").exists()
-    assert "lab/deployment.all = lab east z 1 1.17 20" in play().stdout and (box.root / "ran").read_text() == "demo\n"
-    play(tf_state="absent")
-    states = {str(p.parent.name): resource_names(p.read_text()) for p in box.root.glob(".tfgate/state/**/*.tfstate")}
-    assert states == {"backend": ["a"], "dns": ["a"], "deployment": []}
-    box.write("templates/deployment/eks.tf.mako", "")
-    assert "eks.tf.mako is a Mako template" in cli(box, "validate", "realm.yaml", ok=False).stderr
 
 
 @pytest.mark.parametrize(
@@ -142,13 +40,6 @@ def test_bad_input_is_placed(box, stacks, message):
     box.write("s/main.tf", UPSTREAM)
     box.write("d.yml", f"name: d\nstacks:\n  {stacks}")
     assert message in cli(box, "validate", "d.yml", ok=False).stderr
-
-
-def test_an_imported_key_that_cannot_be_honoured_is_named(box):
-    box.write(
-        "w.yaml", "terraform:\n worker_options: {backend: local}\n definitions:\n  a: {path: s, always_apply: true}"
-    )
-    assert 'w.yaml:4: unknown key "always_apply"' in cli(box, "graph", "w.yaml", ok=False).stderr
 
 
 def test_a_bom_crlf_anchors_and_merge_keys_read_as_a_clean_file(box):

@@ -35,6 +35,8 @@ type envelope struct {
 	Rendered *string `json:"_tfgate_rendered"`
 	// Templates holds the stacks' templates after Jinja, by stack and file.
 	Templates map[string]map[string]string `json:"_tfgate_templates"`
+	// Current is where the command was typed, if the task runs on the controller.
+	Current string `json:"_tfgate_current"`
 	// Approval is set when a pipeline runs the playbook.
 	Approval json.RawMessage `json:"_tfgate_approval"`
 	// Task is the task's own name, if it has one, and Host the host that it runs for.

@@ -36,7 +36,7 @@ func (d Deployment) request(a *App) rollout.Request {
 	return rollout.Request{
 		Base:         a.complete(stack.Config{Binary: d.Binary, Destroy: d.Destroy}),
 		Environments: d.Environments, Stacks: d.Stacks, KeepWorkdirs: d.KeepWorkdirs, MaxParallel: d.MaxParallel, Skipping: d.Skipping,
-		Render: a.Render, Finished: a.Finished, FindRules: terracd.Rules, FindSubstitute: script.Find,
+		Render: a.Render, Finished: a.Finished, FindRules: terracd.Rules, FindSubstitute: script.Find, FindHooks: script.FindHooks,
 	}
 }
 

@@ -1,5 +1,7 @@
 package app
 
+import "github.com/tfgate/tfgate/module/internal/deployment"
+
 // Templates gives an App its Renderer. Jinja is Ansible's, so a run that finds templates only notes them,
 // and its caller has those rendered and runs again.
 type Templates struct {
@@ -12,19 +14,22 @@ type Templates struct {
 type StackTemplates struct {
 	Texts     map[string]string `json:"texts"`
 	Variables map[string]any    `json:"variables"`
+	// Ordered is their JSON in the file's order, which other tools' templates see.
+	Ordered string `json:"ordered"`
+	Style   string `json:"style"`
 }
 
 // Render answers ErrRenderLater for a template that it has no text for.
-func (t *Templates) Render(stackID, name, text string, variables map[string]any) (string, error) {
-	if rendered, found := t.Rendered[stackID][name]; found {
+func (t *Templates) Render(d *deployment.Definition, name, text string) (string, error) {
+	if rendered, found := t.Rendered[d.ID][name]; found {
 		return rendered, nil
 	}
 	if t.Missing == nil {
 		t.Missing = map[string]StackTemplates{}
 	}
-	if t.Missing[stackID].Texts == nil {
-		t.Missing[stackID] = StackTemplates{map[string]string{}, variables}
+	if t.Missing[d.ID].Texts == nil {
+		t.Missing[d.ID] = StackTemplates{map[string]string{}, d.TemplateVariables, d.OrderedVariables, d.TemplateStyle}
 	}
-	t.Missing[stackID].Texts[name] = text
+	t.Missing[d.ID].Texts[name] = text
 	return "", ErrRenderLater
 }

@@ -71,7 +71,7 @@ func (s *source) render(ctx context.Context) error {
 	if err != nil || !jinja.Needed(string(content)) {
 		return err
 	}
-	text, err := s.ansible().File(ctx, s.File)
+	text, err := s.ansible().File(ctx, s.File, deployment.JinjaContext(s.File, string(content), s.options()))
 	s.Rendered = &text
 	return err
 }
@@ -97,7 +97,8 @@ func (s *source) parse() (*document.Node, error) {
 }
 
 func (s *source) options() deployment.Options {
-	options := deployment.Options{Base: s.Base, WorkDir: s.WorkDir, StateDir: s.StateDir, WorkerOptions: map[string]any{}}
+	options := deployment.Options{Base: s.Base, WorkDir: s.WorkDir, StateDir: s.StateDir, WorkerOptions: map[string]any{}, Environments: s.Environments}
+	options.Current, _ = os.Getwd() // without one, paths start at the file
 	for name, value := range s.WorkerOptions {
 		options.WorkerOptions[name] = value
 	}

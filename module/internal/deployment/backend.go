@@ -19,6 +19,10 @@ type Backend struct {
 	Place    string `json:"place"`
 	LocalDir string `json:"-"`
 
+	OptionalLocks bool `json:"optional_locks,omitempty"`
+
+	id               string
+	alternatives     []Backend
 	role             map[string]any
 	deriveKey        bool
 	prefix, stateDir string
@@ -36,12 +40,24 @@ func (l *loader) backend(n, role *document.Node, d *Deployment, id string) Backe
 			b.Config[key] = l.path(n.Get("config", key))
 		}
 	}
+	b.OptionalLocks = l.Bool(n.Get("optional_locks"))
+	for _, other := range l.Items(n.Get("or")) {
+		b.alternatives = append(b.alternatives, l.backend(document.Merge(n, other, n.Map("or", []any{})), role, d, id))
+	}
 	return b.For(id)
+}
+
+// Alternatives lists where else the same stack's state may be.
+func (b Backend) Alternatives() (others []Backend) {
+	for _, other := range b.alternatives {
+		others = append(others, other.For(b.id))
+	}
+	return others
 }
 
 // For returns the backend with the place that another id has in it.
 func (b Backend) For(id string) Backend {
-	b.Place = path.Join(b.prefix, id)
+	b.id, b.Place = id, path.Join(b.prefix, id)
 	b.LocalDir = filepath.Join(b.stateDir, b.Place)
 	return b
 }

@@ -49,6 +49,8 @@ type Definition struct {
 	Watch               []string `json:"watch,omitempty"`
 	SkipWithDataSources bool     `json:"skip_with_data_sources,omitempty"`
 
+	Conventions
+
 	// MovedFrom is the id that the stack had before.
 	MovedFrom string `json:"moved_from,omitempty"`
 
@@ -87,6 +89,10 @@ type Provider struct {
 	Source  string         `json:"source,omitempty"`
 	Version string         `json:"version,omitempty"`
 	Config  map[string]any `json:"config,omitempty"`
+	// Expressions and Aliases hold settings whose texts are Terraform's templates.
+	Expressions map[string]any            `json:"expressions,omitempty"`
+	Aliases     map[string]map[string]any `json:"aliases,omitempty"`
+	IfRequired  bool                      `json:"if_required,omitempty"`
 }
 
 // read fills the stack from all its layers. own is the layers that name this very stack.
@@ -110,6 +116,11 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 		s.TemplateVariables = l.Values(all.Get("template_variables"))
 	}
 	role := all.Get("assume_role")
+	if s.Conventions = l.conventions(all); s.Role != nil {
+		role = nil
+	} else if role.Get("everywhere") != nil {
+		l.Fail(role.Get("everywhere"), "everywhere is true, or is left out")
+	}
 	s.Backend, s.Providers = l.backend(all.Get("backend"), role, d, s.ID), l.providers(all.Get("providers"), role)
 	region, _ := s.Variables["region"].(string)
 	s.Region = cmp.Or(l.String(all.Get("region")), region)
@@ -137,6 +148,9 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 		s.Settings.Workspace = s.Environment
 	}
 	s.Settings.Workspace = cmp.Or(s.Settings.Workspace, "default")
+	if region := l.String(all.Get("region")); region != "" {
+		s.Env = []string{"AWS_REGION=" + region, "AWS_DEFAULT_REGION=" + region}
+	}
 	for _, name := range l.Keys(all.Get("env")) {
 		s.Env = append(s.Env, name+"="+l.String(all.Get("env", name)))
 	}
@@ -190,7 +204,14 @@ func (l *loader) providers(n, role *document.Node) map[string]Provider {
 	}
 	for _, name := range l.Keys(n) {
 		provider := n.Get(name)
-		providers[name] = Provider{l.String(provider.Get("source")), l.String(provider.Get("version")), l.Values(provider.Get("config"))}
+		aliases := map[string]map[string]any{}
+		for _, alias := range l.Keys(provider.Get("aliases")) {
+			aliases[alias] = l.Values(provider.Get("aliases", alias))
+		}
+		providers[name] = Provider{
+			Source: l.String(provider.Get("source")), Version: l.String(provider.Get("version")), Config: l.Values(provider.Get("config")),
+			Expressions: l.Values(provider.Get("expressions")), Aliases: aliases, IfRequired: l.Bool(provider.Get("if_required")),
+		}
 	}
 	return providers
 }

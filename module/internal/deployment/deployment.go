@@ -46,6 +46,10 @@ func (d *Deployment) LearnSecrets(secrets *secret.Set) {
 		secrets.AddCredentials(s.TemplateVariables)
 		for _, provider := range s.Providers {
 			secrets.AddCredentials(provider.Config)
+			secrets.AddCredentials(provider.Expressions)
+			for _, settings := range provider.Aliases {
+				secrets.AddCredentials(settings)
+			}
 		}
 		for _, entry := range s.Env {
 			name, value, _ := strings.Cut(entry, "=")

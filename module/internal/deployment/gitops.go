@@ -31,9 +31,10 @@ var commands = []string{Apply, Plan, Destroy, Migrate, Wait}
 
 // Gitops is the settings of an unattended, scheduled run.
 type Gitops struct {
-	Command                   string
-	Wait, Jitter, MinInterval time.Duration
-	GitTriggers               bool
+	Command                                 string
+	Wait, Jitter, MinInterval               time.Duration
+	GitTriggers, DestroyOnce, FailWithHooks bool
+	HooksDir                                string
 	// CurrentBackend is a file in the work folder, and NextBackend the file that takes its place.
 	CurrentBackend, NextBackend string
 	// Hooks holds a hook for each result that has one.
@@ -76,7 +77,8 @@ func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
 		Command: l.Choice(n.Get("command"), commands...),
 		Wait:    cmp.Or(l.Duration(n.Get("wait")), time.Hour), Jitter: l.Duration(n.Get("random_jitter")),
 		MinInterval: l.Duration(recurrence.Get("min_interval")), GitTriggers: l.Bool(recurrence.Get("git_triggers")),
-		Hooks: l.hooks(n.Get("hooks")),
+		Hooks: l.hooks(n.Get("hooks")), HooksDir: cmp.Or(l.path(n.Get("hooks_dir")), d.Base),
+		DestroyOnce: l.Bool(recurrence.Get("destroy_once")), FailWithHooks: l.Bool(n.Get("fail_with_hooks")),
 	}
 	if g.Command == Migrate {
 		l.Need(n, "backend_migration")

@@ -64,20 +64,26 @@ var runKeys = []key{
 }
 
 // settingKeys may be set in defaults, on an environment or on a stack.
-var settingKeys = append([]key{
+var settingKeys = slices.Concat([]key{
 	optional("backend", record(
 		optional("type", text, "Such as s3, gcs or local."),
 		optional("config", values, "The backend's settings."),
 		optional("prefix", text, "The start of each derived key. By default the deployment's name."),
 		optional("derive_key", flag, "Give each stack a state key of its own. True by default."),
+		optional("or", listOf(record(optional("prefix", text, ""), optional("config", values, ""))), "Other places, of which one that has the state is used."),
+		optional("optional_locks", flag, "On s3, do without a lock table that is missing, and a lock file that this version lacks."),
 	), "Where the state is kept."),
 	optional("providers", dictionary(record(
 		optional("source", text, ""), optional("version", text, ""), optional("config", values, ""),
+		optional("expressions", values, "More settings, whose texts are Terraform's templates."),
+		optional("aliases", dictionary(values), "Such settings for each alias."),
+		optional("if_required", flag, "Leave it out of a stack whose required_providers name only others."),
 	)), "Generated provider blocks, by name."),
 	optional("assume_role", record(
 		optional("role_arn", text, ""), optional("external_id", text, ""), optional("session_name", text, ""), optional("duration", text, ""),
+		optional("everywhere", flag, "For all that Terraform and its scripts do in AWS."),
 	), "For the aws provider and the s3 backend."),
-	optional("region", text, "For the look-up of files. By default the variable region."),
+	optional("region", text, "AWS_REGION, and the region in the look-up of files. For the latter, by default the variable region."),
 	optional("variables", values, "Terraform's variables. A shared one reaches only the stacks that declare it."),
 	optional("optional_variables", values, "Weaker than variables, and they need not be declared."),
 	optional("env", dictionary(text), "Environment variables for Terraform."),
@@ -88,7 +94,7 @@ var settingKeys = append([]key{
 	optional("template_variables", values, "If set, the sources' *.j2 files are rendered, with these variables added."),
 	optional("scripts", flag, "Run the stack's apply.sh or destroy.sh in place of Terraform."),
 	optional("versions_file", text, "When this file changes, the stack's cached providers are dropped."),
-}, runKeys...)
+}, runKeys, conventionKeys)
 
 // These may also be set for a stack in one environment.
 var (
@@ -156,6 +162,7 @@ var gitopsKeys = []key{
 	optional("recurrence", record(
 		optional("min_interval", duration, "Skip if the same command succeeded within this time."),
 		optional("git_triggers", flag, "But run when a commit has changed."),
+		optional("destroy_once", flag, "Skip every destroy that follows one."),
 	), ""),
 	optional("etcd", record(
 		optional("prefix", text, ""), required("endpoints", texts, ""),
@@ -169,6 +176,8 @@ var gitopsKeys = []key{
 	optional("hooks", record(
 		optional("always", hook, "Replaces the others."), optional(Success, hook, ""), optional(Failure, hook, ""), optional(Skip, hook, ""),
 	), ""),
+	optional("hooks_dir", filePath, "Where a hook's command runs. By default base_path."),
+	optional("fail_with_hooks", flag, "Fail the run if its hook or its push of metrics does."),
 	optional("metrics", record(
 		optional("job_name", text, ""), required("pushgateway", record(required("url", text, ""), optional("auth", auth, "")), ""),
 		optional("terracd_timestamp", flag, "Push terracd's own metric too."),

@@ -11,9 +11,12 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/deployment/realm"
+	"github.com/tfgate/tfgate/module/internal/deployment/runway"
 	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
 	"github.com/tfgate/tfgate/module/internal/deployment/tfworker"
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/importing"
+	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/suggest"
 )
@@ -30,28 +33,47 @@ type Options struct {
 	WorkDir, StateDir string
 	// WorkerOptions stands for terraform-worker's command line.
 	WorkerOptions map[string]any
+	// Other tools' files also depend on where the command was typed, and on the environments that the run has chosen.
+	Current      string
+	Environments []string
 }
 
 // Translate returns the file in our format, which its top-level keys tell from the others.
 func Translate(top *document.Node, options Options) (*document.Node, error) {
+	setting := options.setting(top.File)
 	switch {
 	case top.Get("stacks") != nil:
 	case top.Get("terraform") != nil:
-		return tfworker.Translate(top, options.WorkerOptions)
+		return tfworker.Translate(top, setting)
 	case top.Get("globals") != nil || top.Get("action_order") != nil:
-		return realm.Translate(top, options.base(top))
+		return realm.Translate(top, setting)
+	case top.Get("deployments") != nil:
+		return runway.Translate(top, setting)
 	case isTerracd(top):
-		return terracd.Translate(top)
+		return terracd.Translate(top, setting)
 	}
 	return top, nil
+}
+
+// JinjaContext is what another tool would give the Jinja in this text, or nil.
+func JinjaContext(file, text string, options Options) *tfworker.Context {
+	return tfworker.ContextOf(file, text, options.setting(file))
+}
+
+func (o Options) setting(file string) importing.Setting {
+	setting := importing.Setting{Base: o.base(file), Current: o.Current, Env: process.Inherited(), Environments: o.Environments, WorkerOptions: o.WorkerOptions}
+	if o.Base != "" || o.Current == "" {
+		setting.Current = setting.Base
+	}
+	return setting
 }
 
 func isTerracd(top *document.Node) bool {
 	return top.Get("stacks") == nil && (top.Get("sources") != nil || top.Get("terraform_path") != nil)
 }
 
-func (o Options) base(top *document.Node) string {
-	base, _ := filepath.Abs(cmp.Or(o.Base, filepath.Dir(top.File))) // it fails only with no current folder
+func (o Options) base(file string) string {
+	base, _ := filepath.Abs(cmp.Or(o.Base, filepath.Dir(file))) // it fails only with no current folder
 	return base
 }
 
@@ -72,7 +94,7 @@ func (o Options) invocation(file string) []string {
 
 // Load validates a parsed file.
 func Load(top *document.Node, options Options) (*Deployment, error) {
-	l := &loader{base: options.base(top)}
+	l := &loader{base: options.base(top.File)}
 	fromTerracd, invocation := isTerracd(top), options.invocation(top.File)
 	top, err := Translate(top, options)
 	if err != nil {
@@ -97,6 +119,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	}
 	d.WorkDir = l.resolve(cmp.Or(options.WorkDir, l.String(top.Get("work_dir")), ".tfgate"))
 	d.StateDir = l.resolve(cmp.Or(options.StateDir, l.String(top.Get("state_dir")), filepath.Join(".tfgate", "state")))
+	d.Warnings = l.Strings(top.Get(importing.WarningsKey))
 	l.expand(d, top)
 	d.Gitops, d.Ledger, d.Forget = l.gitops(top.Get("gitops"), d), l.ledger(top.Get("ledger")), l.Strings(top.Get("forget"))
 	l.checkHistory(d, top.Get("forget"))

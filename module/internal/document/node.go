@@ -14,10 +14,12 @@ type Node struct {
 	// Name is the key that the value stands under, for messages.
 	Name string
 
-	scalar  any
-	items   []*Node
-	keys    []string
-	entries map[string]*Node
+	scalar any
+	// unquoted is a YAML scalar as it was typed, if it had no quotes and no tag.
+	unquoted string
+	items    []*Node
+	keys     []string
+	entries  map[string]*Node
 }
 
 // Errorf makes an error that starts with the node's place.

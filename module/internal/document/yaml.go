@@ -37,12 +37,18 @@ func ReadFile(path string) (*Node, error) {
 	return Parse(path, content)
 }
 
-var hclStart = regexp.MustCompile(`(?m)^\x{FEFF}?terraform\s*\{`)
+var (
+	hclStart        = regexp.MustCompile(`(?m)^\x{FEFF}?terraform\s*\{`)
+	terragruntStart = regexp.MustCompile(`(?m)^\x{FEFF}?(remote_state|include|dependency|dependencies|inputs|generate|locals)\b`)
+)
 
 // Parse reads a file whose top is a map. JSON is read as the YAML that it is.
 func Parse(file string, content []byte) (*Node, error) {
 	if len(content) > LargestFile {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB", file, LargestFile>>20)
+	}
+	if filepath.Ext(file) == ".hcl" && (strings.HasPrefix(filepath.Base(file), "terragrunt.") || terragruntStart.Match(content)) {
+		return nil, fmt.Errorf("%s is Terragrunt's, which tfgate does not import; see docs/terragrunt.md for moving by hand, with the same state", file)
 	}
 	if filepath.Ext(file) == ".hcl" || hclStart.Match(content) {
 		return parseHCL(file, content)
@@ -117,7 +123,9 @@ func (c *converter) convert(source *yaml.Node, name string, depth int) *Node {
 	case source.Kind == yaml.MappingNode:
 		c.fill(node, source, depth)
 	default:
-		node.scalar = c.scalar(node, source)
+		if node.scalar = c.scalar(node, source); source.Style == 0 {
+			node.unquoted = source.Value
+		}
 	}
 	return node
 }

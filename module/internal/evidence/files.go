@@ -67,12 +67,24 @@ func (f *Files) AddOwn(ctx context.Context) error {
 	return err
 }
 
-// AddRead adds something that the configuration reads.
+// AddRead adds something that the configuration reads, from each folder whose surroundings the stack sees.
 func (f *Files) AddRead(ctx context.Context, read tfconfig.Read) error {
-	path, name := read.Path, read.Path
-	if !filepath.IsAbs(path) {
-		path, name = filepath.Join(f.Sources.Home(), path), f.Sources.Label(path)
+	if filepath.IsAbs(read.Path) {
+		return f.addReadAt(ctx, read, read.Path, read.Path)
 	}
+	for _, anchor := range f.Sources.Anchors() {
+		path, name := filepath.Join(anchor, read.Path), f.Sources.Label(read.Path)
+		if anchor != f.Sources.Home() {
+			name, _ = filepath.Rel(f.Sources.Base, path) // both are absolute
+		}
+		if err := f.addReadAt(ctx, read, name, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Files) addReadAt(ctx context.Context, read tfconfig.Read, name, path string) error {
 	if read.Glob != "" {
 		names, err := f.matches(path, read.Glob)
 		f.Sums["the list of "+filepath.Join(name, read.Glob)] = digest.OfValues(names)

@@ -12,7 +12,7 @@ import (
 
 const hookTimeout = 10 * time.Minute
 
-// tell runs the result's hook, and pushes the metrics. What goes wrong here is a note, and no failure.
+// tell runs the result's hook, and pushes the metrics. What goes wrong here is a note.
 func (r run) tell(ctx context.Context, outcome Outcome) (notes []string) {
 	note := func(what string, err error) {
 		if err != nil {
@@ -35,7 +35,7 @@ func (r run) tell(ctx context.Context, outcome Outcome) (notes []string) {
 func (r run) runCommand(ctx context.Context, command []string, result string) error {
 	ctx, cancel := process.WithTimeout(ctx, "hook", hookTimeout)
 	defer cancel()
-	program := process.Program{Path: command[0], Dir: r.target.Base, Env: r.app.Env.With("TFGATE_RESULT=" + result), Stop: process.InterruptAll}
+	program := process.Program{Path: command[0], Dir: r.settings.HooksDir, Env: r.app.Env.With("TFGATE_RESULT=" + result), Stop: process.InterruptAll}
 	_, err := program.Run(ctx, nil, command[1:]...)
 	if failure, failed := errors.AsType[*process.Error](err); failed {
 		failure.Activity = command[0] // an argument may be a token

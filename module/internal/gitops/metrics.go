@@ -36,7 +36,12 @@ func (r run) pushMetrics(ctx context.Context, outcome Outcome, now time.Time) er
 	if err := push(r.metrics(outcome, now), "deployment", r.target.Name, "selection", r.selection()); err != nil || !settings.TerracdTimestamp {
 		return err
 	}
-	return push(fmt.Sprintf("# TYPE terracd_timestamp_seconds gauge\nterracd_timestamp_seconds %d\n", now.Unix()), "result", outcome.Result)
+	// terracd 0.15 gave it the second name.
+	var body strings.Builder
+	for _, name := range []string{"terracd_timestamp_seconds", "terracd_command_timestamp_seconds"} {
+		fmt.Fprintf(&body, "# TYPE %s gauge\n%[1]s %d\n", name, now.Unix())
+	}
+	return push(body.String(), "result", outcome.Result)
 }
 
 func (r run) metrics(outcome Outcome, now time.Time) string {

@@ -48,6 +48,8 @@ func ReasonToSkip(settings deployment.Gitops, last *Record, run Record) string {
 	}
 	sameCommits, elapsed := maps.Equal(last.Commits, run.Commits), run.Started.Sub(last.Started)
 	switch {
+	case run.Command == deployment.Destroy && settings.DestroyOnce:
+		return "it was destroyed at " + last.Started.Format(time.RFC3339)
 	case run.Command == deployment.Migrate && sameCommits:
 		return "the state was migrated at " + last.Started.Format(time.RFC3339)
 	case run.Command == deployment.Migrate, settings.GitTriggers && !sameCommits:

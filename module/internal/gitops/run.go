@@ -87,6 +87,9 @@ func Run(ctx context.Context, a *app.App, target app.Deployment) (Iteration, err
 		// A run that was stopped has failed, and that is worth telling.
 		iteration.Notes = r.tell(context.WithoutCancel(ctx), iteration.Outcome)
 	}
+	if err == nil && len(iteration.Notes) > 0 && r.settings.FailWithHooks {
+		err = errors.New(strings.Join(iteration.Notes, "\n"))
+	}
 	return iteration, err
 }
 

@@ -25,10 +25,10 @@ type Ansible struct {
 	ExtraVars []string
 }
 
-// File renders a deployment file.
-func (a Ansible) File(ctx context.Context, path string) (text string, err error) {
+// File renders a deployment file, with what another tool would give it, if anything.
+func (a Ansible) File(ctx context.Context, path string, toolContext any) (text string, err error) {
 	if path, err = filepath.Abs(path); err == nil {
-		err = a.ask(ctx, map[string]any{"src": path}, &text)
+		err = a.ask(ctx, map[string]any{"src": path, "context": toolContext}, &text)
 	}
 	return text, err
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
-	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
 // checkStatesApart refuses two stacks with one state, where each would destroy the other's resources, whichever are selected.
@@ -69,7 +68,7 @@ func (r *Rollout) addressOf(ctx context.Context, u *unit, known map[string]outli
 		known[source] = r.readOutline(ctx, u)
 	}
 	read := known[source]
-	if read.module == nil || u.TemplateVariables != nil || u.isUnconfigured(workdir.VariablesFile(read.dir, u.Environment, u.Region)) {
+	if read.module == nil || u.TemplateVariables != nil || u.isUnconfigured(u.variablesFile(read.dir)) {
 		return terraform.Address{}
 	}
 	p, err := choosePlace(u.Definition, u.Backend, read.module, read.dir, r.request.Base.Env.With(u.Env...))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ type place struct {
 	added, all map[string]any
 	// address has no name if only Terraform can work it out.
 	address terraform.Address
+	// disputes says where a file and the deployment disagree.
+	disputes []string
 }
 
 func newPlace(kind, workspace string, settings map[string]any, env process.Env) *place {
@@ -49,9 +52,17 @@ func choosePlace(d *deployment.Definition, backend deployment.Backend, module *t
 		p.all[key] = value
 	}
 	for _, name := range workdir.BackendFile(dir, d.Environment, d.Region) {
+		if !d.LooksUp(deployment.BackendFile) {
+			break
+		}
 		values, err := tfconfig.ReadSettings(filepath.Join(dir, name))
 		if err != nil {
 			return nil, err
+		}
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			if given, isGiven := backend.Config[key]; isGiven && p.added[key] != nil && fmt.Sprint(given) != fmt.Sprint(values[key]) {
+				p.disputes = append(p.disputes, fmt.Sprintf("the backend's %s has one value in the deployment and another in %s; that file wins", key, name))
+			}
 		}
 		maps.Copy(p.added, values)
 	}
@@ -60,7 +71,11 @@ func choosePlace(d *deployment.Definition, backend deployment.Backend, module *t
 	// A relative path would put the state in the work folder, or in a clone.
 	for _, key := range []string{"path", "workspace_dir"} {
 		if path, _ := p.all[key].(string); p.kind == local && path != "" && !filepath.IsAbs(path) {
-			p.added[key] = filepath.Join(cmp.Or(d.Sources[0].Dir, backend.LocalDir), path)
+			p.added[key] = filepath.Join(cmp.Or(d.StandsIn, d.Sources[0].Dir, backend.LocalDir), path)
+			// That is Terraform's default, which the tool that the stack stands in for keeps elsewhere.
+			if d.StandsIn != "" && filepath.Clean(path) == "terraform.tfstate" && backend.Config[key] != nil {
+				p.added[key] = backend.Config[key]
+			}
 			p.all[key] = p.added[key]
 		}
 	}
@@ -99,8 +114,11 @@ func settingsInFlags(env process.Env, dir string) (map[string]any, error) {
 }
 
 func (r *Rollout) configureBackend(ctx context.Context, u *unit) (err error) {
-	if u.backend, err = choosePlace(u.Definition, u.Backend, u.module, u.config.Dir, u.config.Env); err != nil {
+	if u.backend, err = r.placeWithState(ctx, u, u.Backend); err != nil {
 		return err
+	}
+	for _, dispute := range u.backend.disputes {
+		u.Warn(dispute)
 	}
 	r.Secrets.AddCredentials(u.backend.all)
 	u.result.Address = u.backend.address.Name
@@ -114,7 +132,7 @@ func (r *Rollout) configureBackend(ctx context.Context, u *unit) (err error) {
 			flattenRole(u.backend.all, role)
 		}
 	}
-	return u.checkNoStateByHand()
+	return cmp.Or(u.checkNoStateByHand(), r.keepUsableLocks(ctx, u))
 }
 
 // flattenRole spells a role as the s3 backend did before Terraform 1.6.

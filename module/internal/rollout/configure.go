@@ -38,6 +38,9 @@ func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 			return err
 		}
 	}
+	if err := r.followConventions(ctx, u, &config); err != nil {
+		return err
+	}
 	if u.module, err = r.loadOwnModule(ctx, u, config); err != nil {
 		return err
 	}
@@ -50,13 +53,21 @@ func (r *Rollout) configure(ctx context.Context, u *unit) (err error) {
 	if u.substitute != nil && config.IsGated() && (!r.destroying() || !u.Keep) {
 		return fmt.Errorf("%s would run in Terraform's place, and the gate cannot judge a script; remove the script, or the stack's rules", u.substitute.Name)
 	}
-	return cmp.Or(u.generate(), r.configureBackend(ctx, u))
+	if u.selected {
+		if err := r.findHooks(u); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(r.updateModules(u), r.generate(ctx, u), r.configureBackend(ctx, u))
 }
 
 // configureWhereItIs reads a stack in its source, for as long as it needs no work folder.
 func (r *Rollout) configureWhereItIs(ctx context.Context, u *unit) (err error) {
 	config := r.configIn(u, u.sources.Home())
 	config.Env = config.Env.With(u.Env...)
+	if err := r.followConventions(ctx, u, &config); err != nil {
+		return err
+	}
 	// A work folder's errors name the user's own paths.
 	if u.module, err = r.loadModule(ctx, config); err != nil || u.module.Files == 0 {
 		return r.needFolder(ctx, u)
@@ -92,11 +103,12 @@ func (r *Rollout) adopt(u *unit, config stack.Config) error {
 		return err
 	}
 	config.Forbid = slices.Concat(config.Forbid, rules)
-	ownFiles := workdir.VariablesFile(config.Dir, u.Environment, u.Region)
+	ownFiles := u.variablesFile(config.Dir)
 	config.VariableFiles = slices.Concat(config.VariableFiles, ownFiles)
 	// A variable that stacks share reaches only those that declare it.
 	config.Variables = maps.Clone(u.Variables)
 	maps.DeleteFunc(config.Variables, func(name string, _ any) bool { return !u.declares(name) })
+	u.weighFiles(&config, ownFiles)
 	u.config = config
 	if u.isUnconfigured(ownFiles) {
 		u.result.SetAside(Skipped, "has no variables for this environment")
@@ -133,27 +145,6 @@ func (r *Rollout) releaseOf(ctx context.Context, config stack.Config) (terraform
 
 func (u *unit) isUnconfigured(ownFiles []string) bool {
 	return u.SkipUnconfigured && len(u.Settings.VariableFiles)+len(ownFiles) == 0 && !u.Configured
-}
-
-// generate writes the providers' blocks, and the locals that carry inputs.
-func (u *unit) generate() error {
-	requirements, providers := map[string]any{}, map[string]any{}
-	for name, provider := range u.Providers {
-		requirement := map[string]string{"source": provider.Source, "version": provider.Version}
-		if maps.DeleteFunc(requirement, func(_, value string) bool { return value == "" }); len(requirement) > 0 {
-			requirements[name] = requirement
-		}
-		if len(provider.Config) > 0 {
-			providers[name] = provider.Config
-		}
-	}
-	var locals []string
-	for _, input := range u.Inputs {
-		if input.Local {
-			locals = append(locals, input.Name)
-		}
-	}
-	return cmp.Or(u.folder.WriteProviders(requirements, providers), u.folder.WriteLocals(locals))
 }
 
 func (u *unit) declares(variable string) bool {

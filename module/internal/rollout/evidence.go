@@ -85,10 +85,10 @@ func (r *Rollout) addFiles(ctx context.Context, u *unit, found evidence.Evidence
 
 func (r *Rollout) settingsDigest(u *unit) string {
 	settings := []any{u.Settings.Refresh, u.Settings.ExtraArgs, u.Settings.LockFile, u.Settings.Targets, u.Settings.Replace, u.Settings.Upgrade}
-	settings = append(settings, u.SkipWithDataSources, r.sourceOf(u))
+	settings = append(settings, u.SkipWithDataSources, r.sourceOf(u), u.Locals, u.AlwaysApply, u.WorkerHooks, u.Overlay)
 	for _, name := range slices.Sorted(maps.Keys(u.Providers)) {
 		provider := u.Providers[name]
-		settings = append(settings, name, provider.Source, provider.Version, secret.Public(provider.Config))
+		settings = append(settings, name, provider.Source, provider.Version, secret.Public(provider.Config), secret.Public(provider.Expressions), provider.Aliases)
 	}
 	for _, path := range slices.Concat(u.Watch, u.Settings.Policies) {
 		relative, _ := filepath.Rel(r.deployment.Base, path) // both are absolute
@@ -111,6 +111,9 @@ func versionFilesAbove(dir string) (contents []string) {
 // witness makes a plan, and keeps the evidence for it if that was the same before and after.
 func (r *Rollout) witness(ctx context.Context, u *unit, s *stack.Stack, makePlan func() error) error {
 	u.evidence = nil
+	if len(u.hooks) > 0 || u.AlwaysApply {
+		return r.planBetweenHooks(ctx, u, s, makePlan)
+	}
 	leavesRecord := !r.dryRun() || r.request.RoundDir != ""
 	if r.destroying() || r.deployment.Ledger.Off || !leavesRecord && !r.maySkip() {
 		return makePlan()
@@ -169,6 +172,14 @@ func (u *unit) hasWrittenInputs() bool {
 func (r *Rollout) doubtIn(u *unit, found tfconfig.Survey) string {
 	if len(found.Doubts) > 0 {
 		return found.Doubts[0]
+	}
+	if u.readsRemoteStates {
+		found.DataSources = append(found.DataSources, "terraform_remote_state")
+	}
+	for _, provider := range u.Providers {
+		if strings.Contains(fmt.Sprint(provider.Expressions, provider.Aliases), "(") {
+			return "a provider's setting calls a function"
+		}
 	}
 	if len(found.DataSources) > 0 && !u.SkipWithDataSources {
 		return "it reads a data source, " + found.DataSources[0]

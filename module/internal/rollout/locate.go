@@ -100,9 +100,13 @@ func (r *Rollout) locate(ctx context.Context, u *unit) error {
 	return err
 }
 
-// stateHasFollowed reports whether a local state has a new path and leaves nothing behind, as when a checkout is moved.
+// stateHasFollowed reports whether the data folder's state is the same one still: only the way to reach it has changed,
+// or a local one has a new path and leaves nothing behind, as when a checkout is moved.
 func (u *unit) stateHasFollowed() bool {
 	kind, settings := stack.RecordedBackend(filepath.Join(u.folder.Dir, u.config.DataDir))
+	if kind != local && kind == u.backend.kind && u.backend.address.Name != "" {
+		return terraform.AddressOf(kind, settings, u.backend.workspace, u.config.Env) == u.backend.address
+	}
 	if kind != local || u.backend.kind != local || u.backend.address.Name == "" {
 		return false
 	}

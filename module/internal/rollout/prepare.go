@@ -50,7 +50,7 @@ func (r *Rollout) prepare(ctx context.Context) error {
 		r.byID[definition.ID].selected = true
 	}
 	involved := r.involved()
-	r.selected, r.reader.Observer, r.held = len(selected), r.Observer, []io.Closer{&r.reader}
+	r.selected, r.reader.Observer, r.held = len(selected), r.Observer, []io.Closer{&r.reader, &r.roles}
 	if err := r.lock(ctx, involved); err != nil {
 		return err
 	}
@@ -176,8 +176,8 @@ func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 			return err
 		}
 		if snapshot == nil && u.TemplateVariables != nil {
-			err = sources.Render(ctx, func(name, template string) (string, error) {
-				text, err := r.request.Render(u.ID, name, template, u.TemplateVariables)
+			err = sources.Render(ctx, u.TemplateStyle, u.Warn, func(name, template string) (string, error) {
+				text, err := r.request.Render(u.Definition, name, template)
 				unrendered = cmp.Or(unrendered, err)
 				return text, nil
 			})
@@ -198,7 +198,7 @@ func (r *Rollout) assemble(ctx context.Context, involved []*unit) error {
 
 // folderCanWait is true where the run may never need one, and the stack's source is just what it would hold.
 func (r *Rollout) folderCanWait(u *unit) bool {
-	isPlain := len(u.Sources) == 1 && u.Sources[0].HTTPBackend == nil && u.TemplateVariables == nil && !u.Scripts && u.MovedFrom == ""
+	isPlain := len(u.Sources) == 1 && u.Sources[0].HTTPBackend == nil && u.TemplateVariables == nil && !u.Scripts && u.WorkerHooks == nil && u.MovedFrom == ""
 	return isPlain && (r.request.OnlyReads || r.maySkip())
 }
 
@@ -215,6 +215,7 @@ func (r *Rollout) savedFiles(u *unit) (*workdir.Snapshot, error) {
 func (r *Rollout) gatherSources(ctx context.Context, u *unit, clones *gitsource.Clones, mustExist bool) (*workdir.Sources, error) {
 	d := r.deployment
 	sources := &workdir.Sources{Base: workdir.Resolved(d.Base), Hidden: r.ownFolders(), StateDir: workdir.Resolved(d.StateDir)}
+	sources.Overlay, sources.StandsIn = u.Overlay, u.StandsIn
 	if r.request.RoundDir != "" {
 		sources.Hidden = append(sources.Hidden, workdir.Resolved(r.request.RoundDir))
 	}

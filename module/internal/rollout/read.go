@@ -78,7 +78,7 @@ func (r *Rollout) ReadStates(ctx context.Context) (deployed []Deployed, err erro
 // pull reads a stack's state and takes its outputs, with no provider wherever its settings alone lead to the state.
 func (r *Rollout) pull(ctx context.Context, u *unit) (state terraform.State, err error) {
 	if r.isReachedBySettings(u) {
-		state, err = r.reader.Read(ctx, u.config, stack.StatePlace{Kind: u.backend.kind, Workspace: u.backend.workspace, Settings: u.backend.all})
+		state, err = r.reader.Read(ctx, u.config, u.backend.forReading())
 		// A bucket that is yet to be made holds no state.
 		if terraform.Is(err, terraform.BucketMissing) && (u.Bootstrap || r.followsBootstrap(u)) {
 			err = nil

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tfgate/tfgate/module/internal/awsrole"
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/evidence"
@@ -27,8 +28,8 @@ import (
 	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
-// Renderer renders the Jinja template of this name for a stack.
-type Renderer func(stackID, name, text string, variables map[string]any) (string, error)
+// Renderer renders the template of this name for a stack.
+type Renderer func(d *deployment.Definition, name, text string) (string, error)
 
 // Substitute takes the place of a stack's plan and apply. Run is given a shell in which plain `terraform` works.
 type Substitute struct {
@@ -57,6 +58,7 @@ type Request struct {
 	Finished func(id string, status Status, count, of int)
 	// These bring in what other tools keep in a stack's folder.
 	FindRules      func(dir string) ([]plan.Rule, error)
+	FindHooks      func(d *deployment.Definition, folder *workdir.Folder, warn func(string)) (map[string]Hook, error)
 	FindSubstitute func(d *deployment.Definition, folder *workdir.Folder, destroy bool, warn func(string)) *Substitute
 }
 
@@ -73,15 +75,16 @@ type unit struct {
 	module     *tfconfig.Module
 	config     stack.Config
 	substitute *Substitute
+	hooks      map[string]Hook
 	whereabouts
 	// consumed is the digest of the inputs that it was planned with.
 	consumed string
 	// alone says that no other stack runs during its turn.
 	alone bool
 	// evidence is what its plan was made from, and record that with the state which a real run left. Each is nil if there is a doubt.
-	evidence       *evidence.Evidence
-	record         *evidence.Record
-	readsOwnFolder bool
+	evidence                          *evidence.Evidence
+	record                            *evidence.Record
+	readsOwnFolder, readsRemoteStates bool
 	// inputs holds the values that it takes from other stacks.
 	inputs map[string]any
 	// instances holds the hosts and groups in its state, if those were asked for.
@@ -109,6 +112,7 @@ type Rollout struct {
 	selected int
 	reader   stack.StateReader
 	digests  evidence.Cache
+	roles    awsrole.Profiles
 	// Commits holds the commit of each git source.
 	Commits map[string]string
 }
@@ -146,7 +150,7 @@ func (r *Rollout) Converge(ctx context.Context) error {
 	defer r.record(ctx, nil)
 	return r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
 		err := r.witness(ctx, u, s, func() error { return r.plan(ctx, u, s.Plan) })
-		if u.result.Applied = true; err != nil || !s.NeedsApply(u.result.Plan) {
+		if u.result.Applied = true; err != nil || !s.NeedsApply(u.result.Plan) && !u.AlwaysApply {
 			u.result.Changed, u.result.Hosts = false, nil
 			return r.settle(ctx, u, s, err)
 		}
@@ -180,6 +184,8 @@ func (r *Rollout) plan(ctx context.Context, u *unit, makePlan func(context.Conte
 		u.result.Changed = false
 	} else if u.origin != nil && u.origin.pending != "" {
 		u.result.Changed, u.result.Note = true, u.origin.pending
+	} else if u.AlwaysApply && !u.result.Changed {
+		u.result.Changed, u.result.Note = true, "it has always_apply"
 	}
 	return err
 }
@@ -189,10 +195,15 @@ func (r *Rollout) apply(ctx context.Context, u *unit, s *stack.Stack, apply func
 	u.result.Applied, u.result.Changed = true, false
 	err := r.beforeApply(ctx, u)
 	if err == nil {
+		err = r.runHooks(ctx, u, s, "pre_"+r.applyAction())
+	}
+	if err == nil {
 		u.result.Outcome, err = apply(ctx, u.result.Plan)
 		r.guardPassedSecrets(u)
 	}
-	u.seen = u.result.Changed || err == nil
+	if u.seen = u.result.Changed || err == nil; err == nil {
+		err = r.runHooks(ctx, u, s, "post_"+r.applyAction())
+	}
 	return r.settle(ctx, u, s, err)
 }
 

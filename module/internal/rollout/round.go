@@ -77,6 +77,9 @@ func (u *unit) envDigest() string {
 			public = append(public, name+"="+secret.WithoutCredentials(value))
 		}
 	}
+	if u.Role != nil {
+		public = append(public, fmt.Sprint("role=", u.Role["role_arn"]))
+	}
 	slices.Sort(public)
 	return digest.OfValues(public)
 }

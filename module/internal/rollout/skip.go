@@ -54,7 +54,9 @@ func (r *Rollout) reasonToPlan(ctx context.Context, u *unit, last *evidence.Reco
 		return "a drift run skips nothing"
 	case r.deployment.Ledger.Off:
 		return "the ledger is off"
-	case u.substitute != nil:
+	case u.AlwaysApply:
+		return "it has always_apply"
+	case u.substitute != nil || len(u.hooks) > 0:
 		return "it runs a script"
 	case r.markOf(u) != nil:
 		return "it is part of this sequence of rounds"

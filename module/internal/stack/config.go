@@ -103,6 +103,8 @@ type Config struct {
 	DryRun bool
 	// BuildFolder is a folder that will not last, such as a Jenkins workspace. State is refused there.
 	BuildFolder string
+	// RulesInModules, if it is set, finds further rules in the folder of downloaded modules.
+	RulesInModules func(dir string) ([]plan.Rule, error)
 	// AfterInit, if it is set, is given the data folder after each init.
 	AfterInit func(dataDir string) error
 }

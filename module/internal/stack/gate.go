@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/plan"
@@ -25,7 +26,14 @@ func (g gate) judge(ctx context.Context) error {
 	if g.planned.Opaque {
 		return g.judgeUnseen()
 	}
-	refusal := g.rules().Refusals(g.planned.Plan)
+	rules := g.config.Gate
+	if g.config.RulesInModules != nil {
+		more, err := g.config.RulesInModules(filepath.Join(g.config.DataDir, "modules"))
+		if rules.Forbid = slices.Concat(rules.Forbid, more); err != nil {
+			return err
+		}
+	}
+	refusal := g.withMoves(rules).Refusals(g.planned.Plan)
 	if err := g.runPolicies(ctx); err != nil {
 		return errors.Join(err, plan.Refusal{"a policy could not judge the plan"})
 	}
@@ -42,9 +50,8 @@ func (g gate) judge(ctx context.Context) error {
 	return nil
 }
 
-// rules follows the configuration's moved blocks, and warns of each rule that protects nothing.
-func (g gate) rules() plan.Gate {
-	rules := g.config.Gate
+// withMoves follows the configuration's moved blocks, and warns of each rule that protects nothing.
+func (g gate) withMoves(rules plan.Gate) plan.Gate {
 	if len(rules.Forbid) == 0 {
 		return rules
 	}

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,6 +44,9 @@ type bareBackend struct {
 	folder  *private
 	record  backend
 	err     error
+
+	tableOnce sync.Once
+	tableErr  error
 }
 
 // Close removes every temporary file.
@@ -79,6 +83,19 @@ func (r *StateReader) Read(ctx context.Context, config Config, place StatePlace)
 	return pullWithoutCreating(ctx, data.on(bare.project.cli), place.Workspace)
 }
 
+// TryLockTable reaches for the lock table of an s3 backend, and changes nothing: it asks to remove a lock that nobody has.
+// So it always fails, and the kind of the failure is the answer.
+func (r *StateReader) TryLockTable(ctx context.Context, config Config, place StatePlace) error {
+	place.Settings = maps.Clone(place.Settings)
+	delete(place.Settings, "use_lockfile")
+	bare := r.backendFor(config, place)
+	if bare.once.Do(func() { bare.err = bare.initialise(ctx, config, place) }); bare.err != nil {
+		return bare.err
+	}
+	bare.tableOnce.Do(func() { bare.tableErr = bare.project.cli.ForceUnlock(ctx, rand.Text()) })
+	return bare.tableErr
+}
+
 func pullWithoutCreating(ctx context.Context, cli terraform.CLI, workspace string) (terraform.State, error) {
 	if workspace == terraform.DefaultWorkspace {
 		return cli.In("").PullState(ctx)
@@ -113,6 +130,11 @@ func (b *bareBackend) initialise(ctx context.Context, config Config, place State
 	p.config = Config{
 		Dir: b.folder.dir, Binary: config.Binary, Releases: config.Releases, BackendConfig: place.Settings,
 		Env: config.Env.Without("TF_CLI_ARGS", "TF_VAR_", "TF_DATA_DIR", "TF_WORKSPACE", "TF_PLUGIN_CACHE_DIR"),
+	}
+	// On S3, init would read the first state for nothing, and fail with it for all the others.
+	if place.Kind == "s3" && place.Settings["key"] != nil {
+		p.config.BackendConfig = maps.Clone(place.Settings)
+		p.config.BackendConfig["key"] = "tfgate.no-state"
 	}
 	// A cloud block takes no settings from outside.
 	if place.Kind == "cloud" {

@@ -137,5 +137,5 @@ func (s *Stack) WarnOfOverrides() {
 // Shell is the folder and the environment in which plain `terraform` acts as we do.
 func (s *Stack) Shell() process.Program {
 	path := filepath.Dir(s.cli.Path) + ":" + s.config.Env["PATH"]
-	return process.Program{Dir: s.config.Dir, Env: s.config.Env.With("PATH="+path, "TF_DATA_DIR="+s.config.DataDir, "TF_WORKSPACE="+s.workspace.variable())}
+	return process.Program{Path: s.cli.Path, Dir: s.config.Dir, Env: s.config.Env.With("PATH="+path, "TF_DATA_DIR="+s.config.DataDir, "TF_WORKSPACE="+s.workspace.variable())}
 }

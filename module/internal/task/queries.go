@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/inventory"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	tf "github.com/tfgate/tfgate/module/internal/terraform"
@@ -19,9 +20,19 @@ import (
 // queries are no modules: the lookups and the inventory plugins make them, with options that Ansible has checked.
 var queries = map[string]module{
 	"_stack_output":       stackOutput,
+	"_jinja_context":      jinjaContext,
 	"_stacks":             stacksInventory,
 	"_terraform_state":    stateInventory,
 	"_terraform_provider": providerInventory,
+}
+
+func jinjaContext(_ context.Context, r request) (ansible.Result, error) {
+	var o struct {
+		Src, Text     string
+		WorkerOptions map[string]any `json:"worker_options"`
+	}
+	err := r.Options(&o)
+	return ansible.Result{"context": deployment.JinjaContext(o.Src, o.Text, deployment.Options{WorkerOptions: o.WorkerOptions})}, err
 }
 
 func stackOutput(ctx context.Context, r request) (ansible.Result, error) {

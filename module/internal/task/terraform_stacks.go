@@ -106,7 +106,9 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 		return target, err
 	}
 	r.Secrets.AddCredentials(o.WorkerOptions)
-	target.Deployment, err = deployment.Load(top, deployment.Options{Base: o.BasePath, WorkDir: o.WorkDir, StateDir: o.StateDir, WorkerOptions: o.WorkerOptions})
+	target.Deployment, err = deployment.Load(top, deployment.Options{
+		Base: o.BasePath, WorkDir: o.WorkDir, StateDir: o.StateDir, WorkerOptions: o.WorkerOptions, Current: r.Current, Environments: o.Environments,
+	})
 	return target, err
 }
 

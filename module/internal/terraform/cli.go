@@ -166,3 +166,9 @@ func (c CLI) LockProviders(ctx context.Context, flags ...string) error {
 	_, err := c.command(ctx, []string{"providers", "lock", "-no-color"}, flags...)
 	return err
 }
+
+// ForceUnlock removes the lock that has this id, and fails if there is none.
+func (c CLI) ForceUnlock(ctx context.Context, id string) error {
+	_, err := c.command(ctx, []string{"force-unlock", "-no-color", "-force"}, id)
+	return err
+}

@@ -33,6 +33,10 @@ const (
 	PlanNotSavable
 	WorkspaceMissing
 	NoWorkspaces
+	// These concern the lock table of the s3 backend.
+	TableMissing
+	TableForbidden
+	DigestStale
 )
 
 // signs holds Terraform's words for each kind. The first match counts. An empty command means any.
@@ -59,6 +63,9 @@ var signs = []struct {
 	{StalePlan, "", regexp.MustCompile(`Saved plan is stale|Saved plan does not match the given state`)},
 	{StaleState, "state", regexp.MustCompile(`cannot (import|overwrite) (existing )?state`)},
 	{PlanNotSavable, "", regexp.MustCompile(`Saving a generated plan is currently not supported`)},
+	{TableMissing, "force-unlock", regexp.MustCompile(`ResourceNotFoundException`)},
+	{TableForbidden, "force-unlock", regexp.MustCompile(`AccessDeniedException`)},
+	{DigestStale, "", regexp.MustCompile(`state data in S3 does not have the expected content`)},
 	{NoWorkspaces, "", regexp.MustCompile(`workspaces not supported`)},
 }
 

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -101,4 +102,33 @@ func expressions(body hcl.Body) (found []hcl.Expression) {
 		}
 	}
 	return found
+}
+
+var remoteState = regexp.MustCompile(`data\.terraform_remote_state\.([\w-]+)`)
+
+// UndeclaredRemoteStates names those that the module, or a text that will be added to it, uses without declaring them.
+func (m *Module) UndeclaredRemoteStates(added string) (names []string) {
+	for _, expression := range m.expressions {
+		for _, traversal := range expression.Variables() {
+			added += " " + addressOf(traversal)
+		}
+	}
+	for _, match := range remoteState.FindAllStringSubmatch(added, -1) {
+		if !slices.Contains(m.Resources, match[0]) && !slices.Contains(names, match[1]) {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
+// CallsRemoteModules reports whether init downloads any, for the module or its local children.
+func (m *Module) CallsRemoteModules() bool { return m.tree("").callsRemoteModules() }
+
+func (t *tree) callsRemoteModules() bool {
+	for name := range t.calls {
+		if t.children[name] == nil || t.children[name].callsRemoteModules() {
+			return true
+		}
+	}
+	return false
 }

@@ -254,12 +254,14 @@ func ShortProvider(source string) string {
 func (m *Module) readRequirements(body hcl.Body) {
 	for name, requirement := range attributes(body) {
 		source, version := name, constant(requirement)
+		m.RequiredProviders[name] = ""
 		// configuration_aliases is no constant, so the pairs are read one by one.
 		pairs, _ := hcl.ExprMap(requirement.Expr)
 		for _, pair := range pairs {
 			key, value := constant(&hcl.Attribute{Expr: pair.Key}), constant(&hcl.Attribute{Expr: pair.Value})
 			if key == "source" {
 				source = fmt.Sprint(value)
+				m.RequiredProviders[name] = source
 			} else if key == "version" {
 				version = value
 			}

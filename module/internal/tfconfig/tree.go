@@ -71,6 +71,10 @@ func addressIn(attribute *hcl.Attribute) string {
 		return ""
 	}
 	traversal, _ := hcl.AbsTraversalForExpr(attribute.Expr) // Terraform reports one that is malformed
+	return addressOf(traversal)
+}
+
+func addressOf(traversal hcl.Traversal) string {
 	var address strings.Builder
 	for _, step := range traversal {
 		switch step := step.(type) {

@@ -83,11 +83,19 @@ func (m *Module) AmbientValues(env map[string]string) ([]map[string]any, error) 
 	}
 	sources := []map[string]any{environment}
 
-	entries, err := os.ReadDir(m.Dir)
-	if err != nil {
-		return nil, err
+	for _, name := range AutoFiles(m.Dir) {
+		values, err := ReadVariables(filepath.Join(m.Dir, name))
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, values)
 	}
-	var files []string
+	return sources, nil
+}
+
+// AutoFiles lists the files of variables that Terraform loads by itself, the weakest first.
+func AutoFiles(dir string) (files []string) {
+	entries, _ := os.ReadDir(dir) // the module has been read from it
 	for _, entry := range entries {
 		switch name := strings.TrimSuffix(entry.Name(), ".json"); {
 		case name == "terraform.tfvars":
@@ -96,14 +104,7 @@ func (m *Module) AmbientValues(env map[string]string) ([]map[string]any, error) 
 			files = append(files, entry.Name())
 		}
 	}
-	for _, name := range files {
-		values, err := ReadVariables(filepath.Join(m.Dir, name))
-		if err != nil {
-			return nil, err
-		}
-		sources = append(sources, values)
-	}
-	return sources, nil
+	return files
 }
 
 // Accept reads a string given for a list, map or object as HCL, like `-var`. A number keeps its digits.

@@ -2,6 +2,7 @@ package workdir
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -13,6 +14,8 @@ const (
 	backendFile   = "tfgate_backend_override.tf"
 	providersFile = "tfgate_providers_override.tf.json"
 	localsFile    = "tfgate_locals.tf.json"
+	aliasesFile   = "tfgate_providers_aliases.tf.json"
+	statesFile    = "tfgate_remote_states.tf.json"
 )
 
 // WriteBackend generates the backend block.
@@ -38,13 +41,19 @@ func (s *Sources) AddBackend(path, origin, kind string, settings map[string]any)
 func (f *Folder) RemoveBackend() error { return os.RemoveAll(filepath.Join(f.Dir, backendFile)) }
 
 // WriteProviders generates requirements and provider blocks. In JSON, the provider's schema decides what is a block.
-func (f *Folder) WriteProviders(requirements, configs map[string]any) error {
+func (f *Folder) WriteProviders(requirements, configs map[string]any, aliases map[string][]any) error {
 	content := map[string]any{}
 	if len(requirements) > 0 {
 		content["terraform"] = map[string]any{"required_providers": requirements}
 	}
 	if len(configs) > 0 {
-		content["provider"] = tfconfig.Literal(configs)
+		content["provider"] = configs
+	}
+	// An override cannot declare an alias.
+	if len(aliases) > 0 {
+		if err := f.WriteJSON(aliasesFile, map[string]any{"provider": aliases}); err != nil {
+			return err
+		}
 	}
 	return f.WriteJSON(providersFile, content)
 }
@@ -53,15 +62,27 @@ func (f *Folder) WriteProviders(requirements, configs map[string]any) error {
 func LocalVariable(name string) string { return "tfgate_" + name }
 
 // WriteLocals generates a local for each name. The values come in variables, so a saved plan is bound to them.
-func (f *Folder) WriteLocals(names []string) error {
-	if len(names) == 0 {
-		return nil
-	}
-	variables, locals := map[string]any{}, map[string]any{}
+// It adds the locals in more, whose texts are templates.
+func (f *Folder) WriteLocals(names []string, more map[string]any) error {
+	content, variables, locals := map[string]any{}, map[string]any{}, map[string]any{}
+	maps.Copy(locals, more)
 	for _, name := range names {
 		variables[LocalVariable(name)], locals[name] = map[string]any{}, "${var."+LocalVariable(name)+"}"
 	}
-	return f.WriteJSON(localsFile, map[string]any{"variable": variables, "locals": locals})
+	for kind, blocks := range map[string]map[string]any{"variable": variables, "locals": locals} {
+		if len(blocks) > 0 {
+			content[kind] = blocks
+		}
+	}
+	return f.WriteJSON(localsFile, content)
+}
+
+// WriteRemoteStates generates a data source of each name.
+func (f *Folder) WriteRemoteStates(states map[string]any) error {
+	if len(states) == 0 {
+		return nil
+	}
+	return f.WriteJSON(statesFile, map[string]any{"data": map[string]any{"terraform_remote_state": states}})
 }
 
 // WriteJSON generates a JSON file, unless it would be empty.

@@ -44,3 +44,17 @@ func VersionOf(path string, info fs.FileInfo) any {
 		stamp
 	}{filepath.Clean(path), stampOf(path, info)}
 }
+
+// Anchors lists the folders whose surroundings the stack sees. What it writes outside lands around the first.
+func (s *Sources) Anchors() []string {
+	anchors := []string{s.Home()}
+	if s.StandsIn != "" {
+		anchors = []string{Resolved(s.StandsIn), s.Home()}
+	}
+	for _, source := range s.dirs {
+		if !slices.Contains(anchors, source.Dir) {
+			anchors = append(anchors, source.Dir)
+		}
+	}
+	return anchors
+}

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,6 +29,10 @@ type Sources struct {
 	Hidden []string
 	// StateDir is hidden only within a stack's own folder, which may be packed and uploaded whole.
 	StateDir string
+	// Overlay lets a later source's file replace an earlier one's.
+	Overlay bool
+	// StandsIn is a folder, which need not exist, whose surroundings come before those of the sources.
+	StandsIn string
 
 	dirs []Source
 	// saved holds the files of an approved round, which take the place of all others.
@@ -125,18 +127,18 @@ func (s *Sources) list(ctx context.Context) (map[string]entry, error) {
 			return nil, err
 		}
 		maps.DeleteFunc(entries, func(name string, _ entry) bool { return s.dropped[name] })
-		if err := merge(merged, entries); err != nil {
+		if err := s.merge(merged, entries); err != nil {
 			return nil, err
 		}
 	}
-	return merged, merge(merged, s.texts)
+	return merged, s.merge(merged, s.texts)
 }
 
-func merge(into, entries map[string]entry) error {
+func (s *Sources) merge(into, entries map[string]entry) error {
 	var clashes []string
 	for name, added := range entries {
 		switch first, taken := into[name]; {
-		case !taken:
+		case !taken, s.Overlay && !first.mode.IsDir() && !added.mode.IsDir():
 			into[name] = added
 		case first.origin != added.origin && !isToolData(name) && (!first.mode.IsDir() || !added.mode.IsDir()):
 			clashes = append(clashes, name)
@@ -185,40 +187,4 @@ func isReadable(path string, info fs.FileInfo) bool {
 
 func linkEntry(origin, target string) entry {
 	return entry{origin: origin, mode: fs.ModeSymlink, target: target, stamp: stamp{Mode: fs.ModeSymlink, Target: target}}
-}
-
-const templateSuffix = ".j2"
-
-// Render puts what render makes of each template in its place.
-func (s *Sources) Render(ctx context.Context, render func(origin, template string) (string, error)) error {
-	entries, err := s.list(ctx)
-	if err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		origin := entries[name].origin
-		if plain, isMako := strings.CutSuffix(name, ".mako"); isMako {
-			return fmt.Errorf("%s is a Mako template, and tfgate renders Jinja: rewrite it as %s, with {{ name }} for ${name}",
-				origin, filepath.Base(plain)+templateSuffix)
-		}
-		plain, isTemplate := strings.CutSuffix(name, templateSuffix)
-		if !isTemplate {
-			continue
-		}
-		info, err := os.Stat(origin)
-		if err != nil || info.IsDir() {
-			continue // a dangling link, such as an editor's lock, is no template
-		}
-		template, err := os.ReadFile(origin)
-		if err != nil {
-			return err
-		}
-		text, err := render(origin, string(template))
-		if err != nil {
-			return err
-		}
-		s.drop(name)
-		s.AddText(plain, origin, []byte(text), info.Mode().Perm()&0o700)
-	}
-	return nil
 }

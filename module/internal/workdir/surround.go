@@ -70,10 +70,7 @@ func (f *Folder) HasLinks() bool {
 
 // levelsAbove pairs each folder above the work folder with those above the sources, the nearest first.
 func (f *Folder) levelsAbove() (levels []level) {
-	reals := []string{f.Home}
-	for _, source := range f.sources.dirs {
-		reals = append(reals, source.Dir)
-	}
+	reals := f.sources.Anchors()
 	for dir := f.Dir; dir != f.mirror(); {
 		dir = filepath.Dir(dir)
 		var parents []string

@@ -11,39 +11,59 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/importing"
 )
 
 type translator struct {
-	document.Reader
+	importing.Translator
 	defaults *document.Node
+	// templates is the folder of that name.
+	templates string
 }
 
-// Translate converts a realm file. base is the folder that holds defaults.yaml and templates.
-func Translate(top *document.Node, base string) (*document.Node, error) {
-	defaults, err := document.ReadFile(filepath.Join(base, "defaults.yaml"))
+// Translate converts a realm file, with the defaults.yaml and the templates that go with it.
+func Translate(top *document.Node, setting importing.Setting) (*document.Node, error) {
+	top = top.AsPython()
+	t := &translator{Translator: importing.Translator{Setting: setting}}
+	t.templates = t.Locate(top, "templates")
+	defaults, err := document.ReadFile(filepath.Join(filepath.Dir(t.templates), "defaults.yaml"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	t := &translator{defaults: defaults}
+	t.defaults = defaults.AsPython()
 	t.Only(top, "globals", "environments", "action_order")
-	t.Only(defaults, "globals", "environment_defaults", "k8_defaults", "node_group_defaults", "action_order", "default_actions")
+	t.Only(t.defaults, "globals", "environment_defaults", "k8_defaults", "node_group_defaults", "action_order", "default_actions")
 	t.checkDefaultActions()
 
-	globals := over(top.Map(), over(defaults.Get("globals"), top.Get("globals")))
+	globals := t.over(top, t.defaults.Get("globals"), top.Get("globals"))
+	if len(top.Get("globals", "terraform_providers").Keys()) == 0 {
+		globals.Set("terraform_providers", t.defaults.Get("globals", "terraform_providers"))
+	}
 	environments := top.Map()
 	for _, name := range t.Keys(top.Get("environments")) {
 		given := top.Get("environments", name)
-		variables := document.Merge(t.environment(given), given.Map("environment", name))
+		variables := t.over(given, globals, t.withDefaults(given, levels), given.Map("environment", name))
 		environments.Set(name, given.Map("template_variables", variables))
 	}
-	order := t.Only(over(top.Map(), over(defaults.Get("action_order"), top.Get("action_order"))), "apply", "destroy")
 	name := strings.Trim(t.String(globals.Get("company"))+"-"+t.String(globals.Get("realm")), "-")
-	return top.Map(
+	return t.Finish(top.Map(
 		"name", cmp.Or(name, "realm"),
-		"defaults", top.Map("scripts", true, "template_variables", globals),
+		// Each stack makes its own lock table.
+		"defaults", top.Map("scripts", true, "template_style", "realm", "look_up", []any{}, "backend", top.Map("optional_locks", true)),
 		"environments", environments,
-		"stacks", t.stacks(order, len(environments.Keys()) > 0),
-	), t.Err
+		"stacks", t.stacks(t.order(top), globals, len(environments.Keys()) > 0),
+	))
+}
+
+// order takes each of the realm's lists that has anything in it.
+func (t *translator) order(top *document.Node) *document.Node {
+	order := t.over(top, t.Only(t.defaults.Get("action_order"), "apply", "destroy"))
+	for _, action := range t.Keys(t.Only(top.Get("action_order"), "apply", "destroy")) {
+		if list := top.Get("action_order", action); len(t.Items(list)) > 0 {
+			order.Set(action, list)
+		}
+	}
+	return order
 }
 
 // checkDefaultActions accepts the commands that our own plan and apply stand for, and names any other.
@@ -64,42 +84,35 @@ func (t *translator) checkDefaultActions() {
 	}
 }
 
-// over is the utility's merge, in which an empty list, like an empty map, leaves the default as it is.
-func over(defaults, given *document.Node) *document.Node {
-	if !defaults.IsMap() || !given.IsMap() {
-		if items, isList := given.Plain().([]any); isList && len(items) == 0 && defaults != nil {
-			return defaults
+// over is the utility's merge: a later value replaces the whole of an earlier one, even if it is empty.
+func (t *translator) over(at *document.Node, layers ...*document.Node) *document.Node {
+	merged := at.Map()
+	for _, layer := range layers {
+		for _, key := range t.Keys(layer) {
+			merged.Set(key, layer.Get(key))
 		}
-		return document.Merge(defaults, given)
-	}
-	merged := given.Map()
-	for _, key := range slices.Concat(defaults.Keys(), given.Keys()) {
-		merged.Set(key, over(defaults.Get(key), given.Get(key)))
 	}
 	return merged
 }
 
-func (t *translator) environment(given *document.Node) *document.Node {
-	return t.withDefaults(given, []string{"environment_defaults", "k8_clusters", "k8_defaults", "node_groups", "node_group_defaults"})
-}
+// levels names an environment's defaults, then the key that holds the next level, and so on.
+var levels = []string{"environment_defaults", "k8_clusters", "k8_defaults", "node_groups", "node_group_defaults"}
 
-// withDefaults merges one level. levels names its defaults, then the key that holds the next level, and so on.
 func (t *translator) withDefaults(given *document.Node, levels []string) *document.Node {
-	t.Keys(given)
-	merged := over(given.Map(), over(t.defaults.Get(levels[0]), given))
-	if len(levels) == 1 || !merged.Get(levels[1]).IsMap() {
+	merged := t.over(given, t.defaults.Get(levels[0]), given)
+	if len(levels) == 1 || !given.Get(levels[1]).IsMap() {
 		return merged
 	}
-	members := merged.Map()
-	for _, name := range merged.Get(levels[1]).Keys() {
-		members.Set(name, t.withDefaults(merged.Get(levels[1], name), levels[2:]))
+	members := given.Map()
+	for _, name := range given.Get(levels[1]).Keys() {
+		members.Set(name, t.withDefaults(given.Get(levels[1], name), levels[2:]))
 	}
 	merged.Set(levels[1], members)
 	return merged
 }
 
 // stacks chains the folders in the order of apply. One that destroy does not list is kept.
-func (t *translator) stacks(order *document.Node, hasEnvironments bool) *document.Node {
+func (t *translator) stacks(order, globals *document.Node, hasEnvironments bool) *document.Node {
 	stacks := order.Map()
 	for _, item := range t.Items(t.Need(order, "apply")) {
 		name, folder, isGlobal := t.entry(item)
@@ -112,6 +125,7 @@ func (t *translator) stacks(order *document.Node, hasEnvironments bool) *documen
 		stack := item.Map("path", folder, "keep", true)
 		if isGlobal {
 			stack.Set("scope", "global")
+			stack.Set("template_variables", globals)
 		}
 		if earlier := stacks.Keys(); len(earlier) > 0 {
 			stack.Set("after", []any{earlier[len(earlier)-1]})
@@ -144,9 +158,9 @@ func (t *translator) entry(item *document.Node) (name, folder string, isGlobal b
 	name = strings.NewReplacer("/", "-", ".", "-").Replace(rest)
 	switch first {
 	case "global":
-		return cmp.Or(name, first), path.Join("templates/global", rest), true
+		return cmp.Or(name, first), path.Join(t.templates, "global", rest), true
 	case "environments":
-		return strings.TrimSuffix("deployment-"+name, "-"), path.Join("templates/deployment", rest), false
+		return strings.TrimSuffix("deployment-"+name, "-"), path.Join(t.templates, "deployment", rest), false
 	}
 	t.Fail(item, `an entry of action_order starts with "global" or "environments", not %q`, first)
 	return "", "", true

@@ -2,77 +2,187 @@
 package terracd
 
 import (
+	"cmp"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/importing"
 )
 
-// Where terracd keeps the state of a configuration with no backend, in its working directory.
+// Where terracd keeps the state of a configuration with no backend, in its data folder.
 const localState = "state/terraform.tfstate"
 
 var (
-	// These have the same name and shape under our key gitops.
-	sameKeys  = []string{"command", "random_jitter", "recurrence", "backend_migration"}
-	otherKeys = []string{"terraform_path", "working_directory", "timeouts", "state_store", "cache", "metrics", "sources", "termination_hooks"}
+	knownKeys = []string{
+		"command", "random_jitter", "recurrence", "backend_migration", "terraform_path", "working_directory", "data_path",
+		"timeouts", "state_store", "cache", "metrics", "sources", "termination_hooks",
+	}
 	notInName = regexp.MustCompile(`\W`)
 )
 
-type translator struct{ document.Reader }
+type translator struct{ importing.Translator }
 
 // Translate converts a terracd file.
-func Translate(top *document.Node) (*document.Node, error) {
-	t := &translator{}
-	t.Only(top, slices.Concat(sameKeys, otherKeys)...)
-	timeouts := t.Only(top.Get("timeouts"), "terraform_init", "terraform_plan", "terraform_apply", "terraform_destroy", "wait")
+func Translate(top *document.Node, setting importing.Setting) (*document.Node, error) {
+	t := &translator{importing.Translator{Setting: setting}}
+	t.Only(top, knownKeys...)
+	working := t.String(top.Get("working_directory"))
+	root, formerRoot := importing.From(t.Current, working), importing.From(t.Base, working)
+	// tfgate 1.0 started every path there, and has its own files there.
+	t.Base = formerRoot
+	if importing.Exists(filepath.Join(formerRoot, ".tfgate")) && !importing.Exists(filepath.Join(root, localState)) {
+		root = formerRoot
+	}
+	data := importing.From(t.Current, cmp.Or(t.String(top.Get("data_path")), root))
+	stateIn := func(dir string) *document.Node { return top.Map("path", filepath.Join(dir, localState)) }
+
+	timeouts := t.Only(top.Get("timeouts"), "terraform_init", "terraform_plan", "terraform_apply", "terraform_destroy", "terraform_pull", "terraform_push", "wait")
 	phases := top.Map()
 	for _, phase := range []string{"init", "plan", "apply", "destroy"} {
 		phases.Set(phase, timeouts.Get("terraform_"+phase))
 	}
 	stack := top.Map(
-		"sources", t.sources(top), "timeouts", phases,
-		"versions_file", t.Only(top.Get("cache"), "versions_file").Get("versions_file"),
-		// terracd starts each run in a new folder, and adds nothing to a backend block.
-		"init_reconfigure", true,
-		"backend", top.Map("type", "local", "derive_key", false, "config", top.Map("path", localState)),
+		"sources", t.sources(top), "overlay", true, "stands_in", filepath.Join(root, "work"), "timeouts", phases, "versions_file", t.versionsFile(top.Get("cache")),
+		// terracd starts each run in a new folder, with init -upgrade, and adds nothing to a backend block.
+		"init_reconfigure", true, "provider_upgrade", true, "module_rules", true, "look_up", []any{},
+		"backend", top.Map("type", "local", "derive_key", false, "config", stateIn(data), "or", []any{top.Map("config", stateIn(formerRoot))}),
 	)
-
-	gitops := top.Map("wait", timeouts.Get("wait"), "etcd", t.etcd(top.Get("state_store")), "hooks", top.Get("termination_hooks"))
-	for _, key := range sameKeys {
-		gitops.Set(key, top.Get(key))
-	}
-	if metrics := top.Get("metrics"); metrics.IsSet() {
-		gitops.Set("metrics", document.Merge(t.Only(metrics, "job_name", "pushgateway"), metrics.Map("terracd_timestamp", true)))
-	}
 	name := notInName.ReplaceAllString(strings.TrimSuffix(filepath.Base(top.File), filepath.Ext(top.File)), "_")
-	return top.Map(
-		"name", name, "base_path", top.Get("working_directory"), "binary_path", top.Get("terraform_path"),
-		"stacks", top.Map("main", stack), "gitops", gitops,
-	), t.Err
+	return t.Finish(top.Map(
+		"name", name, "base_path", root, "binary_path", t.program(top.Get("terraform_path")), "stacks", top.Map("main", stack), "gitops", t.gitops(top),
+	))
+}
+
+// program leaves a bare name to PATH.
+func (t *translator) program(n *document.Node) *document.Node {
+	if strings.Contains(t.String(n), "/") {
+		return t.Path(n)
+	}
+	return n
+}
+
+func (t *translator) versionsFile(cache *document.Node) *document.Node {
+	t.Only(cache, "versions_file", "providers", "git_sources")
+	t.Refuse(cache, "git_sources", "clones are kept in work_dir, so remove it")
+	t.Refuse(t.Only(cache.Get("providers"), "versions_file", "s3"), "s3", "providers are kept in work_dir, so remove it")
+	return cmp.Or(cache.Get("providers", "versions_file"), cache.Get("versions_file"))
+}
+
+func (t *translator) gitops(top *document.Node) *document.Node {
+	gitops := top.Map(
+		"command", top.Get("command"), "random_jitter", top.Get("random_jitter"), "wait", top.Get("timeouts", "wait"),
+		"etcd", t.etcd(top.Get("state_store")), "metrics", t.metrics(top.Get("metrics")), "fail_with_hooks", true,
+	)
+	t.addHooks(gitops, top.Get("termination_hooks"))
+	// terracd never skips a wait.
+	if recurrence := t.Only(top.Get("recurrence"), "min_interval", "git_triggers"); recurrence.IsMap() && t.String(top.Get("command")) != "wait" {
+		gitops.Set("recurrence", document.Merge(recurrence, recurrence.Map("destroy_once", true)))
+	}
+	if migration := top.Get("backend_migration"); migration.IsMap() {
+		gitops.Set("backend_migration", document.Merge(migration, migration.Map("next_backend", t.Path(migration.Get("next_backend")))))
+	}
+	return gitops
+}
+
+func (t *translator) addHooks(gitops, given *document.Node) {
+	if !given.IsSet() {
+		return
+	}
+	hooks := given.Map()
+	for _, result := range t.Keys(given) {
+		hook := t.Only(given.Get(result), "command", "http_call")
+		if command := hook.Get("command"); command.IsMap() {
+			if hook.Get("http_call").IsSet() {
+				t.Warn(hook, "terracd runs only the command of a hook that has an http_call too, and so does tfgate")
+			}
+			hook = hook.Map("command", document.Merge(command, command.Map("command", t.program(command.Get("command")))))
+		}
+		hooks.Set(result, hook)
+	}
+	gitops.Set("hooks", hooks)
+	gitops.Set("hooks_dir", t.Current)
+}
+
+func (t *translator) metrics(metrics *document.Node) *document.Node {
+	if !t.Only(metrics, "job_name", "pushgateway", "collector", "include_providers").IsSet() {
+		return nil
+	}
+	t.Refuse(metrics, "include_providers", "remove it; the lock file has the providers' versions")
+	collector := t.Only(metrics.Get("collector"), "prometheus_pushgateway", "prometheus_remote_write")
+	t.Refuse(collector, "prometheus_remote_write", "use prometheus_pushgateway")
+	gateway := cmp.Or(collector.Get("prometheus_pushgateway"), metrics.Get("pushgateway"))
+	return metrics.Map("job_name", metrics.Get("job_name"), "pushgateway", t.withAuthPaths(gateway), "terracd_timestamp", true)
+}
+
+func (t *translator) withAuthPaths(n *document.Node) *document.Node {
+	auth := n.Get("auth")
+	if !auth.IsMap() {
+		return n
+	}
+	located := auth.Map()
+	for _, key := range auth.Keys() {
+		located.Set(key, t.Path(auth.Get(key)))
+	}
+	return document.Merge(n, n.Map("auth", located))
 }
 
 func (t *translator) sources(top *document.Node) (sources []any) {
 	for _, source := range t.Items(t.Need(top, "sources")) {
-		if len(t.Only(source, "dir", "repo", "backend_http").Keys()) != 1 {
+		switch t.Only(source, "dir", "repo", "backend_http"); {
+		case len(source.Keys()) != 1:
 			t.Fail(source, "a source has one key: dir, repo or backend_http")
-		}
-		if repo := t.Only(source.Get("repo"), "url", "ref", "path", "auth", "gpg_public_keys_paths"); repo != nil {
-			auth := t.Only(repo.Get("auth"), "ssh_key_path", "known_hosts_path")
-			source = source.Map("git", repo.Map(
-				"url", repo.Get("url"), "ref", repo.Get("ref"), "path", repo.Get("path"), "ssh_key", auth.Get("ssh_key_path"),
-				"known_hosts", auth.Get("known_hosts_path"), "keyrings", repo.Get("gpg_public_keys_paths"),
-			))
+		case source.Get("dir") != nil:
+			source = source.Map("dir", t.Path(source.Get("dir")))
+		case source.Get("repo") != nil:
+			source = source.Map("git", t.repository(source.Get("repo")))
 		}
 		sources = append(sources, source)
 	}
+	// terracd lays its generated backend files over all the others.
+	isBackend := func(source any) int { return len(source.(*document.Node).Get("backend_http").Keys()) }
+	slices.SortStableFunc(sources, func(a, b any) int { return min(isBackend(a), 1) - min(isBackend(b), 1) })
 	return sources
+}
+
+func (t *translator) repository(repo *document.Node) *document.Node {
+	// exec chooses the git program, which is all that we use.
+	t.Only(repo, "url", "ref", "path", "auth", "gpg_public_keys_paths", "exec")
+	auth := t.Only(repo.Get("auth"), "ssh_key_path", "known_hosts_path", "ssh", "https")
+	t.Refuse(auth, "https", "give git the password with a credential helper")
+	if auth.Get("ssh") != nil {
+		auth = t.Only(auth.Get("ssh"), "ssh_key_path", "known_hosts_path", "user")
+	}
+	keyrings := []any{}
+	for _, path := range t.Items(repo.Get("gpg_public_keys_paths")) {
+		keyrings = append(keyrings, t.Path(path))
+	}
+	return repo.Map(
+		"url", withUser(t.String(t.Need(repo, "url")), t.String(auth.Get("user"))), "ref", repo.Get("ref"), "path", repo.Get("path"), "submodules", false,
+		"ssh_key", t.Path(auth.Get("ssh_key_path")), "known_hosts", t.Path(auth.Get("known_hosts_path")), "keyrings", keyrings,
+	)
+}
+
+func withUser(address, user string) string {
+	if user == "" {
+		return address
+	}
+	if parsed, err := url.Parse(address); err == nil && parsed.Scheme == "ssh" {
+		parsed.User = url.User(user)
+		return parsed.String()
+	}
+	if host, _, isShort := strings.Cut(address, ":"); isShort && !strings.Contains(address, "://") {
+		return user + "@" + address[strings.Index(host, "@")+1:]
+	}
+	return address
 }
 
 // etcd returns nil for the store in a file, which is our default.
 func (t *translator) etcd(store *document.Node) *document.Node {
-	t.Only(store, "fs", "etcd")
+	t.Refuse(t.Only(store, "fs", "etcd", "s3"), "s3", "keep the run record in etcd, or use fs with a state_dir that lasts")
 	inFile, given := t.Bool(t.Only(store.Get("fs"), "enabled").Get("enabled")), store.Get("etcd")
 	if !given.IsSet() {
 		return nil
@@ -84,5 +194,5 @@ func (t *translator) etcd(store *document.Node) *document.Node {
 	for _, key := range t.Keys(given) {
 		etcd.Set(strings.ToLower(key), given.Get(key)) // terracd's manual writes "Endpoints"
 	}
-	return etcd
+	return t.withAuthPaths(etcd)
 }

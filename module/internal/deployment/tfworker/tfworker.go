@@ -4,56 +4,78 @@ package tfworker
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/importing"
 )
 
-const defaultPrefix = "terraform/state/{deployment}"
-
-// Options that the worker hands to Terraform in its environment.
-var environmentOptions = [][2]string{
-	{"aws_profile", "AWS_PROFILE"}, {"aws_region", "AWS_DEFAULT_REGION"}, {"aws_access_key_id", "AWS_ACCESS_KEY_ID"},
-	{"aws_secret_access_key", "AWS_SECRET_ACCESS_KEY"}, {"aws_session_token", "AWS_SESSION_TOKEN"},
-	{"gcp_creds_path", "GOOGLE_APPLICATION_CREDENTIALS"}, {"gcp_project", "GOOGLE_PROJECT"}, {"gcp_region", "GOOGLE_REGION"},
-}
-
 type translator struct {
-	document.Reader
-	options *document.Node
+	importing.Translator
+	// options holds them all, and given those that did not come from the environment.
+	options, given *document.Node
+	// isCurrent is set for a file with keys that came with 0.12.
+	isCurrent bool
 }
 
-// Translate converts a worker file. commandLine holds options that beat the file's worker_options.
-func Translate(top *document.Node, commandLine map[string]any) (*document.Node, error) {
-	t := &translator{}
-	root := t.Need(t.Only(top, "terraform"), "terraform")
-	t.Only(root, "worker_options", "providers", "terraform_vars", "definitions")
-	known := []string{
-		"deployment", "backend", "backend_bucket", "backend_prefix", "backend_region", "backend_config",
-		"terraform_bin", "repository_path", "aws_role_arn", "aws_external_id",
+func newTranslator(root *document.Node, setting importing.Setting) *translator {
+	t := &translator{Translator: importing.Translator{Setting: setting}}
+	hasRequirements := slices.ContainsFunc(root.Get("providers").Keys(), func(name string) bool { return root.Get("providers", name, "requirements") != nil })
+	t.isCurrent = hasRequirements || root.Get("global_vars") != nil || root.Get("parallel_options") != nil
+	t.readOptions(root)
+	return t
+}
+
+// Translate converts a worker file.
+func Translate(top *document.Node, setting importing.Setting) (*document.Node, error) {
+	root := top.Get("terraform").AsPython()
+	if !root.IsMap() {
+		return nil, top.Get("terraform").Errorf(`terraform needs "definitions"`)
 	}
-	env := root.Map()
-	t.options = document.Merge(t.Only(root.Get("worker_options"), root.Get("worker_options").Keys()...), root.From("worker_options", commandLine))
-	for _, pair := range environmentOptions {
-		known = append(known, pair[0])
-		env.Set(pair[1], t.options.Get(pair[0]))
-	}
-	t.Only(t.options, known...)
+	t := newTranslator(root, setting)
+	t.Only(top, "terraform")
+	t.Only(root, "worker_options", "providers", "definitions", "terraform_vars", "remote_vars", "template_vars", "global_vars", "parallel_options", "handlers")
+	t.Refuse(root, "handlers", "use policies, report and tfgate comment, or a task of the playbook")
+	root = t.substitute(root)
 
 	name := cmp.Or(t.option("deployment"), strings.TrimSuffix(filepath.Base(top.File), filepath.Ext(top.File)))
-	defaults := root.Map("backend", t.backend(name), "providers", t.providers(root), "variables", root.Get("terraform_vars"), "env", env)
-	if t.option("aws_role_arn") != "" {
-		defaults.Set("assume_role", t.options.Map("role_arn", t.options.Get("aws_role_arn"), "external_id", t.options.Get("aws_external_id")))
+	style, variablesFile := "0.10", "worker.auto.tfvars"
+	if t.isCurrent {
+		style, variablesFile = "0.12", "worker_generated.auto.tfvars"
 	}
-	stacks := t.stacks(t.Need(root, "definitions"))
-	return top.Map("name", name, "binary_path", t.options.Get("terraform_bin"), "defaults", defaults, "stacks", stacks), t.Err
+	defaults := root.Map(
+		"backend", t.backend(name), "providers", t.providers(root), "env", t.environment(), "look_up", []any{}, "variables_rank", variablesFile,
+		"template_style", "worker", "remote_states", true, "update_modules", true,
+		"worker_hooks", root.Map("style", style, "base64", t.options.Get("b64_encode")),
+	)
+	if t.option("aws_role_arn") != "" {
+		defaults.Set("assume_role", root.Map("role_arn", t.options.Get("aws_role_arn"), "external_id", t.options.Get("aws_external_id"), "everywhere", true))
+	}
+	return t.Finish(top.Map("name", name, "binary_path", t.options.Get("terraform_bin"), "defaults", defaults, "stacks", t.stacks(root)))
 }
 
-func (t *translator) option(name string) string { return t.String(t.options.Get(name)) }
+// environment holds the options that reach Terraform so. What the environment gave is there already.
+func (t *translator) environment() *document.Node {
+	env := t.options.Map()
+	for _, name := range []string{"aws_profile", "aws_region", "aws_access_key_id", "aws_secret_access_key", "aws_session_token"} {
+		if variable := optionVariables[name]; t.option(name) != t.Env[variable] {
+			env.Set(variable, t.options.Get(name))
+		}
+	}
+	if t.option("aws_region") == "" {
+		env.Set("AWS_DEFAULT_REGION", defaultOptions["aws_region"])
+	}
+	env.Set("GOOGLE_APPLICATION_CREDENTIALS", t.Path(t.options.Get("gcp_creds_path")))
+	env.Set("GOOGLE_PROJECT", t.given.Get("gcp_project"))
+	env.Set("GOOGLE_REGION", t.given.Get("gcp_region"))
+	return env
+}
 
 func (t *translator) backend(name string) *document.Node {
 	kind, prefix := t.Choice(t.options.Get("backend"), "s3", "gcs", "local"), cmp.Or(t.option("backend_prefix"), defaultPrefix)
-	config := t.options.Map()
+	filled := strings.ReplaceAll(prefix, "{deployment}", name)
+	backend, config := t.options.Map("type", kind, "prefix", filled), t.options.Map()
 	if kind != "local" {
 		// A guess would miss the existing state, and the plan would create everything again.
 		if t.option("backend_bucket") == "" || t.option("deployment") == "" && strings.Contains(prefix, "{deployment}") {
@@ -61,55 +83,31 @@ func (t *translator) backend(name string) *document.Node {
 				"set backend_bucket and deployment (or backend: local) in worker_options, in the file or in the task")
 		}
 		config.Set("bucket", t.options.Get("backend_bucket"))
+		// Up to 0.11, only the default prefix was filled in.
+		if prefix != defaultPrefix && prefix != filled {
+			backend.Set("or", []any{backend.Map("prefix", prefix)})
+		}
 	}
 	if kind == "s3" {
-		region := cmp.Or(t.option("backend_region"), t.option("aws_region"), "us-east-1")
-		config = document.Merge(config, config.Map("region", region, "encrypt", true))
+		config = document.Merge(config, config.Map("region", t.backendRegion(), "encrypt", true))
 		if t.options.Get("backend_config", "dynamodb_table") == nil {
 			config.Set("use_lockfile", true)
-		}
-	}
-	config = document.Merge(config, t.options.Get("backend_config"))
-	return t.options.Map("type", kind, "prefix", strings.ReplaceAll(prefix, "{deployment}", name), "config", config)
-}
-
-func (t *translator) providers(root *document.Node) *document.Node {
-	providers := root.Map()
-	for _, name := range t.Keys(root.Get("providers")) {
-		provider := t.Only(root.Get("providers", name), "vars", "source")
-		config := provider.Map()
-		for _, key := range t.Keys(provider.Get("vars")) {
-			if key != "version" {
-				config.Set(key, provider.Get("vars", key))
+			backend.Set("optional_locks", true)
+			if t.option("deployment") != "" {
+				config.Set("dynamodb_table", "terraform-"+name)
+			} else {
+				t.Warn(t.options, "without the option deployment, the worker's lock table is not known, and is not used")
 			}
 		}
-		providers.Set(name, provider.Map("source", provider.Get("source"), "version", provider.Get("vars", "version"), "config", config))
 	}
-	return providers
+	backend.Set("config", document.Merge(config, t.options.Get("backend_config")))
+	return backend
 }
 
-// stacks chains the definitions, since the worker runs them in the order of the file.
-func (t *translator) stacks(definitions *document.Node) *document.Node {
-	if t.Err != nil {
-		return nil
+// backendRegion was aws_region up to 0.11. A wrong one is an error, and never an empty state.
+func (t *translator) backendRegion() string {
+	if t.isCurrent {
+		return cmp.Or(t.option("backend_region"), "us-east-1")
 	}
-	stacks := definitions.Map()
-	for i, name := range t.Keys(definitions) {
-		definition := t.Only(definitions.Get(name), "path", "terraform_vars", "remote_vars")
-		// The worker reads even an absolute path as one within the repository.
-		path := filepath.Join(cmp.Or(t.option("repository_path"), "."), t.String(t.Need(definition, "path")))
-		stack := definition.Map("path", path, "optional_variables", definition.Get("terraform_vars"))
-		if i > 0 {
-			stack.Set("after", []any{definitions.Keys()[i-1]})
-		}
-		if remote := definition.Get("remote_vars"); remote.IsSet() {
-			inputs := remote.Map()
-			for _, local := range t.Keys(remote) {
-				inputs.Set(local, remote.Get(local).Map("from", remote.Get(local), "as", "local"))
-			}
-			stack.Set("inputs", inputs)
-		}
-		stacks.Set(name, stack)
-	}
-	return stacks
+	return cmp.Or(t.option("backend_region"), t.option("aws_region"), "us-east-1")
 }

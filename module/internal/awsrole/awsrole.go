@@ -1,0 +1,101 @@
+// Package awsrole makes all that a program does in AWS happen as one role. It needs no SDK: it writes a profile,
+// and the program's own SDK assumes the role, and renews it.
+package awsrole
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/process"
+)
+
+// Profiles keeps the files, which hold credentials, in a private folder. The zero value is ready. Close it after use.
+type Profiles struct {
+	mutex sync.Mutex
+	dir   string
+}
+
+// Close removes the files.
+func (p *Profiles) Close() error { return os.RemoveAll(p.dir) }
+
+const (
+	roleProfile   = "tfgate-role"
+	sourceProfile = "tfgate-source"
+)
+
+// Assume returns the environment in which the credentials of env serve only to assume the role.
+func (p *Profiles) Assume(env process.Env, role map[string]any) (process.Env, error) {
+	setting := func(name string) string {
+		if role[name] == nil {
+			return ""
+		}
+		return fmt.Sprint(role[name])
+	}
+	duration, _ := time.ParseDuration(cmp.Or(setting("duration"), "1h")) // AWS refuses a zero
+	own, _ := os.ReadFile(cmp.Or(env["AWS_CONFIG_FILE"], filepath.Join(env["HOME"], ".aws", "config")))
+	origin, source := originOf(env, string(own))
+	lines := append([]string{
+		"[profile " + roleProfile + "]", "role_arn = " + setting("role_arn"), "role_session_name = " + cmp.Or(setting("session_name"), "tfgate"),
+		fmt.Sprint("duration_seconds = ", int(duration.Seconds())), "external_id = " + setting("external_id"), origin, "[profile " + sourceProfile + "]",
+	}, source...)
+	text := string(own) + "\n"
+	for _, line := range lines {
+		if strings.ContainsAny(line, "\r\n") {
+			return nil, errors.New("a setting of the role, or a credential, has a line end in it")
+		}
+		if !strings.HasSuffix(line, " = ") {
+			text += line + "\n"
+		}
+	}
+	path, err := p.write(text)
+	// Each of these would beat the profile.
+	env = env.Without("AWS_ACCESS_KEY", "AWS_SECRET_", "AWS_SESSION_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_DEFAULT_PROFILE")
+	return env.With("AWS_CONFIG_FILE="+path, "AWS_PROFILE="+roleProfile, "AWS_SDK_LOAD_CONFIG=1"), err
+}
+
+var defaultProfile = regexp.MustCompile(`(?ms)^\s*\[(profile )?default\][^\[]*^\s*(aws_access_key_id|sso_|role_arn|credential_process)`)
+
+// originOf follows the order in which an SDK looks for credentials.
+func originOf(env process.Env, config string) (origin string, source []string) {
+	credentials, _ := os.ReadFile(cmp.Or(env["AWS_SHARED_CREDENTIALS_FILE"], filepath.Join(env["HOME"], ".aws", "credentials")))
+	switch {
+	case env["AWS_ACCESS_KEY_ID"] != "":
+		source = []string{
+			"aws_access_key_id = " + env["AWS_ACCESS_KEY_ID"], "aws_secret_access_key = " + env["AWS_SECRET_ACCESS_KEY"], "aws_session_token = " + env["AWS_SESSION_TOKEN"],
+		}
+	case env["AWS_PROFILE"] != "":
+		return "source_profile = " + env["AWS_PROFILE"], nil
+	case env["AWS_WEB_IDENTITY_TOKEN_FILE"] != "":
+		source = []string{"role_arn = " + env["AWS_ROLE_ARN"], "web_identity_token_file = " + env["AWS_WEB_IDENTITY_TOKEN_FILE"]}
+	case defaultProfile.MatchString(config) || defaultProfile.Match(credentials):
+		return "source_profile = default", nil
+	case env["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"]+env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] != "":
+		return "credential_source = EcsContainer", nil
+	default:
+		return "credential_source = Ec2InstanceMetadata", nil
+	}
+	return "source_profile = " + sourceProfile, source
+}
+
+func (p *Profiles) write(text string) (path string, err error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.dir == "" {
+		if p.dir, err = os.MkdirTemp("", "tfgate-"); err != nil {
+			return "", err
+		}
+	}
+	path = filepath.Join(p.dir, digest.Of([]byte(p.dir + text))[:16])
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	return path, os.WriteFile(path, []byte(text), 0o600)
+}
