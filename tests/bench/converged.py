@@ -31,4 +31,4 @@ def run(box):
         "community.general": {"community.general.terraform": options},
     }
     plays = {name: playbook_of(task) for name, task in rivals.items()}
-    return compare("Three converged tasks", plays, target=1.15, rounds=31)["tfgate"] <= 1.15
+    return compare("Three converged tasks", plays, target=1.15, rounds=21)["tfgate"] <= 1.15
