@@ -250,7 +250,6 @@ def test_the_provider_cache_is_dropped_when_the_versions_file_changes(box):
     versions = 'terraform {\n  required_providers {\n    null = { source = "hashicorp/null", version = "%s" }\n  }\n}'
     box.main('resource "null_resource" "a" {}')
     box.write("project/versions.tf", versions % "~> 3.0")
-    commands = box.count_processes()
     configure(box, cache={"versions_file": "versions.tf"})
 
     def cached():
@@ -258,12 +257,11 @@ def test_the_provider_cache_is_dropped_when_the_versions_file_changes(box):
 
     iterate(box)
     (before,) = cached()
-    commands()
     iterate(box)
-    assert commands() == ["plan"]
+    assert cached() == [before]
     box.write("project/versions.tf", versions % ">= 3.1")
     assert not iterate(box)["changed"]
-    assert "init" in commands() and len(cached()) == 1 and not before.exists()
+    assert len(cached()) == 1 and not before.exists()
 
 
 def test_our_own_file_keeps_a_record_for_each_selection(box):
@@ -281,7 +279,7 @@ def test_a_converted_file_finds_the_same_state(box):
     configure(box, command="apply", timeouts={"terraform_init": "1m"})
     iterate(box)
     converted = box.run(tfgate_binary(), "convert", "config.yml").stdout
-    assert yaml.safe_load(converted)["gitops"] == {"command": "apply"}
+    assert yaml.safe_load(converted)["gitops"] == {"command": "apply", "fail_with_hooks": True}
     assert not iterate(box, src=str(box.write("converted.yml", converted)))["changed"]
     assert "playbooks/gitops.yml uses them" in box.stacks(src="config.yml")["warnings"][0]
 

@@ -162,19 +162,25 @@ def test_a_failing_hook_hides_nothing_and_a_dry_run_calls_none(box, ansible):
             "command": {"command": box.script("hook", "touch called; echo no mail >&2; exit 3"), "args": ["MARKED"]},
             "http_call": {"method": "put", "endpoint": f"{url}/MARKED"},
         }
-        configure(box, termination_hooks={"always": hook}, metrics={"pushgateway": {"url": url}}, random_jitter="99h")
-        assert box.play("gitops", "--check", ansible=ansible).changed == 1
-        assert asked == [] and not (box.root / "called").exists() and box.resources(STATE) == []
+        settings = {"hooks": {"always": hook}, "metrics": {"pushgateway": {"url": url}}}
+
+        def play(*flags, ok=True, **more):
+            box.deploy({"main": {"path": "project"}}, gitops=settings | more)
+            return box.play("gitops", *flags, ansible=ansible, ok=ok, deployment="deployment.yml")
+
+        box.main(ONE)
+        assert play("--check", random_jitter="99h").changed == 1
+        assert asked == [] and not (box.root / "called").exists() and box.stack_state("main") == ""
         assert not list(box.root.glob(".tfgate/state/*.run.json*"))
 
-        configure(box, termination_hooks={"always": hook}, metrics={"pushgateway": {"url": url}})
-        run = box.play("gitops", "-vvv", ansible=ansible)
+        run = play("-vvv")
         for said in ("hook failed: no mail", "success hook failed: Status code was 500", "push of metrics failed"):
             assert said in run.stdout
         assert "Result: success" in run.stdout and "MARKED" not in run.text and asked[-1] == ("PUT", "/MARKED")
+        assert "no mail" in play(ok=False, fail_with_hooks=True).stdout
 
         box.main(BROKEN)
-        assert "Invalid function argument" in box.play("gitops", ansible=ansible, ok=False).stdout
+        assert "Invalid function argument" in play(ok=False).stdout
 
 
 def test_a_bad_file_is_named_in_spite_of_no_log(box, ansible):

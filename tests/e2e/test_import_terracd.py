@@ -57,7 +57,7 @@ def test_a_module_follows_its_branch_and_brings_its_protections(box):
     terracd(box)
     box.write("module/main.tf", module.format(2))
     box.commit(box.root / "module")
-    assert "refuses to delete module.m.terraform_data.db" in terracd(box, ok=False)["msg"]
+    assert "refuses to replace module.m.terraform_data.db" in terracd(box, ok=False)["msg"]
 
 
 def test_a_destroy_runs_once(box):

@@ -48,6 +48,7 @@ class Aws:
         self.url = f"http://127.0.0.1:{port}"
         self.env = {
             "AWS_ENDPOINT_URL": self.url,
+            "HTTPS_PROXY": "http://127.0.0.1:1",  # a client that overlooks the endpoint fails here
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "test",
             "AWS_REGION": "us-east-1",

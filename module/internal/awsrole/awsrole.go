@@ -58,6 +58,10 @@ func (p *Profiles) Assume(env process.Env, role map[string]any) (process.Env, er
 	path, err := p.write(text)
 	// Each of these would beat the profile.
 	env = env.Without("AWS_ACCESS_KEY", "AWS_SECRET_", "AWS_SESSION_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_DEFAULT_PROFILE")
+	// The aws provider assumes a profile's role before it reads the endpoint that all services share.
+	if endpoint := cmp.Or(env["AWS_ENDPOINT_URL_STS"], env["AWS_ENDPOINT_URL"]); endpoint != "" {
+		env = env.With("AWS_ENDPOINT_URL_STS=" + endpoint)
+	}
 	return env.With("AWS_CONFIG_FILE="+path, "AWS_PROFILE="+roleProfile, "AWS_SDK_LOAD_CONFIG=1"), err
 }
 

@@ -91,6 +91,9 @@ func (p *project) needsInit() bool {
 	if p.config.Upgrade || pathExists(filepath.Join(p.config.DataDir, undoFile)) {
 		return true
 	}
+	if p.module.CallsModules() && !pathExists(filepath.Join(p.config.DataDir, "modules")) {
+		return true
+	}
 	current := p.initInputs()
 	last, found := readMarker(p.config.DataDir)
 	if !found {

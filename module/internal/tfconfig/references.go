@@ -121,6 +121,9 @@ func (m *Module) UndeclaredRemoteStates(added string) (names []string) {
 	return names
 }
 
+// CallsModules reports whether it has a module block.
+func (m *Module) CallsModules() bool { return len(m.calls) > 0 }
+
 // CallsRemoteModules reports whether init downloads any, for the module or its local children.
 func (m *Module) CallsRemoteModules() bool { return m.tree("").callsRemoteModules() }
 
