@@ -49,7 +49,9 @@ linters:
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/bundle, desc: import only lower layers}
         layer-10:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,evidence}/**"]
+          files:
+            - "**/internal/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,evidence}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inventory, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/plan$, desc: import only lower layers}
@@ -58,7 +60,8 @@ linters:
         layer-11:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,evidence,inventory,plan,policy,workdir}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,evidence}/**"
+            - "!**/internal/{importing,inventory,plan,policy,workdir}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/document, desc: import only lower layers}

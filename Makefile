@@ -12,8 +12,7 @@ DEMO_SETS := $(if $(call has,ansible-playbook),,ansible) $(if $(call has,terrafo
 demo: export PATH := $(PATH):$(TOOLS)/ansible/bin:$(TOOLS)/terraform/bin
 demo:
 	@scripts/install-tools $(DEMO_SETS)
-	env ansible-playbook site.yml --check --diff
-	env ansible-playbook site.yml
+	@scripts/demo
 
 # The tests compare versions, so they use the pinned ones.
 test-tools:
@@ -32,7 +31,7 @@ lint:
 	env ruff check
 	env ruff format --check
 	env mypy
-	env shellcheck .ci/run scripts/* plugins/modules/*.sh
+	env shellcheck .ci/run scripts/* plugins/plugin_utils/launcher/*.sh
 	env terraform fmt -check -recursive terraform_scripts tests
 	env ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint
 

@@ -1,7 +1,7 @@
 ---
 namespace: tfgate
 name: terraform
-version: 1.0.0
+version: 1.1.0
 readme: README.md
 authors: [The tfgate authors]
 description: Run Terraform and OpenTofu from Ansible and Jenkins, with truthful dry runs and exact approvals
@@ -22,6 +22,7 @@ build_ignore:
   - ansible.cfg
   - collections
   - playbooks/collections
+  - demo.yml
   - dist
   - scripts
   - tests

@@ -3,9 +3,9 @@ package plugins
 
 import "embed"
 
-// Documentation holds modules/NAME.yml for each module, which is also its argument spec.
+// Documentation holds modules/NAME.py for each module, which is also its argument spec.
 //
-//go:embed modules/*.yml
+//go:embed modules/*.py
 var Documentation embed.FS
 
 // Rendering holds the Python with which the command line has Ansible render Jinja.

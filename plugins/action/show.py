@@ -12,7 +12,7 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         self._supports_check_mode = True
-        _, arguments = self.validate_argument_spec({"text": {"type": "raw", "required": True}, "failure": {}})
+        arguments = self.validate_argument_spec({"text": {"type": "raw", "required": True}, "failure": {}})[1]
         text = arguments["text"]
         if not self._task.no_log:
             # Such a callback's output must stay one document.

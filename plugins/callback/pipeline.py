@@ -1,6 +1,19 @@
+# Copyright: The tfgate authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """Adds the other tasks that would change something to a pipeline's report."""
 
 from __future__ import annotations
+
+DOCUMENTATION = """
+name: pipeline
+type: aggregate
+short_description: List the other tasks that would change something in a pipeline's report
+version_added: 1.1.0
+author: The tfgate authors (@tfgate)
+description:
+  - The Jenkins library enables it for the dry run. Outside a pipeline it does nothing.
+"""
 
 from typing import Any
 
@@ -8,16 +21,6 @@ from ansible.plugins.callback import CallbackBase
 
 from ..plugin_utils.binary import ask
 from ..plugin_utils.pipeline import approval
-
-DOCUMENTATION = """
-name: pipeline
-type: aggregate
-short_description: List the other tasks that would change something in a pipeline's report
-version_added: 1.1.0
-author: The tfgate authors
-description:
-  - The Jenkins library enables it for the dry run. Outside a pipeline it does nothing.
-"""
 
 # Ours, and those that change only Ansible's memory.
 UNLISTED = ("tfgate.terraform.terraform", "ansible.builtin.add_host", "ansible.builtin.group_by")

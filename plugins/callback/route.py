@@ -1,17 +1,16 @@
+# Copyright: The tfgate authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """Routes the tasks of the modules that tfgate replaces to tfgate."""
 
 from __future__ import annotations
-
-import importlib
-
-from ansible.plugins.callback import CallbackBase
 
 DOCUMENTATION = """
 name: route
 type: aggregate
 short_description: Run community.general.terraform and cloud.terraform tasks with tfgate
 version_added: 1.0.0
-author: The tfgate authors
+author: The tfgate authors (@tfgate)
 description:
   - Hands the tasks of C(community.general.terraform) and of the C(cloud.terraform) modules to tfgate's, unedited.
   - The collection that a task names must still be installed, since Ansible reads the playbook first.
@@ -22,6 +21,10 @@ requirements:
 EXAMPLES = """
 # ANSIBLE_CALLBACKS_ENABLED=tfgate.terraform.route ansible-playbook site.yml
 """
+
+import importlib
+
+from ansible.plugins.callback import CallbackBase
 
 REPLACED = {
     "community.general": ["terraform"],

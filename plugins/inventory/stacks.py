@@ -1,21 +1,15 @@
+# Copyright: The tfgate authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """The hosts of a deployment."""
 
 from __future__ import annotations
-
-import os
-from typing import Any
-
-from ansible.utils.vars import load_extra_vars
-
-from ..plugin_utils.deployment_query import ask_about
-from ..plugin_utils.inventory import StateInventory
-from ..plugin_utils.rendering import Renderer
 
 DOCUMENTATION = """
 name: stacks
 short_description: Take hosts from the states of a deployment's stacks
 version_added: 1.1.0
-author: The tfgate authors
+author: The tfgate authors (@tfgate)
 description:
   - Each machine of AWS, Google and Azure is a host, and so is each C(ansible_host) resource. O(hosts) adds more.
   - Hosts are in the groups C(env_NAME) and C(stack_NAME), and have C(tfgate_environment) and C(tfgate_stack).
@@ -50,6 +44,15 @@ hosts:
 keyed_groups:
   - {key: tfgate_attributes.tags.Role, prefix: role}
 """
+
+import os
+from typing import Any
+
+from ansible.utils.vars import load_extra_vars
+
+from ..plugin_utils.deployment_query import ask_about
+from ..plugin_utils.inventory import StateInventory
+from ..plugin_utils.rendering import Renderer
 
 
 class InventoryModule(StateInventory):

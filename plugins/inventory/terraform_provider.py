@@ -1,16 +1,15 @@
+# Copyright: The tfgate authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """The resources of the Ansible provider, with the options of cloud.terraform's plugin."""
 
 from __future__ import annotations
-
-from typing import Any
-
-from ..plugin_utils.inventory import StateInventory
 
 DOCUMENTATION = """
 name: terraform_provider
 short_description: Take hosts and groups from the ansible_host and ansible_group resources of projects
 version_added: 1.1.0
-author: The tfgate authors
+author: The tfgate authors (@tfgate)
 description:
   - It runs the files of C(cloud.terraform.terraform_provider), and needs no provider installed.
   - Resources that name one host are merged, unless their variables differ. Sensitive variables stay out.
@@ -29,6 +28,10 @@ EXAMPLES = """
 plugin: tfgate.terraform.terraform_provider
 project_path: [network, compute]
 """
+
+from typing import Any
+
+from ..plugin_utils.inventory import StateInventory
 
 
 class InventoryModule(StateInventory):

@@ -1,14 +1,15 @@
+# Copyright: The tfgate authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """The machines in one state, with the options of cloud.terraform's plugin."""
 
 from __future__ import annotations
-
-from ..plugin_utils.inventory import StateInventory
 
 DOCUMENTATION = """
 name: terraform_state
 short_description: Take hosts from the machines in a state
 version_added: 1.1.0
-author: The tfgate authors
+author: The tfgate authors (@tfgate)
 description:
   - It runs the files of C(cloud.terraform.terraform_state). A host's variables are its attributes that are no secret.
   - Machines that would share a name each get their key, or their whole address, added to it.
@@ -43,6 +44,8 @@ backend_config: {bucket: acme-state, key: web.tfstate, region: eu-west-1}
 hostnames: ["tag:Name"]
 compose: {ansible_host: public_ip}
 """
+
+from ..plugin_utils.inventory import StateInventory
 
 
 class InventoryModule(StateInventory):

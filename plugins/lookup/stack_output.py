@@ -1,21 +1,15 @@
+# Copyright: The tfgate authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """Reads the outputs of a deployment's stacks, on the controller."""
 
 from __future__ import annotations
-
-import os
-from typing import Any
-
-from ansible.errors import AnsibleLookupError
-from ansible.plugins.lookup import LookupBase
-
-from ..plugin_utils.deployment_query import ask_about
-from ..plugin_utils.rendering import Renderer
 
 DOCUMENTATION = """
 name: stack_output
 short_description: Read outputs in the states of a deployment's stacks
 version_added: 1.1.0
-author: The tfgate authors
+author: The tfgate authors (@tfgate)
 description:
   - A missing output is an error. In check mode, one that is declared and not yet applied is a stub, with a warning.
   - A sensitive output is returned as it is, so use C(no_log) on the task.
@@ -43,6 +37,15 @@ _raw:
   description: The value of each output.
   type: list
 """
+
+import os
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils.deployment_query import ask_about
+from ..plugin_utils.rendering import Renderer
 
 OPTIONS = ("src", "environments", "base_path", "state_dir", "worker_options", "binary_path", "max_parallel")
 

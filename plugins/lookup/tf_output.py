@@ -1,19 +1,15 @@
+# Copyright: The tfgate authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """Runs the module terraform_output on the controller."""
 
 from __future__ import annotations
-
-from typing import Any
-
-from ansible.plugins.lookup import LookupBase
-
-from ..plugin_utils.binary import ask
-from ..plugin_utils.binary_action import plain
 
 DOCUMENTATION = """
 name: tf_output
 short_description: Read outputs in a Terraform or OpenTofu state
 version_added: 1.0.0
-author: The tfgate authors
+author: The tfgate authors (@tfgate)
 description:
   - Reads outputs on the controller, as M(tfgate.terraform.terraform_output) does, and takes that module's options.
 options:
@@ -36,6 +32,13 @@ _raw:
   description: The value of each output named, or one dictionary of C({value, type, sensitive}) by name.
   type: list
 """
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils.binary import ask
+from ..plugin_utils.binary_action import plain
 
 
 class LookupModule(LookupBase):

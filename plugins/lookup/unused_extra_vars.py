@@ -1,22 +1,15 @@
+# Copyright: The tfgate authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """Finds the tf_ variables on the command line that a playbook would ignore."""
 
 from __future__ import annotations
-
-import re
-import subprocess
-from pathlib import Path
-from typing import Any
-
-from ansible.plugins.lookup import LookupBase
-from ansible.utils.vars import load_extra_vars
-
-from ..plugin_utils.binary import binary_for, local_platform
 
 DOCUMENTATION = """
 name: unused_extra_vars
 short_description: Find the tf_ variables on the command line that a playbook would ignore
 version_added: 1.0.0
-author: The tfgate authors
+author: The tfgate authors (@tfgate)
 description:
   - The collection's playbooks refuse to run with these, since a misspelt C(tf_environments) would select everything.
 options:
@@ -36,6 +29,16 @@ _raw:
   description: A sentence for each extra variable that starts with C(tf_) and is not taken.
   type: list
 """
+
+import re
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+from ansible.utils.vars import load_extra_vars
+
+from ..plugin_utils.binary import binary_for, local_platform
 
 
 class LookupModule(LookupBase):

@@ -64,7 +64,7 @@ def from_source(platform: str) -> Path:
 
 
 def source_digest() -> str:
-    sources = [ROOT / "go.mod", ROOT / "go.sum", *ROOT.glob("plugins/*.go"), *ROOT.glob("plugins/modules/*.yml")]
+    sources = [ROOT / "go.mod", ROOT / "go.sum", *ROOT.glob("plugins/*.go"), *ROOT.glob("plugins/modules/*.py")]
     sources += [ROOT / "plugins/plugin_utils/rendering.py", ROOT / "plugins/plugin_utils/quoting.py"]
     for folder, children, names in os.walk(ROOT / "module"):
         children[:] = [child for child in children if child != "testdata"]

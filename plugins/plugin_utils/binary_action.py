@@ -15,11 +15,14 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import module_loader
 
 from . import pipeline
 from .binary import binary_for, local_platform, platform_of
 from .progress import Follower
 
+# All our modules run as one shell script, for which Galaxy's rules have no place in plugins/modules.
+LAUNCHER_DIR = Path(__file__).with_name("launcher")
 LOCAL_POLL_SECONDS = 0.2
 REMOTE_POLL_SECONDS = 2.0
 
@@ -62,16 +65,18 @@ class BinaryAction(ActionBase):
         arguments["_tfgate_task"], arguments["_tfgate_host"] = plain(
             [self._task.name or "", task_vars.get("inventory_hostname", "")]
         )
+        arguments["_tfgate_module"] = self.MODULE
         if approval := pipeline.approval():
             arguments["_tfgate_approval"] = approval
         in_background = bool(self._task.async_val)
+        module_loader.add_directory(str(LAUNCHER_DIR))
         try:
             self._make_tmp_path()
             self._executable = self._provide_binary()
             with contextlib.nullcontext() if in_background else self._follow(arguments, task_vars):
                 result.update(
                     self._execute_module(
-                        module_name=f"tfgate.terraform.{self.MODULE}",
+                        module_name="ansible.legacy.tfgate_launcher",
                         module_args=arguments,
                         task_vars=task_vars,
                         wrap_async=in_background,

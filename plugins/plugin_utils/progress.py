@@ -43,7 +43,7 @@ class Follower(threading.Thread):
 
     def _show_new_lines(self) -> None:
         try:
-            whole_lines, newline, _ = self._read_from(self._offset).rpartition(b"\n")
+            whole_lines, newline = self._read_from(self._offset).rpartition(b"\n")[:2]
         except (OSError, AnsibleError):  # nothing is written yet, or the task's own connection will report it
             return
         if newline:

@@ -25,7 +25,7 @@ def render_yaml(name: str, template: str, render: Callable[[str], str]) -> str:
         return render(template)  # Ansible words the error
     mark, quotes = str(uuid.uuid4().int), iter(quotes_around_expressions(tokens))
     marked, quote = [], ""
-    for _, kind, text in tokens:
+    for _line, kind, text in tokens:
         if kind == "variable_begin" and (quote := next(quotes)):
             text = mark + quote + text
         marked.append(text + mark if kind == "variable_end" and quote else text)
@@ -35,7 +35,7 @@ def render_yaml(name: str, template: str, render: Callable[[str], str]) -> str:
 def quotes_around_expressions(tokens: list[Token]) -> list[str]:
     """Asks YAML's scanner about an outline of the template, in which each expression is one letter."""
     outline, places = "", []
-    for _, kind, text in tokens:
+    for _line, kind, text in tokens:
         if kind == "data":
             outline += text.replace("\t", " ")
         elif kind == "variable_begin":

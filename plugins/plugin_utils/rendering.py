@@ -87,7 +87,7 @@ class Renderer:
         # What a module returns is marked unsafe, and this text is the user's own template.
         text = str.__str__(text).encode().decode()
         try:
-            if trust:
+            if trust is not None:
                 return str(templar.template(trust(text), escape_backslashes=False) or "")
             return str(templar.do_template(text, escape_backslashes=False, convert_data=False) or "")
         except AnsibleError as error:

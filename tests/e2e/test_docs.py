@@ -45,6 +45,17 @@ def test_the_commands_of_a_page(box, page):
     follow(box, page.read_text(), box.clone() if page.name == "README.md" else box.project)
 
 
+def test_the_demo_is_the_example_of_the_readme(box):
+    assert (REPO / "demo.yml").read_text().removeprefix("---\n") in (REPO / "README.md").read_text()
+    clone = box.clone()
+    for _ in range(2):
+        shown = box.run("make", "demo", cwd=clone).stdout
+        assert (
+            shown.index("is not the approved plan") < shown.index("Applied: 2 to add") < shown.index("Configuring 192")
+        )
+    assert box.run("git", "status", "--short", cwd=clone).stdout == ""
+
+
 def test_the_inventory_page_configures_over_ssh(box, ssh):
     variables = ssh.host_variables() | {"ansible_python_interpreter": sys.executable}
     address = variables.pop("ansible_host")
@@ -86,6 +97,6 @@ def test_the_examples_of_ansible_doc(box, names, changed):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = (page.parent / (path or page.name)).read_text()
+        target = (page.parent / (path or page.name)).read_text(errors="replace")
         headings = [re.sub(r"[^\w -]", "", line).lower() for line in re.findall(r"^##+ (.*)", target, re.MULTILINE)]
         assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings], f"{path}#{anchor}"

@@ -32,7 +32,7 @@ def test_a_realm(box, ansible):
         output "all" {
           value = "{{ environment }} {{ region }} {{ zones | length }} {{ tags | length }} {{ cluster.version }} {{ spot.max }}"
         }
-        """)  # fmt: skip
+        """)  # fmt: skip # noqa: E501
 
     def play(*flags, **variables):
         return box.play("stacks", *flags, ansible=ansible, deployment="realm.yaml", tf_environments="lab", **variables)

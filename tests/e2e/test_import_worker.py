@@ -1,7 +1,6 @@
 """terraform-worker's files. What a file translates to is in module/internal/deployment."""
 
 import base64
-import json
 
 import pytest
 from support.projects import ONE, UPSTREAM
@@ -88,7 +87,7 @@ def test_the_jinja_of_the_file_and_of_a_definition(box, ansible):
           global_vars:
             terraform_vars:
               name: {{ deployment }}-{{ env.SIZE }}-{{ var.team }}{% if true %}-x{% endif %}
-              place: //aws-region//
+              place: {{ aws_region }}
             template_vars: {zones: {b: 1, a: 2}}
           definitions: {db: {path: /db}}
         """)  # fmt: skip
@@ -174,6 +173,15 @@ def test_the_lock_table_and_a_prefix_that_older_versions_left_as_it_is(box, aws)
     state = aws.objects(bucket)[old["key"]]
     aws.s3.put_object(Bucket=bucket, Key=f"tf/{bucket}/a/terraform.tfstate", Body=state)
     assert "keep the right one" in box.stacks(ok=False)["msg"]
+
+
+def test_a_definitions_own_version_still_counts(box):
+    main = 'terraform {\n required_providers {\n null = { source = "hashicorp/null", version = "%s" }\n}\n}'
+    worker(box, {"a": {"path": "a"}}, providers={"null": {"requirements": {"version": ">= 3.0.0"}}})
+    box.write("a/main.tf", main % "~> 3.2.1")
+    assert "~> 3.2.1" in box.stacks(check=True, ok=False)["msg"]
+    box.write("a/main.tf", main % "~> 3.3.0")
+    box.stacks(check=True)
 
 
 def test_every_provider_works_as_the_role_and_takes_expressions(box, aws):

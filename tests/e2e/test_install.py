@@ -1,5 +1,6 @@
 """Installed outside the checkout in each of three ways, the module, roles and playbooks do the main job."""
 
+import json
 import os
 import re
 import shutil
@@ -7,9 +8,10 @@ import tarfile
 from pathlib import Path
 
 import pytest
+import yaml
 from support.projects import ONE
 from support.sandbox import MODULE
-from support.tools import REPO
+from support.tools import REPO, tfgate_binary
 
 # Both systems and both architectures. The other two pairs would add minutes of compiling.
 PLATFORMS = ["darwin-arm64", "linux-amd64"]
@@ -66,3 +68,18 @@ def test_the_installed_collection_does_the_main_job(box, source_of):
     assert box.playbook([{MODULE: {"project_path": "project"}}]).changed == 0
     assert play("destroy", *project) == 1 and box.resources() == []
     assert (play("stacks", *shop), play("gitops", *shop)) == (1, 0)
+
+    hosts = {"plugin": "tfgate.terraform.stacks", "src": "shop/deployment.yml", "stacks": ["registry"]}
+    hosts["hosts"] = {"images": "registry.outputs.address"}
+    assert box.inventory(hosts)["images"]["hosts"] == ["registry.example.com"]
+    play("command", "-e", "tf_bin_dir=bin")
+    assert "unchanged" in box.run("bin/tfgate", "plan", "shop/deployment.yml", "-s", "registry").stdout
+
+
+def test_galaxy_finds_a_page_for_each_role_and_module(box):
+    assert all((role / "README.md").exists() for role in (REPO / "roles").iterdir())
+    listed = json.loads(box.run("ansible-doc", "--json", "--list", "tfgate.terraform").stdout)
+    assert sorted(listed) == sorted(f"tfgate.terraform.{path.stem}" for path in REPO.glob("plugins/action/*.py"))
+    version = yaml.safe_load((REPO / "galaxy.yml").read_text())["version"]
+    assert version in box.run(tfgate_binary(), "--version").stdout.split()
+    assert f"## {version}\n" in (REPO / "CHANGELOG.md").read_text()

@@ -155,7 +155,8 @@ def test_after_an_abort_the_build_ends_only_once_the_state_is_saved(box):
     job = adopter(box, "", SERVER + slow)
     # Terraform has not ended before its wrapper has.
     box.script("bin/terraform", f"""
-        {box.binary} "$@" & trap 'kill -INT $!; wait $!; sleep 3; touch {box.root}/ended; exit 1' INT; wait $!""")  # fmt: skip
+        {box.binary} "$@" & trap 'kill -INT $!; wait $!; sleep 3; touch {box.root}/ended; exit 1' INT; wait $!
+        """)  # fmt: skip
     job.env["PATH"] = f"{box.root}/bin:{box.env['PATH']}"
     build = job.build("ABORTED", ACTION="apply", abort_at=str(signal))
     assert (box.root / "ended").stat().st_mtime <= (build.folder / "record.json").stat().st_mtime

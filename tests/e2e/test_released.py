@@ -71,6 +71,13 @@ def test_an_approval_of_a_project_is_finished_and_its_result_keeps_its_fields(ol
     assert {key: now[key] for key in released} == released | {"summary": now["summary"]}
 
 
+def test_a_saved_plan_applies(old):
+    old.env["TF_HTTP_ADDRESS"] = old.env["TF_HTTP_ADDRESS"].replace("/app", "/one")
+    assert old.module(plan_file="saved.tfplan")["changed"]
+    assert resource_names(old.states["/one"]) == ["one"]
+    assert not old.module()["changed"]
+
+
 def test_the_marker_still_notices_another_backend(old):
     assert "init_reconfigure" in old.refusal(backend_config={"address": old.env["TF_HTTP_ADDRESS"]})
 

@@ -61,6 +61,7 @@ def freeze(binary, archive, folder):
             (box.root / name).mkdir()
             box.env["TF_HTTP_ADDRESS"] = f"{url}/{'app' if 'src' in options else 'one'}"
             call(module, check=True, _tfgate_approval={"dir": box.root / name}, **options)
+        call("terraform", project_path=box.project, state="planned", plan_file="saved.tfplan")
     (box.root / "app.state").write_bytes(states.states["/app"])
 
     def portable(entry):

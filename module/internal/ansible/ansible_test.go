@@ -8,7 +8,7 @@ import (
 )
 
 const documentation = `
-DOCUMENTATION:
+DOCUMENTATION = r"""
   options:
     path: {type: path}
     flag: {type: bool, default: true}
@@ -16,6 +16,7 @@ DOCUMENTATION:
     files: {type: list, elements: str, aliases: [file]}
     variables: {type: dict}
     rules: {type: list, elements: dict, suboptions: {name: {type: str, required: true}}}
+"""
 `
 
 func checked(arguments string) (*Call, error) {

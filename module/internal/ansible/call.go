@@ -29,6 +29,8 @@ type envelope struct {
 	NoLog     bool   `json:"_ansible_no_log"`
 	TempDir   string `json:"_ansible_tmpdir"`
 	KeepFiles bool   `json:"_ansible_keep_remote_files"`
+	// Launched names the module where Ansible ran the launcher that all share.
+	Launched string `json:"_tfgate_module"`
 	// ProgressFile is the file that the action plugin follows.
 	ProgressFile string `json:"_tfgate_progress_file"`
 	// Rendered is the deployment file after Jinja.
@@ -76,7 +78,7 @@ func Parse(data []byte) (*Call, error) {
 			delete(call.options, key)
 		}
 	}
-	call.Module = cmp.Or(call.Module[strings.LastIndex(call.Module, ".")+1:], "terraform")
+	call.Module = cmp.Or(call.Launched, call.Module[strings.LastIndex(call.Module, ".")+1:], "terraform")
 	return call, nil
 }
 

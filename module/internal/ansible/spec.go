@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,11 +35,11 @@ type Option struct {
 
 // ParseSpec reads the options from a module's documentation file.
 func ParseSpec(documentation []byte) (Spec, error) {
-	var page struct {
-		Documentation struct{ Options Spec } `yaml:"DOCUMENTATION"`
-	}
-	err := yaml.Unmarshal(documentation, &page)
-	return page.Documentation.Options, err
+	_, text, _ := bytes.Cut(documentation, []byte(`DOCUMENTATION = r"""`))
+	text, _, _ = bytes.Cut(text, []byte(`"""`))
+	var page struct{ Options Spec }
+	err := yaml.Unmarshal(text, &page)
+	return page.Options, err
 }
 
 // Check does what AnsibleModule does for a Python module: aliases, defaults, coercion and choices.

@@ -42,7 +42,9 @@ func printCompletions(_ context.Context, words []string) error {
 	before, begun := words[:len(words)-1], words[len(words)-1]
 	for _, candidate := range candidates(before, begun) {
 		if strings.HasPrefix(candidate, begun) {
-			fmt.Println(candidate)
+			if _, err := fmt.Println(candidate); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -36,6 +36,8 @@ var imported = map[string]string{
 	worker("global_vars: {terraform_vars: {a: x, b: x, c: x}}\n  definitions: {d: {path: p, use_global_terraform_vars: [a, b], ignored_global_terraform_vars: [a]}}"): `"variables":{"b":"x"}`,
 	worker("definitions: {d: {path: p, terraform_vars: {a: //gcp-region//}}}"):                                                                                        `"variables":{"a":"us-east-1a"}`,
 	worker("definitions: {d: {path: p, terraform_vars: {a: //typo//}}}"):                                                                                              "needs the option typo",
+	worker("global_vars: {terraform_vars: {a: //gcp-region//}}\n  definitions: {d: {path: p}}"):                                                                       "write {{ gcp_region }}",
+	worker("global_vars: {terraform_vars: {a: //files//share}}\n  definitions: {d: {path: p}}"):                                                                       `{"a":"//files//share"}`,
 	worker("definitions: {d: {path: 'git@example.com:infra.git'}}"):                                                                                                   `"ref":"master"`,
 	worker("definitions: {d: {path: p, remote_vars: {a: other.outputs.x}}}"):                                                                                          `"locals":{"a":"${data.terraform_remote_state.other.outputs.x}"}`,
 	worker("definitions: {d: {path: p, remote_vars: {a: other.x}}}"):                                                                                                  "DEFINITION.outputs.NAME",
@@ -77,6 +79,13 @@ func TestImportedFilesAsPeopleSaveThem(t *testing.T) {
 		if got, want := loaded("f.yml", saved), loaded("f.yml", text); got != want {
 			t.Errorf("%q\ngot  %s\nwant %s", saved, got, want)
 		}
+	}
+}
+
+func TestAWorkersHCLKeepsItsFloats(t *testing.T) {
+	text := `terraform = { worker_options = { backend = "local" }, definitions = { d = { path = "p", terraform_vars = { a = 1.0, b = [-2.00, 3, 1.10] } } } }`
+	if got, want := loaded("f.hcl", text), `{"a":"1.0","b":["-2.0","3","1.1"]}`; !strings.Contains(got, want) {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

@@ -1,7 +1,9 @@
 package document
 
 import (
+	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -10,6 +12,11 @@ import (
 	"github.com/tfgate/tfgate/module/internal/hcldepth"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 )
+
+type hclReader struct {
+	Reader
+	content []byte
+}
 
 // parseHCL reads blocks and objects alike as maps, in the order of the file.
 func parseHCL(file string, content []byte) (*Node, error) {
@@ -22,12 +29,12 @@ func parseHCL(file string, content []byte) (*Node, error) {
 		top.Line = diagnostics[0].Subject.Start.Line
 		return nil, top.Errorf("%s", diagnostics[0].Summary)
 	}
-	var r Reader
+	r := hclReader{content: content}
 	r.fillFromBody(top, parsed.Body.(*hclsyntax.Body))
 	return top, r.Err
 }
 
-func (r *Reader) fillFromBody(node *Node, body *hclsyntax.Body) {
+func (r *hclReader) fillFromBody(node *Node, body *hclsyntax.Body) {
 	var parts []hclsyntax.Node
 	for attribute := range maps.Values(body.Attributes) {
 		parts = append(parts, attribute)
@@ -54,20 +61,36 @@ func (r *Reader) fillFromBody(node *Node, body *hclsyntax.Body) {
 	}
 }
 
-func (r *Reader) addExpression(parent *Node, name string, expression hclsyntax.Expression) {
-	node := &Node{File: parent.File, Line: expression.Range().Start.Line, Name: name}
-	if object, isObject := expression.(*hclsyntax.ObjectConsExpr); isObject {
-		node = node.Map()
-		for _, item := range object.Items {
-			r.addExpression(node, r.String(r.constant(node, item.KeyExpr)), item.ValueExpr)
-		}
-	} else {
-		node = r.constant(node, expression)
-	}
-	r.add(parent, node)
+func (r *hclReader) addExpression(parent *Node, name string, expression hclsyntax.Expression) {
+	r.add(parent, r.nodeOf(parent, name, expression))
 }
 
-func (r *Reader) constant(at *Node, expression hclsyntax.Expression) *Node {
+// HCL forgets that such a number is no integer, and the Python that reads these files does not.
+var wholeFloat = regexp.MustCompile(`^(-?\d+\.0)0*$`)
+
+func (r *hclReader) nodeOf(parent *Node, name string, expression hclsyntax.Expression) *Node {
+	node := &Node{File: parent.File, Line: expression.Range().Start.Line, Name: name}
+	switch expression := expression.(type) {
+	case *hclsyntax.ObjectConsExpr:
+		node = node.Map()
+		for _, item := range expression.Items {
+			r.addExpression(node, r.String(r.constant(node, item.KeyExpr)), item.ValueExpr)
+		}
+		return node
+	case *hclsyntax.TupleConsExpr:
+		items := []any{}
+		for _, item := range expression.Exprs {
+			items = append(items, r.nodeOf(node, name, item))
+		}
+		return node.From(name, items)
+	}
+	if number := wholeFloat.FindSubmatch(expression.Range().SliceBytes(r.content)); number != nil {
+		return node.From(name, json.Number(number[1]))
+	}
+	return r.constant(node, expression)
+}
+
+func (r *hclReader) constant(at *Node, expression hclsyntax.Expression) *Node {
 	value, diagnostics := expression.Value(nil)
 	if diagnostics.HasErrors() {
 		r.Fail(at, "%s must be a constant; put text in quotes", at.Name)
@@ -75,7 +98,7 @@ func (r *Reader) constant(at *Node, expression hclsyntax.Expression) *Node {
 	return at.From(at.Name, jsonvalue.Plain(value, nil))
 }
 
-func (r *Reader) add(parent, entry *Node) {
+func (r *hclReader) add(parent, entry *Node) {
 	if first := parent.Get(entry.Name); first != nil {
 		r.Fail(entry, "key %q is given twice; the first is on line %d", entry.Name, first.Line)
 	}

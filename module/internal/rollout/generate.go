@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
@@ -27,14 +28,19 @@ func (r *Rollout) generate(ctx context.Context, u *unit) error {
 func (u *unit) generateProviders() error {
 	requirements, configs, aliases := map[string]any{}, map[string]any{}, map[string][]any{}
 	for name, provider := range u.Providers {
-		ownSource, isRequired := u.module.RequiredProviders[name]
+		own, isRequired := u.module.RequiredProviders[name]
 		if provider.IfRequired && !isRequired && len(u.module.RequiredProviders) > 0 {
 			continue
 		}
-		requirement := map[string]string{"source": provider.Source, "version": provider.Version}
-		if provider.Version != "" {
-			// An override replaces the whole requirement.
-			requirement["source"] = cmp.Or(provider.Source, ownSource)
+		// The worker's file adds to what a definition requires.
+		if provider.IfRequired {
+			provider.Source = cmp.Or(own.Source, provider.Source)
+			provider.Version = strings.Trim(own.Version+", "+provider.Version, ", ")
+		}
+		requirement := map[string]string{}
+		// An override replaces the whole requirement.
+		if provider.Source+provider.Version != "" {
+			requirement["source"], requirement["version"] = cmp.Or(provider.Source, own.Source), cmp.Or(provider.Version, own.Version)
 		}
 		if maps.DeleteFunc(requirement, func(_, value string) bool { return value == "" }); len(requirement) > 0 {
 			requirements[name] = requirement

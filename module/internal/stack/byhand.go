@@ -71,10 +71,11 @@ type Locking struct {
 // LockProviders returns the project's lock file, brought up to date, or nil if it needs none. It reaches no backend.
 func LockProviders(ctx context.Context, config Config, observer Observer, how Locking) ([]byte, error) {
 	c, err := newConnection(ctx, config, observer)
-	defer c.Close()
 	if err != nil {
+		c.Close()
 		return nil, err
 	}
+	defer c.Close()
 	// From a cache, Terraform would record the checksum of this platform alone.
 	cli := c.cli.With("TF_DATA_DIR="+c.private.dir, "TF_PLUGIN_CACHE_DIR=", "TF_WORKSPACE=")
 	flags := []string{"-backend=false"}

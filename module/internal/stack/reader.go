@@ -161,10 +161,11 @@ func (b *bareBackend) initialise(ctx context.Context, config Config, place State
 // ReadProject reads the state that plain Terraform would find in a project, and changes nothing there. It says where that is.
 func (r *StateReader) ReadProject(ctx context.Context, config Config) (state terraform.State, place string, err error) {
 	c, err := newConnection(ctx, config, r.Observer)
-	defer c.Close()
 	if err != nil {
+		c.Close()
 		return state, "", err
 	}
+	defer c.Close()
 	isInitialised := pathExists(filepath.Join(c.config.DataDir, backendRecord))
 	if c.module.Backend != "" && !isInitialised {
 		return state, "", fmt.Errorf("%s has a backend, and is not initialised; run it once, or run init there", c.config.Dir)

@@ -60,7 +60,7 @@ func (r request) module() (module, error) {
 	if query, found := queries[r.Module]; found {
 		return query, nil
 	}
-	documentation, err := plugins.Documentation.ReadFile("modules/" + r.Module + ".yml")
+	documentation, err := plugins.Documentation.ReadFile("modules/" + r.Module + ".py")
 	if err != nil || modules[r.Module] == nil {
 		return nil, fmt.Errorf("tfgate has no module %q", r.Module)
 	}

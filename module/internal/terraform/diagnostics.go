@@ -13,10 +13,12 @@ import (
 var (
 	colorCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
 	frame     = regexp.MustCompile(`(?m)^│ ?|^╷$`)
-	// A diagnostic starts after an empty line, and runs to the next one, or to what Terraform prints after them all.
+	// A diagnostic starts after an empty line, and runs to the next one, or to where Terraform goes on. A backend's comes before the plan.
 	diagnosticStart = regexp.MustCompile(`(?:^|\n\n)(Error|Warning): (.*)`)
 	diagnosticEnd   = regexp.MustCompile(`\n(╵|─|-{20}|Saved the plan to|This plan was saved|Note: You didn't|Releasing state lock|` +
-		`(Terraform|OpenTofu) has been successfully|Apply complete!|Initializing )`)
+		`(Terraform|OpenTofu) has been successfully|Apply complete!|Initializing |Successfully configured the backend|Acquiring state lock|` +
+		`\S.*: (Refreshing state|Reading\.\.\.|Preparing import|Opening\.\.\.)|No changes\. |Changes to Outputs:|Note: Objects have changed|` +
+		`(Terraform|OpenTofu) (used the selected providers|will perform the following)|An execution plan has been)`)
 	placeLine   = regexp.MustCompile(`(?m)^  on (.*) line (\d+)`)
 	addressLine = regexp.MustCompile(`(?m)^  with (.*),$`)
 )

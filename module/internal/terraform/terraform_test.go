@@ -94,6 +94,18 @@ E`)
 	}
 }
 
+func TestABackendsWarningDoesNotTakeInThePlanAfterIt(t *testing.T) {
+	for _, next := range []string{
+		`module.m.terraform_data.a["x y"]: Refreshing state... [id=1]`, "data.aws_region.it: Reading...", "No changes. Your infrastructure matches",
+		"Terraform used the selected providers to generate", "OpenTofu will perform the following actions:", "Changes to Outputs:",
+	} {
+		found := readDiagnostics("\nWarning: Deprecated Parameter\n\nUse another.\n" + next + "\n\n  + input = 1\n")
+		if len(found) != 1 || found[0].Detail != "Use another." {
+			t.Errorf("before %q: %+v", next, found)
+		}
+	}
+}
+
 func TestAnEmergencyDumpIsKeptOutOfTheText(t *testing.T) {
 	for release, printed := range map[Release]string{
 		{Version: "1.5.7"}: `{"@message":"Emergency state dump","type":"log","state":{"serial":7}}`,

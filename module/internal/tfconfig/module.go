@@ -47,8 +47,8 @@ type Module struct {
 	BackendIsComputed bool
 	// HasEncryptionFallback says that OpenTofu is changing how the state is encrypted.
 	HasEncryption, HasEncryptionFallback bool
-	// RequiredProviders holds the source of each, which may be empty, by its local name.
-	RequiredProviders map[string]string
+	// RequiredProviders holds each by its local name.
+	RequiredProviders map[string]Requirement
 	// Moves holds the addresses of each moved block.
 	Moves []Move
 	// Resources holds the address of each resource, data source and action.
@@ -92,7 +92,7 @@ func Load(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
 			primary = append(primary, name)
 		}
 	}
-	module := &Module{Dir: dir, Ignored: ignored, isOpenTofu: isOpenTofu, Variables: map[string]Variable{}, RequiredProviders: map[string]string{}, locals: map[string]hcl.Expression{}, calls: map[string]hcl.Attributes{}}
+	module := &Module{Dir: dir, Ignored: ignored, isOpenTofu: isOpenTofu, Variables: map[string]Variable{}, RequiredProviders: map[string]Requirement{}, locals: map[string]hcl.Expression{}, calls: map[string]hcl.Attributes{}}
 	for _, name := range slices.Concat(primary, overrides) {
 		body, err := parseFile(filepath.Join(dir, name))
 		if err != nil {

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -251,23 +252,27 @@ func ShortProvider(source string) string {
 	return strings.Join(parts[len(parts)-2:], "/")
 }
 
+// Requirement is an entry of required_providers. Either part may be empty.
+type Requirement struct{ Source, Version string }
+
 func (m *Module) readRequirements(body hcl.Body) {
-	for name, requirement := range attributes(body) {
-		source, version := name, constant(requirement)
-		m.RequiredProviders[name] = ""
+	for name, attribute := range attributes(body) {
+		var requirement Requirement
+		requirement.Version, _ = constant(attribute).(string)
 		// configuration_aliases is no constant, so the pairs are read one by one.
-		pairs, _ := hcl.ExprMap(requirement.Expr)
+		pairs, _ := hcl.ExprMap(attribute.Expr)
 		for _, pair := range pairs {
-			key, value := constant(&hcl.Attribute{Expr: pair.Key}), constant(&hcl.Attribute{Expr: pair.Value})
-			if key == "source" {
-				source = fmt.Sprint(value)
-				m.RequiredProviders[name] = source
-			} else if key == "version" {
-				version = value
+			value, _ := constant(&hcl.Attribute{Expr: pair.Value}).(string)
+			switch constant(&hcl.Attribute{Expr: pair.Key}) {
+			case "source":
+				requirement.Source = value
+			case "version":
+				requirement.Version = value
 			}
 		}
-		if text, isText := version.(string); isText && IsExactVersion(text) {
-			m.exactProviders = append(m.exactProviders, ShortProvider(source))
+		m.RequiredProviders[name] = requirement
+		if IsExactVersion(requirement.Version) {
+			m.exactProviders = append(m.exactProviders, ShortProvider(cmp.Or(requirement.Source, name)))
 		}
 	}
 }

@@ -106,6 +106,12 @@ func (t *translator) substitute(n *document.Node) *document.Node {
 		return n
 	}
 	name := strings.ReplaceAll(match[1], "-", "_")
+	if t.isCurrent {
+		if _, isOption := optionVariables[name]; isOption {
+			t.Fail(n, "%s is an option's value up to the worker's 0.10, and plain text since; write {{ %s }}, or the value", match[0], name)
+		}
+		return n
+	}
 	if value := t.options.Get(name); value.IsSet() {
 		return n.From(n.Name, value.Plain())
 	}
