@@ -38,6 +38,7 @@ func prepared(t *testing.T, stacks string, request Request) (*Rollout, error) {
 	}
 	request.FindRules = func(string) ([]plan.Rule, error) { return nil, nil }
 	request.FindSubstitute = func(*deployment.Definition, *workdir.Folder, bool, func(string)) *Substitute { return nil }
+	request.FindHooks = func(*deployment.Definition, *workdir.Folder, func(string)) (map[string]Hook, error) { return nil, nil }
 	r, err := Prepare(t.Context(), d, request, stack.Observer{Secrets: &secret.Set{}, Warn: func(string) {}})
 	if err == nil {
 		t.Cleanup(r.Close)
