@@ -12,6 +12,7 @@
     - name: Refuse a variable that would be ignored
       ansible.builtin.import_tasks: tasks/check_names.yml
       vars:
+        tfgate_role: terraform_gitops
         tfgate_takes: [tf_state, tf_environments, tf_stacks, tf_state_dir, tf_only_changed, tf_max_skip_age]
         tfgate_template: "{{ tfgate_deployment }}"
   roles:

@@ -5,4 +5,5 @@
     fail_msg: "{{ tfgate_complaints | join(' ') }}"
     quiet: true
   vars:
-    tfgate_complaints: "{{ query('tfgate.terraform.unused_extra_vars', *tfgate_takes, template=tfgate_template | default('')) }}"
+    tfgate_complaints: "{{ query('tfgate.terraform.unused_extra_vars', *tfgate_takes,
+      template=tfgate_template | default(''), role=tfgate_role | default('')) }}"

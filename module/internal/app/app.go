@@ -4,6 +4,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/process"
@@ -116,6 +117,9 @@ func (a *App) Run(ctx context.Context, t Target, saving Saving) (Report, error) 
 	approved, err := bundle.Open(place, saving.Digest)
 	if err != nil {
 		return Report{}, err
+	}
+	if a.DryRun && saving.Digest == "" {
+		a.Warn(fmt.Sprintf("this reports on the earlier plan in %s, and shows no edit made since; to plan anew, use state: planned", saving.Path))
 	}
 	return a.Apply(ctx, t, approved)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/google/renameio/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/workdir"
@@ -33,17 +34,35 @@ func (w *Writer) Digest() string { return w.digest }
 
 // Begin removes the round that the folder holds, so that after a failure it holds none.
 func (w *Writer) Begin() error {
+	manifest := filepath.Join(w.place.Path, manifestFile)
+	if content, err := os.ReadFile(manifest); err == nil && !isManifest(content) {
+		return notOurs(manifest)
+	}
 	if earlier, err := Open(w.place, ""); err == nil {
 		return earlier.Spend()
 	}
-	// A folder that exists may hold the user's own files.
-	if _, err := os.Stat(w.place.Path); err == nil {
-		return nil
+	// A folder that exists may hold the user's own files, which git must still see.
+	ignored := "*\n"
+	if entries, _ := os.ReadDir(w.place.Path); len(entries) > 0 {
+		ignored = "/.gitignore\n/" + manifestFile + "\n*" + planSuffix + "\n*" + filesSuffix + "\n"
 	}
-	if err := workdir.KeepOutOfGit(w.place.Path, 0o700); err != nil {
+	if err := workdir.KeepOutOfGit(w.place.Path, 0o700, ignored); err != nil {
 		return fmt.Errorf("making the folder for the plans: %w", err)
 	}
 	return nil
+}
+
+func isManifest(content []byte) bool {
+	return gjson.GetBytes(content, "deployment").Type == gjson.String && gjson.GetBytes(content, "stacks").IsObject()
+}
+
+func notOurs(path string) error {
+	return fmt.Errorf("a round would replace %s, which tfgate did not write; give the plans a folder of their own", path)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // Edit changes an entry.
@@ -58,6 +77,10 @@ func (w *Writer) Edit(id string, edit func(*Entry)) {
 // AddPlan saves an entry's plan, which only its owner can read, and returns its file and digest.
 func (w *Writer) AddPlan(id string, content []byte, text string) (file, sum string, err error) {
 	file = w.place.file(id, planSuffix)
+	// One that a killed run has left stands beside its plan.
+	if textFile := w.place.file(id, textSuffix); exists(textFile) && !exists(file) {
+		return "", "", notOurs(textFile)
+	}
 	if sum, err = writePrivate(file, bytesOf(content)); err != nil {
 		return "", "", fmt.Errorf("saving the plan to %s: %w", file, err)
 	}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spf13/pflag"
@@ -17,6 +19,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
 // source is a deployment file, with the flags that say how to read it and which of its stacks count.
@@ -71,9 +74,35 @@ func (s *source) render(ctx context.Context) error {
 	if err != nil || !jinja.Needed(string(content)) {
 		return err
 	}
+	if err := s.checkExtraVars(string(content)); err != nil {
+		return err
+	}
 	text, err := s.ansible().File(ctx, s.File, deployment.JinjaContext(s.File, string(content), s.options()))
 	s.Rendered = &text
 	return err
+}
+
+var (
+	typedName        = regexp.MustCompile(`(?:^|\s)(\w+)=`)
+	firstNameInJinja = regexp.MustCompile(`\{\{[\s(]*(\w+)`)
+)
+
+// checkExtraVars refuses a misspelt name, which a default in the file would hide.
+func (s *source) checkExtraVars(content string) error {
+	var used []string
+	for _, match := range firstNameInJinja.FindAllStringSubmatch(content, -1) {
+		used = append(used, match[1])
+	}
+	typed := typedName.FindAllStringSubmatch(strings.Join(s.ExtraVars, " "), -1)
+	for _, match := range typed {
+		used = slices.DeleteFunc(used, func(name string) bool { return name == match[1] })
+	}
+	for _, match := range typed {
+		if meant := suggest.Near(match[1], used); meant != "" && !strings.Contains(content, match[1]) {
+			return usageError("%s does not use the variable %s; did you mean %s?", s.File, match[1], meant)
+		}
+	}
+	return nil
 }
 
 // withTemplates calls attempt again once Ansible has rendered the templates that it lacked.

@@ -41,7 +41,9 @@ type Definition struct {
 	// TemplateVariables is nil if the sources hold no templates.
 	TemplateVariables map[string]any `json:"template_variables,omitempty"`
 	SkipUnconfigured  bool           `json:"skip_unconfigured,omitempty"`
-	Scripts           bool           `json:"scripts,omitempty"`
+	// NamesWorkspace is false if the file leaves that to the default.
+	NamesWorkspace bool `json:"-"`
+	Scripts        bool `json:"scripts,omitempty"`
 	// VersionsFile is a file of the sources. When it changes, the stack's providers are dropped.
 	VersionsFile string `json:"versions_file,omitempty"`
 
@@ -147,6 +149,7 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 	if l.Bool(all.Get("workspace_per_environment")) && !all.Get("workspace").IsSet() {
 		s.Settings.Workspace = s.Environment
 	}
+	s.NamesWorkspace = s.Settings.Workspace != ""
 	s.Settings.Workspace = cmp.Or(s.Settings.Workspace, "default")
 	if region := l.String(all.Get("region")); region != "" {
 		s.Env = []string{"AWS_REGION=" + region, "AWS_DEFAULT_REGION=" + region}

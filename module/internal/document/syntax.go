@@ -21,7 +21,14 @@ var likelyCauses = []struct {
 	{regexp.MustCompile(`(?m)^ *\t+[\w-]`), "is indented with a tab; use spaces"},
 }
 
+var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+
 func explainSyntax(file string, content []byte, err error) error {
+	// The name may be a password.
+	if name := unknownAnchor.FindStringSubmatch(err.Error()); name != nil {
+		before, _, _ := bytes.Cut(content, []byte("*"+name[1]))
+		return fmt.Errorf("%s:%d: an alias names no anchor; put a value that starts with * in quotes", file, bytes.Count(before, []byte("\n"))+1)
+	}
 	message := file + ":" + strings.TrimPrefix(yamlError.ReplaceAllString(err.Error(), "$1: "), ":")
 	for _, cause := range likelyCauses {
 		if found := cause.sign.FindIndex(content); found != nil {

@@ -148,6 +148,9 @@ func (c *converter) fill(node *Node, source *yaml.Node, depth int) {
 			inherited = append(inherited, entry.items...)
 		case key.Tag == "!!merge":
 			inherited = append(inherited, entry)
+		case source.Style == yaml.FlowStyle && key.Style == 0 && strings.Contains(name, ":") && !entry.IsSet():
+			before, _, _ := strings.Cut(name, ":")
+			c.Fail(entry, "the colon after %s needs a space after it", before)
 		case node.Get(name) != nil:
 			c.Fail(entry, "key %q is given twice; the first is on line %d", name, node.Get(name).Line)
 		default:
@@ -165,7 +168,7 @@ func (c *converter) fill(node *Node, source *yaml.Node, depth int) {
 
 // scalar keeps a number's digits. What JSON would not call a number, such as an account id with a leading zero, stays text.
 func (c *converter) scalar(node *Node, source *yaml.Node) any {
-	switch tag := source.ShortTag(); tag {
+	switch source.ShortTag() {
 	case "!!null":
 		return nil
 	case "!!bool":
@@ -175,8 +178,11 @@ func (c *converter) scalar(node *Node, source *yaml.Node) any {
 			return json.Number(source.Value)
 		}
 	case "!!str", "!!timestamp", "!!merge", "!unsafe":
+	case "!vault":
+		c.Fail(node, `tag !vault is not supported; for a secret, use "{{ a_vault_variable }}"`)
 	default:
-		c.Fail(node, `tag %s is not supported; for a secret, use "{{ a_vault_variable }}"`, tag)
+		// It may be a password.
+		c.Fail(node, "%s has a tag, which is not supported; put a value that starts with ! in quotes", node.Name)
 	}
 	return source.Value
 }

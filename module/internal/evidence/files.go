@@ -113,8 +113,8 @@ func (f *Files) AddGlob(ctx context.Context, pattern string) error {
 }
 
 func (f *Files) matches(dir, glob string) ([]string, error) {
-	names, err := tfconfig.FileSet(dir, glob)
-	return slices.DeleteFunc(names, func(name string) bool { return f.Sources.IsOurs(filepath.Join(dir, name)) }), err
+	// A work folder has links to every level of the machine.
+	return tfconfig.FileSet(dir, glob, f.Sources.IsOurs)
 }
 
 // add follows links.

@@ -96,7 +96,10 @@ func (b *InBackend) Update(ctx context.Context, change func([]byte) ([]byte, err
 				return err
 			}
 			refusal := c.PushState(ctx, b.state.Next(lineage, map[string]string{outputName: string(content)}))
-			if !terraform.Is(refusal, terraform.StaleState) && !terraform.Is(refusal, terraform.Locked) || attempt == attempts {
+			if terraform.Is(refusal, terraform.Locked) {
+				return fmt.Errorf("%w\nFor the ledger, run force-unlock in %s", refusal, b.Config.Dir)
+			}
+			if !terraform.Is(refusal, terraform.StaleState) || attempt == attempts {
 				return refusal
 			}
 			time.Sleep(rand.N(time.Duration(attempt) * 100 * time.Millisecond))

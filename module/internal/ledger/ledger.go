@@ -25,6 +25,8 @@ type Entry struct {
 	Address string  `json:"address"`
 	Backend Backend `json:"backend"`
 	Source  string  `json:"source"`
+	// MovedFrom is the address that the state was last moved from. An old copy may still be there.
+	MovedFrom string `json:"moved_from,omitempty"`
 	// Needs holds the ids of the stacks that it depends on.
 	Needs []string `json:"needs,omitempty"`
 	// FormerIDs holds those that it had, which an orphan may still need.
@@ -115,19 +117,29 @@ type Ledger struct {
 func Read(ctx context.Context, stores []Store, warn func(string)) *Ledger {
 	l := &Ledger{warn: warn, entries: map[string]Entry{}, copies: map[Store]map[string]Entry{}}
 	for _, store := range stores {
-		content, err := store.Read(ctx)
-		var entries map[string]Entry
-		if err == nil {
-			entries, err = decode(content)
-		}
-		if err != nil {
-			warn(fmt.Sprintf("the ledger in %s cannot be read, so a changed address or a removed stack may go unnoticed: %v", store.Name(), err))
-			continue
-		}
-		l.copies[store] = entries
-		merge(l.entries, entries)
+		l.Include(ctx, store)
 	}
 	return l
+}
+
+// Include merges one more copy, unless it has that one.
+func (l *Ledger) Include(ctx context.Context, store Store) {
+	for known := range l.copies {
+		if known.Name() == store.Name() {
+			return
+		}
+	}
+	content, err := store.Read(ctx)
+	var entries map[string]Entry
+	if err == nil {
+		entries, err = decode(content)
+	}
+	if err != nil {
+		l.warn(fmt.Sprintf("the ledger in %s cannot be read, so a changed address or a removed stack may go unnoticed: %v", store.Name(), err))
+		return
+	}
+	l.copies[store] = entries
+	merge(l.entries, entries)
 }
 
 func merge(into, entries map[string]Entry) (changed bool) {

@@ -88,6 +88,16 @@ type Plan struct {
 	ChecksData bool
 }
 
+// Count is how many changes have this operation.
+func (p *Plan) Count(operation string) (count int) {
+	for _, change := range p.Changes {
+		if change.does(operation) {
+			count++
+		}
+	}
+	return count
+}
+
 // Growth is how many more managed resources there are after the plan than before.
 func (p *Plan) Growth() (growth int) {
 	for _, change := range p.Changes {

@@ -46,12 +46,20 @@ func (r *Rollout) Exec(ctx context.Context, args []string) (code int, err error)
 					u.Progress("Written: " + path)
 				}
 			}
+			// An import may have given the stack its first resources, which the guards must know of.
+			if err == nil && r.history.entries[u.ID].Resources == 0 {
+				state, unread := u.readState(ctx, s.Connection)
+				u.seen = unread == nil && state.Resources > 0
+			}
 			return err
 		})
 	})
 	for _, u := range r.units {
 		if u.selected && u.result.Status() == Skipped {
 			return 0, fmt.Errorf("%s %s", u.ID, u.result.Note)
+		}
+		if u.seen {
+			r.record(ctx, nil)
 		}
 	}
 	return code, err

@@ -50,6 +50,9 @@ func (r *Rollout) surveyForDestroy(ctx context.Context) error {
 	return r.schedule(ctx, unordered, func(u *unit) error {
 		if doomed := survivors[u.ID]; doomed != "" {
 			refusal := fmt.Errorf("it depends on %s; destroy it too, or first", doomed)
+			if u.Keep {
+				refusal = fmt.Errorf("it is kept, and depends on %s; keep that too, or leave it out", doomed)
+			}
 			if err := r.requireEmpty(ctx, u, refusal); err != nil {
 				return err
 			}

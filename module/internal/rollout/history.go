@@ -59,8 +59,7 @@ func (r *Rollout) readHistory(ctx context.Context, involved []*unit) error {
 // ledgerPlace is where the ledger is in the stack's backend, or nil if keys are not derived there.
 func (r *Rollout) ledgerPlace(ctx context.Context, u *unit) *place {
 	d := r.deployment
-	// No stack's name has a dot, so none has this place.
-	beside := u.Backend.For("tfgate.ledger." + d.Name)
+	beside := u.Backend.For(ledgerID(d.Name))
 	if d.Ledger.Off || u.backend == nil {
 		return nil
 	}
@@ -84,6 +83,25 @@ func (r *Rollout) ledgerPlace(ctx context.Context, u *unit) *place {
 	}
 	return newPlace(kind, terraform.DefaultWorkspace, settings, u.config.Env)
 }
+
+// ledgerLeftBehind is the copy beside a state that has moved, by which an older checkout still goes. It may be nil.
+func (r *Rollout) ledgerLeftBehind(u *unit) *place {
+	old := u.leftover
+	if old == nil || old.kind == local || old.id == "" || r.deployment.Ledger.Off || r.deployment.Ledger.Type != "" {
+		return nil
+	}
+	settings, key := maps.Clone(old.all), stack.KeySetting(old.kind)
+	address, _ := settings[key].(string)
+	at := strings.LastIndex("/"+address+"/", "/"+old.id+"/")
+	if at < 0 {
+		return nil
+	}
+	settings[key] = address[:at] + ledgerID(r.deployment.Name) + address[at+len(old.id):]
+	return newPlace(old.kind, terraform.DefaultWorkspace, settings, u.config.Env)
+}
+
+// No stack's name has a dot, so none has this id.
+func ledgerID(deployment string) string { return "tfgate.ledger." + deployment }
 
 func (r *Rollout) newStore(u *unit, p *place) ledger.Store {
 	if p.kind == local {
@@ -170,6 +188,7 @@ func (r *Rollout) formerOrigin(u *unit) (*origin, error) {
 	}
 	if entry.Resources > 0 {
 		if entry.Address == r.portable(u.backend.address.Name) {
+			r.warnOfStateOnDisk(u)
 			return nil, nil
 		}
 		return at(u.ID, r.placeOf(entry, u)), nil
@@ -202,7 +221,7 @@ func (r *Rollout) checkEmptyState(u *unit) error {
 	if !u.result.Plan.OnEmptyState() || u.origin != nil && u.origin.pending == "" {
 		return nil
 	}
-	return r.explainEmptyState(u, u.result.Plan.Stored)
+	return cmp.Or(r.explainEmptyState(u, u.result.Plan.Stored), r.checkNoWorkspaceByHand(u))
 }
 
 func (r *Rollout) explainEmptyState(u *unit, state terraform.State) error {
@@ -232,6 +251,11 @@ func (r *Rollout) record(ctx context.Context, settle func(*unit) *ledger.Settled
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordPatience)
 	defer cancel()
 	book := r.history.ledger
+	for _, u := range r.units {
+		if p := r.ledgerLeftBehind(u); p != nil {
+			book.Include(ctx, r.newStore(u, p))
+		}
+	}
 	for _, u := range r.units {
 		if !u.selected {
 			continue
@@ -272,6 +296,11 @@ func (r *Rollout) recordState(u *unit, last ledger.Entry, isKnown bool) (ledger.
 	entry := ledger.Entry{
 		Address: r.portable(u.result.Address), Source: r.sourceOf(u), Needs: u.Needs, FormerIDs: slices.Clone(last.FormerIDs), Resources: u.result.Resources,
 		Backend: ledger.Backend{Type: u.backend.kind, Workspace: u.backend.workspace}, Evidence: r.recordToKeep(u, last.Evidence),
+	}
+	if u.leftover != nil && u.leftover.kind != local {
+		entry.MovedFrom = u.leftover.address.Name
+	} else if entry.Address == last.Address {
+		entry.MovedFrom = last.MovedFrom
 	}
 	if u.backend.kind != local {
 		entry.Backend.Config = r.withoutSecrets(secret.Public(u.backend.all))

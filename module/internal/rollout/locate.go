@@ -129,6 +129,9 @@ func (r *Rollout) compare(ctx context.Context, u *unit, former *origin) error {
 		}
 		return nil
 	}
+	if !moves && entry.MovedFrom == to {
+		return inDoubt("its state was moved from %s to %s, and this file still names the first; update the checkout, or move it back with init_migrate_state", to, from)
+	}
 	choose := fmt.Errorf("its state is in %s, and its settings now say %s; %w", from, to, stack.ErrBackendChanged)
 	if !now.Empty() && entry.Lineage == now.Lineage && now.Serial > entry.Serial && !moves {
 		return nil // somebody has moved it, and worked on it since

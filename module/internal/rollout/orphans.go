@@ -143,12 +143,7 @@ func (r *Rollout) checkNoOrphanTwin(u *unit) error {
 		return nil
 	}
 	for _, id := range r.orphans() {
-		switch source := r.history.entries[id].Source; source {
-		case "", r.sourceOf(u):
-			likeness := "has the same source"
-			if source == "" {
-				likeness = "may have the same source"
-			}
+		if likeness := r.likenessTo(r.history.entries[id], u); likeness != "" {
 			return inDoubt("its state is empty, and the removed stack %s %s and still has resources; "+
 				"if it is the same stack, set moved_from: %[1]s, and otherwise add forget: [%[1]s] at the top of the file", id, likeness)
 		}

@@ -152,7 +152,7 @@ func (r *Rollout) makeWorkDir() error {
 		dirs = slices.Insert(dirs, 0, r.deployment.WorkDir)
 	}
 	for _, dir := range dirs {
-		if err := workdir.KeepOutOfGit(dir, 0o755); err != nil {
+		if err := workdir.KeepOutOfGit(dir, 0o755, "*\n"); err != nil {
 			return err
 		}
 	}

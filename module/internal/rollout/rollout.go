@@ -7,6 +7,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -178,7 +179,7 @@ func (r *Rollout) plan(ctx context.Context, u *unit, makePlan func(context.Conte
 		return errMustRunAlone
 	}
 	if err == nil {
-		err = r.checkEmptyState(u)
+		err = cmp.Or(r.checkEmptyState(u), r.checkSameSource(u))
 	}
 	if err != nil {
 		u.result.Changed = false

@@ -26,7 +26,7 @@ func (r *Rollout) PlanRound(ctx context.Context, to *bundle.Writer) error {
 	}
 	err := r.walk(ctx, func(ctx context.Context, u *unit, s *stack.Stack) error {
 		if r.isSettled(u) {
-			u.result.Note = SettledNote
+			r.leaveSettled(u)
 			_, err := u.readState(ctx, s.Connection)
 			return err
 		}
@@ -88,6 +88,9 @@ func (u *unit) envDigest() string {
 func (r *Rollout) ApplyRound(ctx context.Context) error {
 	if err := r.verifyRound(ctx); err != nil {
 		for _, u := range r.units {
+			if status := u.result.Status(); u.selected && (status == Ready || status == Unchanged) {
+				u.block("the round was not started")
+			}
 			u.result.Changed = false
 		}
 		return fmt.Errorf("the round was not started: %w", err)
@@ -144,9 +147,9 @@ func (r *Rollout) checkSameRun() error {
 	case m.Deployment != r.deployment.Name:
 		return fmt.Errorf("the plans were made for deployment %q, not %q", m.Deployment, r.deployment.Name)
 	case m.Destroy && !r.destroying():
-		return errors.New("the plans were made to destroy; apply them with state: absent")
+		return errors.New("the plans were made to destroy; apply them with state: absent, or tfgate destroy")
 	case !m.Destroy && r.destroying():
-		return errors.New("the plans were not made to destroy; plan again with destroy: true")
+		return errors.New("the plans were not made to destroy; plan again with destroy: true, or --destroy")
 	}
 	for id := range m.Stacks {
 		if u := r.byID[id]; u == nil || !u.selected {
@@ -157,6 +160,8 @@ func (r *Rollout) checkSameRun() error {
 		switch entry, planned := m.Stacks[u.ID]; {
 		case u.selected && !planned:
 			return fmt.Errorf("this task selects %s, which the plans do not cover; use the same selection, or plan again", u.ID)
+		case entry.Plan != "" && r.destroying() && u.Keep:
+			return fmt.Errorf("the plans destroy %s, which the file now says to keep; plan again", u.ID)
 		case entry.Plan != "" && entry.Env != "" && entry.Env != u.envDigest():
 			return fmt.Errorf("the env of %s has changed since the plan; put it back, or plan and approve again", u.ID)
 		}
@@ -173,6 +178,9 @@ func (r *Rollout) verify(ctx context.Context, u *unit) error {
 		u.result.SetAside(Deferred, entry.Message)
 		r.readOutputsIfDeployed(ctx, u)
 		return nil
+	// It had nothing to destroy, and may have been applied since.
+	case Status(entry.Status) == Unchanged && r.destroys(u) && len(u.Needs) > 0 && len(u.Settings.Targets) == 0:
+		return r.requireEmpty(ctx, u, errors.New("it had none at the plan; plan and approve again"))
 	case Status(entry.Status) != Ready && r.destroying():
 		return nil
 	case Status(entry.Status) != Ready:

@@ -32,12 +32,24 @@ func (r *Rollout) markOf(u *unit) *ledger.Settled {
 	if mark == nil || !u.selected || r.destroying() || mark.Sequence != r.request.Sequence || time.Now().After(mark.Until) {
 		return nil
 	}
+	if r.request.ForDrift && mark.Last {
+		return nil
+	}
 	return mark
 }
 
 func (r *Rollout) isSettled(u *unit) bool {
 	mark := r.markOf(u)
 	return mark != nil && u.folder != nil && mark.Fingerprint == u.fingerprint()
+}
+
+func (r *Rollout) leaveSettled(u *unit) {
+	u.result.Reason = ""
+	u.result.SetAside(Skipped, SettledNote)
+	if mark := r.markOf(u); mark.Last {
+		r.Warnf("the stacks of the rounds that have just ended are not planned again before %s, so drift in them does not show; "+
+			"a dry run that saves no round plans them", mark.Until.Local().Format("15:04"))
+	}
 }
 
 // settler is called before a verified round is applied, and gives each stack's mark afterwards.

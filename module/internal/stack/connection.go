@@ -278,7 +278,7 @@ func (c *Connection) PurgeWorkspace(ctx context.Context) (bool, error) {
 	if err := c.inBackend().DeleteWorkspace(ctx, c.workspace.name, c.flags.lock()...); err != nil {
 		return false, err
 	}
-	if c.config.selectedWorkspace() == c.workspace.name {
+	if SelectedWorkspace(c.config.DataDir) == c.workspace.name {
 		return true, os.Remove(c.config.selectionFile())
 	}
 	return true, nil

@@ -40,8 +40,9 @@ func (w workspace) forInit() string {
 
 func (c Config) selectionFile() string { return filepath.Join(c.DataDir, "environment") }
 
-func (c Config) selectedWorkspace() string {
-	content, _ := os.ReadFile(c.selectionFile()) // absent until one is selected
+// SelectedWorkspace is the one that a data folder has selected.
+func SelectedWorkspace(dataDir string) string {
+	content, _ := os.ReadFile(Config{DataDir: dataDir}.selectionFile()) // absent until one is selected
 	return cmp.Or(strings.TrimSpace(string(content)), terraform.DefaultWorkspace)
 }
 
@@ -64,7 +65,7 @@ func chooseWorkspace(config Config, module *tfconfig.Module, added map[string]an
 		}
 		return w, nil
 	}
-	w.name = cmp.Or(config.namedWorkspace(), config.selectedWorkspace())
+	w.name = cmp.Or(config.namedWorkspace(), SelectedWorkspace(config.DataDir))
 	if w.name != url.PathEscape(w.name) || strings.HasPrefix(w.name, "-") || strings.Trim(w.name, ".") == "" {
 		return w, fmt.Errorf("%q is no valid workspace name; use letters, digits, '-' and '_'", w.name)
 	}

@@ -31,7 +31,10 @@ type runOptions struct {
 func (o runOptions) destroys() bool { return o.Destroy || o.State == absent }
 
 // saving checks the options about saved plans. path is the value of the option pathName, and starts at dir.
-func (o runOptions) saving(pathName, path, dir string) (saving app.Saving, err error) {
+func (o runOptions) saving(r request, pathName, path, dir string) (saving app.Saving, err error) {
+	if r.Given(pathName) == "" {
+		r.Warn(pathName + " is empty, as an unset variable gives, so no saved plan is used")
+	}
 	switch {
 	case o.State == planned && path == "":
 		return saving, fmt.Errorf("state is planned but all of the following are missing: %s\nstate: planned needs the option %[1]q", pathName)

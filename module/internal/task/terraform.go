@@ -42,7 +42,7 @@ func terraform(ctx context.Context, r request) (ansible.Result, error) {
 	if err := cmp.Or(checkTimeouts(r), r.Options(&o)); err != nil {
 		return nil, err
 	}
-	saving, err := o.saving("plan_file", o.PlanFile, o.ProjectPath)
+	saving, err := o.saving(r, "plan_file", o.PlanFile, o.ProjectPath)
 	if err = cmp.Or(err, o.validate(r)); err != nil {
 		return nil, err
 	}
@@ -91,9 +91,16 @@ func (o terraformOptions) validate(r request) error {
 		return errors.New(`option "lock_timeout" cannot be negative`)
 	case noTargets && targetsAreText:
 		return errors.New(`option "targets" is an empty string, which destroys nothing; leave it out to destroy everything`)
+	case r.Given("workspace") == "" && o.destroys():
+		return errors.New(`option "workspace" is empty, as an unset variable gives; name the one to destroy, such as default`)
+	case r.Given("policies") == "":
+		return errors.New(`option "policies" is empty, as an unset variable gives; name some, or leave it out`)
 	// It is the default of the modules that we replace, so playbooks pass it.
 	case noTargets:
 		r.Warn("targets is empty, so everything is destroyed")
+	}
+	if r.Given("workspace") == "" {
+		r.Warn("workspace is empty, as an unset variable gives, so it counts as not given")
 	}
 	for i, rule := range o.Forbid {
 		if err := rule.Validate(); err != nil {

@@ -49,7 +49,7 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	saving, err := o.saving("plan_dir", o.PlanDir, target.Base)
+	saving, err := o.saving(r, "plan_dir", o.PlanDir, target.Base)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,7 +27,7 @@ func functionsIn(dir string) map[string]function.Function {
 			Params: []function.Parameter{{Type: cty.String}, {Type: cty.String}},
 			Type:   function.StaticReturnType(cty.Set(cty.String)),
 			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-				names, err := FileSet(resolve(dir, args[0].AsString()), args[1].AsString())
+				names, err := FileSet(resolve(dir, args[0].AsString()), args[1].AsString(), func(string) bool { return false })
 				if err != nil || len(names) == 0 {
 					return cty.SetValEmpty(cty.String), err
 				}
@@ -57,13 +58,25 @@ func expandHome(path string) string {
 	return path
 }
 
-// FileSet lists, from dir, the files that Terraform's fileset would.
-func FileSet(dir, glob string) (names []string, err error) {
+// FileSet lists, from dir, the files that Terraform's fileset would. It enters nothing that is hidden.
+func FileSet(dir, glob string, isHidden func(path string) bool) (names []string, err error) {
 	start, rest := doublestar.SplitPattern(filepath.Clean(strings.TrimLeft(glob, "/")))
-	matches, err := doublestar.Glob(os.DirFS(filepath.Join(dir, start)), rest, doublestar.WithFilesOnly())
+	root := filepath.Join(dir, start)
+	matches, err := doublestar.Glob(prunedFS{os.DirFS(root).(fs.StatFS), root, isHidden}, rest, doublestar.WithFilesOnly())
 	for _, match := range matches {
 		names = append(names, filepath.Join(start, match))
 	}
 	slices.Sort(names)
 	return names, err
+}
+
+type prunedFS struct {
+	fs.StatFS
+	root     string
+	isHidden func(path string) bool
+}
+
+func (p prunedFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(p.StatFS, name)
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return p.isHidden(filepath.Join(p.root, name, entry.Name())) }), err
 }

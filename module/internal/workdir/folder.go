@@ -164,11 +164,11 @@ func (f *Folder) RemoveGenerated() error {
 }
 
 // KeepOutOfGit makes a folder of ours, which git then passes over. A .gitignore that is there may be the user's, and stays.
-func KeepOutOfGit(dir string, mode fs.FileMode) error {
+func KeepOutOfGit(dir string, mode fs.FileMode, patterns string) error {
 	if err := os.MkdirAll(dir, mode); err != nil {
 		return err
 	}
-	if err := writeFile(filepath.Join(dir, ".gitignore"), strings.NewReader("*\n"), 0o644); !errors.Is(err, fs.ErrExist) {
+	if err := writeFile(filepath.Join(dir, ".gitignore"), strings.NewReader(patterns), 0o644); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
