@@ -27,7 +27,7 @@ EXAMPLES = """
 
 RETURN = """
 _raw:
-  description: A sentence for each extra variable that starts with C(tf_) and is not taken, or is a slip for one that is.
+  description: A sentence for each extra variable that starts with C(tf_) and is not taken, or is a slip for one.
   type: list
 """
 
