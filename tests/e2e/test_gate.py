@@ -104,8 +104,8 @@ def test_rounds_end_and_the_next_sequence_starts_anew(box):
     rounds = [round_of(box)[1] for _ in range(4)]
     assert [[statuses(result)[name] for name in ("build", "app")] for result in rounds] == [
         ["applied", "deferred"],
-        ["unchanged", "applied"],
-        ["unchanged", "unchanged"],
+        ["skipped", "applied"],
+        ["skipped", "skipped"],
         ["applied", "deferred"],
     ]
     assert rounds[3]["stacks"]["app"]["outputs"]["text"]["value"] == "first"

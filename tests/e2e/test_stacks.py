@@ -168,7 +168,7 @@ def test_the_playbook_refuses_a_slip_and_shows_the_table_after_a_failure(box, an
     assert box.stack_state("up") == ""
     box.write("down/broken.tf", 'resource "terraform_data" "x" { input = var.nothing }')
     box.env["TF_CLI_CONFIG_FILE"] = str(box.root / "missing")
-    assert re.search(r'^ +"down +failed .*Error: Reference to undeclared', refusal(tf_note="used"), re.MULTILINE)
+    assert re.search(r"^down +failed .*Error: Reference to undeclared", refusal(tf_note="used"), re.MULTILINE)
 
 
 def test_max_parallel_and_order(box):

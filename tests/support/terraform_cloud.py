@@ -85,5 +85,8 @@ class TerraformCloud:
             return record("configuration-versions", "cv-1", status="uploaded", upload_url=f"{self.url}/upload")
         if path.startswith("plans"):
             return record("plans", "plan-1", status="finished", log_read_url=f"{self.url}/log")
-        links = {"plan": {"data": {"type": "plans", "id": "plan-1"}}}
+        links = {
+            "plan": {"data": {"type": "plans", "id": "plan-1"}},
+            "workspace": {"data": {"type": "workspaces", "id": f"ws-{next(iter(self.states))}"}},
+        }
         return record("runs", "run-1", links, status="planned_and_finished", has_changes=True, actions={})
