@@ -177,6 +177,19 @@ def test_the_ledgers_processes_and_runs_that_write_at_once(box, aws):
         assert sorted(commands()) == sorted(["version", *["init", "plan"] * 3, *own])
 
 
+def test_a_locked_ledger_warns_with_advice_that_frees_it(box, aws):
+    bucket, key = aws.bucket(), "d/tfgate.ledger.d/terraform.tfstate"
+    box.write("s/main.tf", ONE)
+    box.deploy({"s": {"path": "s"}}, defaults={"backend": {"type": "s3", "config": s3_config(box, aws, bucket)}})
+    aws.s3.put_object(Bucket=bucket, Key=f"{key}.tflock", Body=json.dumps({"ID": "left-behind"}))
+    result = box.stacks()
+    assert statuses(result) == {"s": "applied"} and key not in aws.objects(bucket)
+    [warning] = result["warnings"]
+    assert "left-behind" in warning
+    box.cli("force-unlock", "-force", "left-behind", cwd=re.search(r"run force-unlock in (.+)", warning)[1])
+    assert "warnings" not in box.stacks() and key in aws.objects(bucket)
+
+
 def test_a_dry_run_leaves_the_data_folder_pointing_where_it_did(both):
     both.main(ONE + 'terraform {\n backend "local" {}\n}')
     for path in ("typo", "A"):
