@@ -92,6 +92,9 @@ func (r *Rollout) walk(ctx context.Context, act action) error {
 			return r.readOutputs(ctx, u)
 		}
 		err := r.visit(ctx, u, act)
+		if u.result.Plan != nil {
+			u.result.Plan.DropFile()
+		}
 		r.tellFinished(u, err)
 		return err
 	})

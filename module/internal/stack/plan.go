@@ -45,6 +45,9 @@ func (p *Planned) OnEmptyState() bool {
 	return p.Stored.Empty() || p.Stored.Sealed && !p.Opaque && p.Existing == 0
 }
 
+// DropFile frees the plan's file, which holds the whole state twice. After it, the plan can only be reported.
+func (p *Planned) DropFile() { p.content, p.archive, p.storedAddresses = nil, nil, nil }
+
 // Summary is the plan as a result shows it.
 func (p *Planned) Summary(secrets *secret.Set) plan.Summary {
 	summary := p.Plan.Summary(secrets)
