@@ -101,6 +101,24 @@ def test_state_in_state_dir_is_noticed_when_a_backend_is_added(box, aws, ledger)
     assert (box.root / "cloud").read_text() == "made\n" and (box.root / LEDGER).exists() == ledger
 
 
+def test_a_move_from_a_prefix_that_a_new_agent_cannot_know_warns_and_its_advice_works(box, aws):
+    box.env["CLOUD"] = str(box.root / "cloud")
+    box.write("db/main.tf", COUNTED)
+    backend = {"type": "s3", "config": s3_config(box, aws)}
+
+    def run(prefix, check=False, **settings):
+        box.deploy({"db": {"path": "db"} | settings}, defaults={"backend": backend | {"prefix": prefix}})
+        return box.stacks(check=check)
+
+    run("old")
+    shutil.rmtree(box.root / ".tfgate")
+    [warning] = run("new", check=True, init_migrate_state=True)["warnings"]
+    assert "init_migrate_state knows of no earlier state" in warning
+    run("old")
+    assert "warnings" not in run("new", init_migrate_state=True)
+    assert (box.root / "cloud").read_text() == "made\n"
+
+
 def test_added_environments_take_over_one_state(box):
     box.write("s/main.tf", ONE)
     box.deploy({"s": {"path": "s"}})

@@ -230,6 +230,10 @@ func (r *Rollout) explainEmptyState(u *unit, state terraform.State) error {
 	isAnother := !state.Sealed && (state.Lineage == "" || entry.Lineage != "" && entry.Lineage != state.Lineage)
 	switch {
 	case entry.Resources == 0:
+		if u.config.Migrate && entry.Address == "" && u.origin == nil {
+			u.Warnf("init_migrate_state knows of no earlier state, so this plan starts a new one in %s; "+
+				"if there is one, run once with the old backend settings on this agent first", u.result.Address)
+		}
 		return r.checkNoOrphanTwin(u)
 	case !isAnother || u.folder != nil && u.folder.Has(stack.ErroredState):
 		return nil
