@@ -3,7 +3,9 @@
 import contextlib
 import json
 import re
+import shlex
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -184,7 +186,7 @@ def test_the_ledgers_processes_and_runs_that_write_at_once(box, aws):
         return box.stacks(environments=[name], work_dir=f"agent-{name}", state_dir=f"agent-{name}/state")
 
     with ThreadPoolExecutor() as pool:
-        assert not any("warnings" in result for result in pool.map(on_own_agent, names))
+        assert [result.get("warnings") for result in pool.map(on_own_agent, names)] == [None] * 3
     stored = json.loads(aws.objects(bucket)["d/tfgate.ledger.d/terraform.tfstate"])["outputs"]["tfgate_ledger"]
     assert list(json.loads(stored["value"])["stacks"]) == [f"{name}/s" for name in names]
 
@@ -206,6 +208,19 @@ def test_a_locked_ledger_warns_with_advice_that_frees_it(box, aws):
     assert "left-behind" in warning
     box.cli("force-unlock", "-force", "left-behind", cwd=re.search(r"run force-unlock in (.+)", warning)[1])
     assert "warnings" not in box.stacks() and key in aws.objects(bucket)
+
+
+def test_a_ledger_whose_lock_names_no_holder_is_tried_again(box, aws):
+    """Terraform does not wait for such a lock, and sees one whenever the holder lets go at that moment."""
+    bucket, key = aws.bucket(), "d/tfgate.ledger.d/terraform.tfstate"
+    box.write("s/main.tf", ONE)
+    box.deploy({"s": {"path": "s"}}, defaults={"backend": {"type": "s3", "config": s3_config(box, aws, bucket)}})
+    aws.s3.put_object(Bucket=bucket, Key=f"{key}.tflock", Body="")
+    client = f"import boto3; boto3.client('s3', endpoint_url='{aws.url}')"
+    unlock = shlex.join([sys.executable, "-c", f"{client}.delete_object(Bucket='{bucket}', Key='{key}.tflock')"])
+    script = f'{box.binary} "$@"; code=$?\nif [ "$2" = push ]; then {unlock}; fi\nexit $code'
+    assert box.stacks(binary_path=box.script("bin/terraform", script)).get("warnings") is None
+    assert key in aws.objects(bucket)
 
 
 def test_a_dry_run_leaves_the_data_folder_pointing_where_it_did(both):

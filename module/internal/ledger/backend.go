@@ -18,8 +18,9 @@ import (
 const (
 	outputName = "tfgate_ledger"
 	// Every ledger starts with this lineage, so that of two first writers the second is refused as stale, like any other.
-	lineage  = "7f6a7e00-0000-4000-8000-000000000001"
-	attempts = 8
+	lineage      = "7f6a7e00-0000-4000-8000-000000000001"
+	attempts     = 8
+	lockPatience = time.Minute
 )
 
 // InBackend is a copy in one of Terraform's backends: a state with one output and no resource. So it needs no SDK,
@@ -49,7 +50,7 @@ func (b *InBackend) with(ctx context.Context, use func(*stack.Connection) error)
 	// A stack's own flags could point the ledger at the stack's state.
 	config.Env = config.Env.Without("TF_CLI_ARGS", "TF_VAR_", "TF_DATA_DIR", "TF_ENCRYPTION")
 	config.Workspace, config.Label, config.Reconfigure = terraform.DefaultWorkspace, "the ledger", true
-	config.LockTimeout.Duration = time.Minute
+	config.LockTimeout.Duration = lockPatience
 	// Its warnings would repeat those of the stacks.
 	observer := stack.Observer{Secrets: b.Observer.Secrets, Progress: b.Observer.Progress, Warn: func(string) {}}
 	s, err := stack.Open(ctx, config, observer)
@@ -95,11 +96,14 @@ func (b *InBackend) Update(ctx context.Context, change func([]byte) ([]byte, err
 			if err != nil {
 				return err
 			}
+			started := time.Now()
 			refusal := c.PushState(ctx, b.state.Next(lineage, map[string]string{outputName: string(content)}))
-			if terraform.Is(refusal, terraform.Locked) {
+			// Terraform gives up at once if the holder lets go before it can be named.
+			locked := terraform.Is(refusal, terraform.Locked)
+			if locked && time.Since(started) >= lockPatience {
 				return fmt.Errorf("%w\nFor the ledger, run force-unlock in %s", refusal, b.Config.Dir)
 			}
-			if !terraform.Is(refusal, terraform.StaleState) || attempt == attempts {
+			if !locked && !terraform.Is(refusal, terraform.StaleState) || attempt == attempts {
 				return refusal
 			}
 			time.Sleep(rand.N(time.Duration(attempt) * 100 * time.Millisecond))
