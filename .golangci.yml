@@ -28,43 +28,67 @@ linters:
         layer-5:
           files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script}/**"]
           deny:
-            - {pkg: github.com/tfgate/tfgate/module/internal/rollout, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/engine, desc: import only lower layers}
         layer-6:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout}/**"]
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,engine}/**"]
+          deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/tracking, desc: import only lower layers}
+        layer-7:
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking}/**"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/gitsource, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/ledger, desc: import only lower layers}
-        layer-7:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger}/**", "!**/internal/deployment/*.go"]
+        layer-8:
+          files:
+            - "**/internal/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
+            - "!**/internal/ledger/**"
+            - "!**/internal/deployment/*.go"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/deployment, desc: import only lower layers}
-        layer-8:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment}/**"]
+        layer-9:
+          files:
+            - "**/internal/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
+            - "!**/internal/{ledger,deployment}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/forge, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/report, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/stack, desc: import only lower layers}
-        layer-9:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge}/**"]
-          deny:
-            - {pkg: github.com/tfgate/tfgate/module/internal/bundle, desc: import only lower layers}
         layer-10:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,evidence}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
+            - "!**/internal/{ledger,deployment,forge,report,stack}/**"
+          deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/bundle, desc: import only lower layers}
+        layer-11:
+          files:
+            - "**/internal/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
+            - "!**/internal/{ledger,deployment,forge,report,stack,bundle}/**"
+          deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/inputs, desc: import only lower layers}
+        layer-12:
+          files:
+            - "**/internal/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
+            - "!**/internal/{ledger,deployment,forge,report,stack,bundle,inputs}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inventory, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/plan$, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/policy, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/workdir, desc: import only lower layers}
-        layer-11:
+        layer-13:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,rollout,gitsource,ledger,deployment,report,stack,forge,bundle,evidence}/**"
-            - "!**/internal/{importing,inventory,plan,policy,workdir}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
+            - "!**/internal/{ledger,deployment,forge,report,stack,bundle,inputs,importing,inventory}/**"
+            - "!**/internal/{plan,policy,workdir}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/document, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/graph, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/planfile, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/supervise, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/terraform, desc: import only lower layers}

@@ -69,7 +69,7 @@ private Map runPlaybook(Map plan, String digest, Closure start) {
     if (result.failed) {
         error "The playbook went on after a tfgate task had failed: ${result.failed.join(', ')}"
     }
-    return result + [outputs: tfgateSupport.readJson('.tfgate/approval/outputs.json')]
+    return result
 }
 
 private Map variablesOf(Map plan, String stateDir) {

@@ -42,7 +42,7 @@ void inBuildFolder(Map plan, Closure body) {
         // What a failed apply left is never removed. A state in it stays where the advice to push it says.
         sh '''set +x
             [ -d "$TFGATE_FOLDER" ] || exit 0
-            stranded=$(find "$PWD/$TFGATE_FOLDER" -name errored.tfstate)
+            stranded=$(find "$PWD/$TFGATE_FOLDER" -name errored.tfstate ! -type d)
             if [ -n "$stranded" ]; then
                 echo "An earlier apply could not save its state. Push $stranded as the log of that build says, and delete it."
                 exit 1

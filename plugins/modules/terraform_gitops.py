@@ -51,14 +51,6 @@ options:
   worker_options: {description: "For a terraform-worker file, what the worker took from its command line.", type: dict}
   hide_sensitive_outputs: {description: Leave the values of sensitive outputs out of the result., type: bool, default: false}
   binary_path: {description: "The program to run. By default C(terraform), else C(tofu).", type: path}
-  step:
-    description: Deprecated. V(run) makes the whole run, and the others do nothing.
-    type: str
-    choices: [start, run, finish]
-    default: run
-  run_id: {description: "Deprecated, and without effect.", type: str}
-  etcd_answers: {description: "Deprecated, and without effect.", type: list, elements: dict}
-  outcome: {description: Deprecated. The step V(finish) returns it., type: dict}
 """
 
 EXAMPLES = r"""

@@ -52,7 +52,6 @@ type Call struct {
 	Secrets *secret.Set
 
 	options, given map[string]any
-	deprecations   []deprecation
 	mutex          sync.Mutex
 	warnings       []string
 	progress       *os.File
@@ -111,18 +110,6 @@ func (c *Call) Options(into any) error { return jsonvalue.Convert(c.options, int
 
 // Given returns an option as the task gave it, before any coercion.
 func (c *Call) Given(name string) any { return c.given[name] }
-
-// deprecation is in the form that Ansible displays.
-type deprecation struct {
-	Message    string `json:"msg"`
-	Version    string `json:"version"`
-	Collection string `json:"collection_name"`
-}
-
-// Deprecate adds a notice to the result.
-func (c *Call) Deprecate(message string) {
-	c.deprecations = append(c.deprecations, deprecation{message, "2.0.0", "tfgate.terraform"})
-}
 
 // Warnings returns those so far, masked.
 func (c *Call) Warnings() (warnings []string) {

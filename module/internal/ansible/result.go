@@ -32,9 +32,6 @@ func (c *Call) Answer(result Result, err error) []byte {
 	if warnings := c.Warnings(); warnings != nil {
 		result["warnings"] = warnings
 	}
-	if c.deprecations != nil {
-		result["deprecations"] = c.deprecations
-	}
 	result["invocation"] = map[string]any{"module_args": c.invocation()}
 	return encode(result)
 }

@@ -4,13 +4,15 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
+	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/process"
-	"github.com/tfgate/tfgate/module/internal/rollout"
+	"github.com/tfgate/tfgate/module/internal/script"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // App holds what all the runs of one request share.
@@ -19,11 +21,13 @@ type App struct {
 	Env      process.Env
 	Releases *terraform.Releases
 	DryRun   bool
-	Render   rollout.Renderer
+	Render   engine.Renderer
 	// Finished, if it is set, hears of each stack whose turn is over.
-	Finished func(id string, status rollout.Status, count, of int)
-	// BuildFolder is a folder that will not last. Sequence names the sequence of rounds, if a pipeline runs one.
+	Finished func(id string, status engine.Status, count, of int)
+	// BuildFolder is a folder that will not last. Sequence names the sequence of rounds, if the caller runs one whole.
 	BuildFolder, Sequence string
+	// ReportFile is where the caller writes its report, if it writes one.
+	ReportFile string
 }
 
 // New returns an App in the inherited environment.
@@ -33,61 +37,67 @@ func New(observer stack.Observer) *App {
 
 // Target is a Project or a Deployment.
 type Target interface {
-	converge(ctx context.Context, a *App) (Report, error)
-	plan(ctx context.Context, a *App, to *bundle.Writer) (Report, error)
-	apply(ctx context.Context, a *App, approved bundle.Approved) (Report, error)
-	outputs(ctx context.Context, a *App) (Report, error)
+	prepare(ctx context.Context, a *App, request engine.Request) (*engine.Run, error)
+	// scope tells apart the rounds that one folder may hold at once.
+	scope() string
 	// Form is how its bundle lies on the disk.
 	Form() bundle.Form
 	// Destroys gives the direction.
 	Destroys() bool
 }
 
-// Report is what a run did, as far as it got. A project's has one stack, or none if it could not be opened.
-type Report struct {
-	Stacks []rollout.Result
-	// Digest is that of the bundle that was saved or applied.
-	Digest string
-	// These are a project's.
-	Workspace       string
-	DeclaredOutputs []string
-}
-
-// StubMissingOutputs serves a dry run of a project that has no outputs yet, which an earlier task would have made.
-func (r *Report) StubMissingOutputs() {
-	if len(r.Stacks) == 1 && len(r.Stacks[0].Outputs) == 0 {
-		r.Stacks[0].Outputs = r.Stacks[0].Outputs.WithMissingStubbed(r.DeclaredOutputs)
-	}
-}
+// Report is what a run did, as far as it got.
+type Report = engine.Report
 
 // ErrRenderLater is a Renderer's answer when it cannot render now. Nothing has run by then.
 var ErrRenderLater = errors.New("the deployment has Jinja templates, which only Ansible renders, and not under async")
 
-// Converge plans and applies, unattended. A dry run only plans.
-func (a *App) Converge(ctx context.Context, t Target) (Report, error) { return t.converge(ctx, a) }
+// request holds what is the same for every target. bundlePath may be empty.
+func (a *App) request(bundlePath string) engine.Request {
+	request := engine.Request{
+		Sequence: a.Sequence, Render: a.Render, Finished: a.Finished,
+		FindRules: terracd.Rules, FindSubstitute: script.Find, FindHooks: script.FindHooks,
+	}
+	for _, path := range []string{bundlePath, a.ReportFile} {
+		if path != "" {
+			request.Products = append(request.Products, tree.Resolved(path))
+		}
+	}
+	return request
+}
 
-// Preview is a dry run, whatever the App's own runs are.
+// goal is a method of engine.Run.
+type goal func(*engine.Run, context.Context) (Report, error)
+
+func (a *App) pursue(ctx context.Context, t Target, request engine.Request, g goal) (Report, error) {
+	run, err := t.prepare(ctx, a, request)
+	if err != nil {
+		return Report{}, err
+	}
+	defer run.Close()
+	if err := run.ReadHistory(ctx); err != nil {
+		return Report{}, err
+	}
+	return g(run, ctx)
+}
+
+// Preview is a dry run of a target that something else is yet to run before, whatever the App's own runs are.
 func (a App) Preview(ctx context.Context, t Target) (Report, error) {
 	a.DryRun = true
-	return t.converge(ctx, &a)
-}
-
-// Plan saves the plans, and applies nothing.
-func (a *App) Plan(ctx context.Context, t Target, to *bundle.Writer) (Report, error) {
-	report, err := t.plan(ctx, a, to)
-	report.Digest = to.Digest()
-	return report, err
-}
-
-// Apply applies exactly what was approved. A dry run verifies it, and reports on it.
-func (a *App) Apply(ctx context.Context, t Target, approved bundle.Approved) (Report, error) {
-	report, err := t.apply(ctx, a, approved)
-	report.Digest = approved.Digest
-	return report, err
+	request := a.request("")
+	request.Pending = &stack.Pending{Files: true, AnyVariable: true}
+	return a.pursue(ctx, t, request, (*engine.Run).Converge)
 }
 
 // Outputs reads the outputs that are in the state now.
-func (a *App) Outputs(ctx context.Context, t Target) (Report, error) { return t.outputs(ctx, a) }
+func (a *App) Outputs(ctx context.Context, t Target) (Report, error) {
+	if project, isProject := t.(Project); isProject {
+		if report, neverRan := project.outputsIfNeverRan(ctx, a); neverRan {
+			return report, nil
+		}
+	}
+	return a.pursue(ctx, t, a.request(""), (*engine.Run).ReadOutputs)
+}
 
 // Saving is what a request says about saved plans.
 type Saving struct {
@@ -103,29 +113,55 @@ type Saving struct {
 // ErrDigestRequired keeps a forgotten "planned" from applying what nobody approved.
 var ErrDigestRequired = errors.New("applying a round needs its digest")
 
-// Run saves, applies or converges. A dry run reports on a bundle that is there, and otherwise saves one.
+// Run saves, applies or converges. A dry run that is given no digest plans anew, and saves that as a draft. But it
+// replaces no plan that somebody asked for: it checks that one, and fails if it is out of date.
 func (a *App) Run(ctx context.Context, t Target, saving Saving) (Report, error) {
-	place := bundle.Place{Path: saving.Path, Form: t.Form()}
-	switch {
-	case saving.Path == "":
-		return a.Converge(ctx, t)
-	case saving.PlanOnly, a.DryRun && saving.Digest == "" && !place.Answers():
-		return a.Plan(ctx, t, bundle.NewWriter(place))
-	case saving.RequireDigest && saving.Digest == "" && !a.DryRun:
-		return Report{}, ErrDigestRequired
+	if saving.Path == "" {
+		return a.pursue(ctx, t, a.request(""), (*engine.Run).Converge)
 	}
-	approved, err := bundle.Open(place, saving.Digest)
+	place := bundle.Place{Path: saving.Path, Form: t.Form()}
+	isUnasked := a.DryRun && saving.Digest == ""
+	if saving.PlanOnly || isUnasked {
+		if err := place.MakeFolder(); err != nil {
+			return Report{}, err
+		}
+	}
+	release, err := place.Hold(ctx, func() { a.Progress("Waiting for another run in " + place.Path) })
 	if err != nil {
 		return Report{}, err
 	}
-	if a.DryRun && saving.Digest == "" {
-		a.Warn(fmt.Sprintf("this reports on the earlier plan in %s, and shows no edit made since; to plan anew, use state: planned", saving.Path))
+	defer release()
+	switch {
+	case saving.PlanOnly || isUnasked && !place.Awaits():
+		return a.save(ctx, t, place, saving)
+	case saving.RequireDigest && saving.Digest == "" && !a.DryRun:
+		return Report{}, ErrDigestRequired
 	}
-	return a.Apply(ctx, t, approved)
+	request := a.request(place.Path)
+	request.MustBeCurrent = isUnasked
+	request.Approved, err = bundle.Open(place, saving.Digest)
+	if err != nil {
+		return Report{}, err
+	}
+	return a.pursue(ctx, t, request, (*engine.Run).Apply)
+}
+
+func (a *App) save(ctx context.Context, t Target, place bundle.Place, saving Saving) (Report, error) {
+	to, err := bundle.Begin(place, t.scope())
+	if err != nil {
+		return Report{}, err
+	}
+	to.Draft = !saving.PlanOnly
+	return a.pursue(ctx, t, a.request(place.Path), func(run *engine.Run, ctx context.Context) (Report, error) {
+		return run.Save(ctx, to)
+	})
 }
 
 // complete adds to a configuration what is the same for every run of the App.
 func (a *App) complete(config stack.Config) stack.Config {
-	config.Env, config.Releases, config.DryRun, config.BuildFolder = a.Env, a.Releases, a.DryRun, a.BuildFolder
+	config.Env = a.Env
+	config.Releases = a.Releases
+	config.DryRun = a.DryRun
+	config.BuildFolder = a.BuildFolder
 	return config
 }

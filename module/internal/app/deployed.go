@@ -8,16 +8,17 @@ import (
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/inventory"
 	"github.com/tfgate/tfgate/module/internal/plan"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
 // Deployed reads the selected stacks' states.
-func (a *App) Deployed(ctx context.Context, d Deployment) (deployed []rollout.Deployed, err error) {
-	err = a.aside(ctx, d, func(r *rollout.Rollout) (err error) {
+func (a *App) Deployed(ctx context.Context, d Deployment) (deployed []engine.Deployed, err error) {
+	err = a.aside(ctx, d, func(r *engine.Run) (err error) {
 		if err = r.ReadHistory(ctx); err == nil {
 			deployed, err = r.ReadStates(ctx)
 		}
@@ -38,19 +39,20 @@ func (a *App) StackOutputs(ctx context.Context, d Deployment, references []strin
 		if err != nil {
 			return nil, err
 		}
-		wanted[i].Stack, d.Stacks = chosen.ID, append(d.Stacks, chosen.ID)
+		wanted[i].Stack = chosen
+		d.Stacks = append(d.Stacks, chosen)
 	}
 	deployed, err := a.Deployed(ctx, d)
 	if err != nil {
 		return nil, err
 	}
 	for _, reference := range wanted {
-		i := slices.IndexFunc(deployed, func(s rollout.Deployed) bool { return s.ID == reference.Stack })
+		i := slices.IndexFunc(deployed, func(s engine.Deployed) bool { return s.ID == reference.Stack })
 		if i < 0 {
 			return nil, fmt.Errorf("%s is skipped, so it has no outputs", reference.Stack)
 		}
 		output, err := deployed[i].Output(reference)
-		if errors.Is(err, rollout.ErrNotApplied) && a.DryRun {
+		if errors.Is(err, engine.ErrNotApplied) && a.DryRun {
 			a.Warnf("%s has no output %s yet, so this dry run takes a stub", reference.Stack, reference.Output)
 			output, err = plan.Output{Value: plan.StubText, Stub: true}, nil
 		}
@@ -88,13 +90,13 @@ func (a *App) Inventory(ctx context.Context, d Deployment, groups map[string][]s
 	return found, err
 }
 
-func (a *App) addNamedHosts(d Deployment, deployed []rollout.Deployed, stacks []inventory.Stack, named inventory.Output) error {
+func (a *App) addNamedHosts(d Deployment, deployed []engine.Deployed, stacks []inventory.Stack, named inventory.Output) error {
 	wanted, err := deployment.ParseReference(named.Reference)
 	if err != nil {
 		return err
 	}
 	// A stack that the file has, and the selection leaves out, adds nothing.
-	if _, err := d.Select(nil, []string{wanted.Stack}, false); err != nil {
+	if _, err := d.Graph.Select(graph.Selection{Stacks: []string{wanted.Stack}}); err != nil {
 		return err
 	}
 	for i, s := range deployed {
@@ -102,7 +104,7 @@ func (a *App) addNamedHosts(d Deployment, deployed []rollout.Deployed, stacks []
 			continue
 		}
 		switch output, err := s.Output(wanted); {
-		case errors.Is(err, rollout.ErrNotApplied):
+		case errors.Is(err, engine.ErrNotApplied):
 			a.Warnf("%s has no output %s yet, so it adds no host to %s", s.ID, wanted.Output, named.Group)
 		case err != nil:
 			return err

@@ -1,17 +1,16 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment"
-	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
-	"github.com/tfgate/tfgate/module/internal/rollout"
-	"github.com/tfgate/tfgate/module/internal/script"
+	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
@@ -23,7 +22,7 @@ type Deployment struct {
 	Destroy, KeepWorkdirs bool
 	MaxParallel           int
 	Binary                string
-	rollout.Skipping
+	engine.Skipping
 }
 
 // Form implements Target.
@@ -32,12 +31,18 @@ func (Deployment) Form() bundle.Form { return bundle.Folder }
 // Destroys implements Target.
 func (d Deployment) Destroys() bool { return d.Destroy }
 
-func (d Deployment) request(a *App) rollout.Request {
-	return rollout.Request{
-		Base:         a.complete(stack.Config{Binary: d.Binary, Destroy: d.Destroy}),
-		Environments: d.Environments, Stacks: d.Stacks, KeepWorkdirs: d.KeepWorkdirs, MaxParallel: d.MaxParallel, Skipping: d.Skipping,
-		Render: a.Render, Finished: a.Finished, FindRules: terracd.Rules, FindSubstitute: script.Find, FindHooks: script.FindHooks,
-	}
+func (d Deployment) scope() string {
+	return digest.OfValues(d.Name, slices.Sorted(slices.Values(d.Environments)), slices.Sorted(slices.Values(d.Stacks)))
+}
+
+func (d Deployment) complete(a *App, request engine.Request) engine.Request {
+	request.Base = a.complete(stack.Config{Binary: d.Binary, Destroy: d.Destroy})
+	request.Environments = d.Environments
+	request.Stacks = d.Stacks
+	request.KeepWorkdirs = d.KeepWorkdirs
+	request.MaxParallel = d.MaxParallel
+	request.Skipping = d.Skipping
+	return request
 }
 
 func (d Deployment) checkSelection(a *App) error {
@@ -56,55 +61,25 @@ func (d Deployment) checkSelection(a *App) error {
 	return nil
 }
 
-// Prepare assembles the work folders, for a caller that decides what to run only then. It must read the history first.
-func (a *App) Prepare(ctx context.Context, d Deployment) (*rollout.Rollout, error) {
-	return d.prepare(ctx, a, d.request(a))
+// Prepare gathers the stacks, for a caller that decides what to run only then. It must read the history first.
+func (a *App) Prepare(ctx context.Context, d Deployment) (*engine.Run, error) {
+	return d.prepare(ctx, a, a.request(""))
 }
 
-func (d Deployment) prepare(ctx context.Context, a *App, request rollout.Request) (*rollout.Rollout, error) {
+func (d Deployment) prepare(ctx context.Context, a *App, request engine.Request) (*engine.Run, error) {
 	if err := d.checkSelection(a); err != nil {
 		return nil, err
 	}
-	return rollout.Prepare(ctx, d.Deployment, request, a.Observer)
+	return engine.Prepare(ctx, d.Deployment, d.complete(a, request), a.Observer)
 }
 
-func (d Deployment) with(ctx context.Context, a *App, request rollout.Request, run func(*rollout.Rollout) error) (Report, error) {
-	// By hand, the rounds of one sequence share their folder, in whichever checkout.
-	request.Sequence = cmp.Or(a.Sequence, filepath.Base(request.RoundDir))
-	r, err := d.prepare(ctx, a, request)
-	if err != nil {
-		return Report{}, err
-	}
-	defer r.Close()
-	if err := r.ReadHistory(ctx); err != nil {
-		return Report{}, err
-	}
-	err = run(r)
-	return Report{Stacks: r.Results()}, err
-}
-
-func (d Deployment) converge(ctx context.Context, a *App) (Report, error) {
-	return d.with(ctx, a, d.request(a), func(r *rollout.Rollout) error { return r.Converge(ctx) })
-}
-
-func (d Deployment) plan(ctx context.Context, a *App, to *bundle.Writer) (Report, error) {
-	request := d.request(a)
-	request.RoundDir = to.Path()
-	return d.with(ctx, a, request, func(r *rollout.Rollout) error { return r.PlanRound(ctx, to) })
-}
-
-func (d Deployment) apply(ctx context.Context, a *App, approved bundle.Approved) (Report, error) {
-	request := d.request(a)
-	request.Approved, request.RoundDir = approved, approved.Path()
-	return d.with(ctx, a, request, func(r *rollout.Rollout) error { return r.ApplyRound(ctx) })
-}
-
-func (d Deployment) outputs(ctx context.Context, a *App) (Report, error) {
-	return d.with(ctx, a, d.request(a), func(r *rollout.Rollout) error { return r.ReadOutputs(ctx) })
+// Select gives the selected stacks in order, with the edges that their configurations add to the file's.
+func (a *App) Select(ctx context.Context, d Deployment) ([]graph.Node, error) {
+	return engine.Select(ctx, d.Deployment, d.complete(a, a.request("")), a.Observer)
 }
 
 // aside works somewhere of its own, so it neither waits for a run nor leaves a trace.
-func (a App) aside(ctx context.Context, d Deployment, use func(*rollout.Rollout) error) error {
+func (a App) aside(ctx context.Context, d Deployment, use func(*engine.Run) error) error {
 	scratch, err := os.MkdirTemp("", "tfgate-")
 	if err != nil {
 		return err
@@ -114,8 +89,10 @@ func (a App) aside(ctx context.Context, d Deployment, use func(*rollout.Rollout)
 		a.Env = a.Env.With("TF_PLUGIN_CACHE_DIR=" + d.ProviderCache())
 	}
 	elsewhere := *d.Deployment
-	elsewhere.WorkDir, d.Deployment, a.DryRun = scratch, &elsewhere, true
-	request := d.request(&a)
+	elsewhere.WorkDir = scratch
+	d.Deployment = &elsewhere
+	a.DryRun = true
+	request := a.request("")
 	request.OnlyReads = true
 	r, err := d.prepare(ctx, &a, request)
 	if err != nil {
@@ -128,7 +105,7 @@ func (a App) aside(ctx context.Context, d Deployment, use func(*rollout.Rollout)
 // Validate makes every check that needs no Terraform.
 func (a App) Validate(ctx context.Context, d Deployment) error {
 	a.Releases = nil
-	return a.aside(ctx, d, func(*rollout.Rollout) error { return nil })
+	return a.aside(ctx, d, func(*engine.Run) error { return nil })
 }
 
 // Exec runs a command of Terraform's own in the stack of this name, and returns its exit code.
@@ -137,10 +114,10 @@ func (a *App) Exec(ctx context.Context, d Deployment, name string, args []string
 	if err != nil {
 		return 0, err
 	}
-	d.Stacks = []string{chosen.ID}
-	_, err = d.with(ctx, a, d.request(a), func(r *rollout.Rollout) (err error) {
-		code, err = r.Exec(ctx, args)
-		return err
+	d.Stacks = []string{chosen}
+	_, err = a.pursue(ctx, d, a.request(""), func(run *engine.Run, ctx context.Context) (_ Report, err error) {
+		code, err = run.Exec(ctx, args)
+		return Report{}, err
 	})
 	return code, err
 }

@@ -2,13 +2,10 @@ package app
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
-	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/plan"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 )
@@ -26,104 +23,22 @@ func (Project) Form() bundle.Form { return bundle.PlanFile }
 // Destroys implements Target.
 func (p Project) Destroys() bool { return p.Destroy }
 
-func (p Project) converge(ctx context.Context, a *App) (Report, error) {
-	return p.change(ctx, a, func(s *stack.Stack) (stack.Outcome, error) { return s.Converge(ctx) })
+func (Project) scope() string { return "" }
+
+func (p Project) prepare(ctx context.Context, a *App, request engine.Request) (*engine.Run, error) {
+	request.Base = a.complete(p.Config)
+	request.PurgeWorkspace = p.PurgeWorkspace
+	return engine.PrepareProject(ctx, request, a.Observer)
 }
 
-func (p Project) plan(ctx context.Context, a *App, to *bundle.Writer) (Report, error) {
-	return p.with(ctx, a, func(s *stack.Stack) (rollout.Result, error) {
-		outcome, err := s.Plan(ctx)
-		if err == nil {
-			err = s.Save(outcome.Plan, to, bundle.Project)
-		}
-		return rollout.Result{Outcome: outcome}, err
-	})
-}
-
-func (p Project) apply(ctx context.Context, a *App, approved bundle.Approved) (Report, error) {
-	saved, err := approved.Plan(bundle.Project)
-	if err != nil {
-		return Report{}, err
+// outputsIfNeverRan spares such a project an init, which would leave its folder in the user's tree and find nothing.
+func (p Project) outputsIfNeverRan(ctx context.Context, a *App) (report Report, neverRan bool) {
+	declared, neverRan := stack.NeverRan(ctx, a.complete(p.Config))
+	if neverRan {
+		a.Warnf("%s has no state; if it is a stack of a deployment, "+
+			"read its outputs with the lookup tfgate.terraform.stack_output", p.Dir)
 	}
-	return p.change(ctx, a, func(s *stack.Stack) (stack.Outcome, error) {
-		planned, err := s.Load(ctx, saved)
-		if err != nil {
-			return stack.Outcome{Plan: planned}, err
-		}
-		return s.ApplySaved(ctx, planned)
-	})
-}
-
-// change runs what may apply, and then purges the workspace if that is wanted.
-func (p Project) change(ctx context.Context, a *App, run func(*stack.Stack) (stack.Outcome, error)) (Report, error) {
-	return p.with(ctx, a, func(s *stack.Stack) (rollout.Result, error) {
-		outcome, err := run(s)
-		if err == nil && p.Destroy && p.PurgeWorkspace {
-			var purged bool
-			purged, err = s.PurgeWorkspace(ctx)
-			outcome.Changed = outcome.Changed || purged
-		}
-		return rollout.Result{Outcome: outcome, Applied: !a.DryRun}, err
-	})
-}
-
-// with opens the project for run, and again after a failure that its retry covers.
-func (p Project) with(ctx context.Context, a *App, run func(*stack.Stack) (rollout.Result, error)) (report Report, err error) {
-	err = p.Retry.Do(ctx, a.Observer, func() error {
-		next, err := p.open(ctx, a, run)
-		if len(next.Stacks) == 0 {
-			return err
-		}
-		if len(report.Stacks) > 0 {
-			next.Stacks[0].Outcome = next.Stacks[0].After(report.Stacks[0].Outcome)
-		}
-		report = next
-		return err
-	})
-	return report, err
-}
-
-func (p Project) open(ctx context.Context, a *App, run func(*stack.Stack) (rollout.Result, error)) (Report, error) {
-	config := a.complete(p.Config)
-	rules, err := terracd.Rules(config.Dir)
-	if err != nil {
-		return Report{}, err
-	}
-	config.Forbid = slices.Concat(config.Forbid, rules)
-	s, err := stack.Open(ctx, config, a.Observer)
-	if err != nil {
-		return Report{}, err
-	}
-	defer s.Close()
-	s.WarnOfOverrides()
-	result, err := run(s)
-	result.Changed, result.Err = result.Changed || s.Migrated(), err
-	return reportOf(s.Connection, result), err
-}
-
-func reportOf(c *stack.Connection, result rollout.Result) Report {
-	address, _ := c.Address() // it has been read before
-	result.Address = address.Name
-	return Report{Stacks: []rollout.Result{result}, Workspace: c.Workspace(), DeclaredOutputs: c.DeclaredOutputs()}
-}
-
-func (p Project) outputs(ctx context.Context, a *App) (Report, error) {
-	// An init would leave its folder in the user's tree, and find nothing.
-	if declared, never := stack.NeverRan(ctx, a.complete(p.Config)); never {
-		a.Warnf("%s has no state; if it is a stack of a deployment, read its outputs with the lookup tfgate.terraform.stack_output", p.Dir)
-		return Report{Stacks: []rollout.Result{{}}, DeclaredOutputs: declared}, nil
-	}
-	c, err := stack.Connect(ctx, a.complete(p.Config), a.Observer)
-	if err != nil {
-		return Report{}, err
-	}
-	defer c.Close()
-	var result rollout.Result
-	// A dry run may come before the task that makes the workspace, and a destroy may have purged it.
-	if result.Outputs, err = c.Outputs(ctx); errors.Is(err, stack.ErrNoWorkspace) && (a.DryRun || p.Destroy) {
-		err = nil
-	}
-	return reportOf(c, result), err
+	return Report{Stacks: []engine.Result{{}}, DeclaredOutputs: declared}, neverRan
 }
 
 // OutputsOfFile reads the outputs in a state file, apart from any project, whose backend would hide it.

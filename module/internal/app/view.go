@@ -4,17 +4,17 @@ import (
 	"context"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/report"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 )
 
 // Rows gives each stack as people see it, with secrets masked.
-func (a *App) Rows(stacks []rollout.Result) (rows report.Rows) {
+func (a *App) Rows(stacks []engine.Result) (rows report.Rows) {
 	for _, result := range stacks {
 		row := report.Row{
 			Name: result.ID, Status: string(result.Status()), Note: a.Secrets.Redact(result.Message()), Changed: result.Changed,
-			Preview: result.Status() == rollout.Deferred, NewState: result.OnNewState(), Outputs: result.Outputs,
+			Preview: result.Status() == engine.Deferred, NewState: result.OnNewState(), Outputs: result.Outputs,
 		}
 		if result.Changed {
 			row.Written = result.Written

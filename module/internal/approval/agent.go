@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfgate/tfgate/module/internal/rollout"
+	"github.com/tfgate/tfgate/module/internal/engine"
 )
 
 // holderFile names the agent that first applied into the default state folder. It lies there, and the pipeline gets a copy.
@@ -25,8 +25,8 @@ type AgentState struct {
 	Holder string
 }
 
-func (s AgentState) holds(stacks []rollout.Result) bool {
-	return s.Dir != "" && slices.ContainsFunc(stacks, func(result rollout.Result) bool {
+func (s AgentState) holds(stacks []engine.Result) bool {
+	return s.Dir != "" && slices.ContainsFunc(stacks, func(result engine.Result) bool {
 		return strings.HasPrefix(result.Address, filepath.Clean(s.Dir)+"/")
 	})
 }

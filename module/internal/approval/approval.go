@@ -14,9 +14,9 @@ import (
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/report"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 )
 
 // Pipeline is what a pipeline tells the tasks that it wraps.
@@ -112,7 +112,7 @@ func (p Pipeline) plan(ctx context.Context, a *app.App, task Task, run *progress
 // preview fails where the real run would be refused. Any other failure may be the stubs' doing, and only warns.
 func preview(ctx context.Context, a *app.App, task Task, reason string) (Outcome, error) {
 	previewed, err := a.Preview(ctx, task.Target)
-	if err != nil && !rollout.IsRefusal(err) && !errors.Is(err, app.ErrRenderLater) && ctx.Err() == nil {
+	if err != nil && !engine.IsRefusal(err) && !errors.Is(err, app.ErrRenderLater) && ctx.Err() == nil {
 		a.Warnf("%s has no preview, since it %s: %v", task.Name, reason, err)
 		previewed, _ = a.Outputs(ctx, task.Target) // the warning has the cause
 		previewed.StubMissingOutputs()
@@ -126,11 +126,11 @@ func preview(ctx context.Context, a *app.App, task Task, reason string) (Outcome
 
 func asDeferred(previewed app.Report, reason string) Outcome {
 	if previewed.Digest = ""; len(previewed.Stacks) == 0 {
-		previewed.Stacks = []rollout.Result{{}}
+		previewed.Stacks = []engine.Result{{}}
 	}
 	for i := range previewed.Stacks {
 		result := &previewed.Stacks[i]
-		if result.Err = nil; result.Status() != rollout.Orphaned && result.Status() != rollout.Skipped {
+		if result.Err = nil; result.Status() != engine.Orphaned && result.Status() != engine.Skipped {
 			result.Defer(reason)
 		}
 	}
@@ -142,7 +142,7 @@ func settled(ctx context.Context, a *app.App, task Task) (Outcome, error) {
 	read, err := a.Outputs(ctx, task.Target)
 	for i := range read.Stacks {
 		if read.Stacks[i].Note == "" {
-			read.Stacks[i].Note = rollout.SettledNote
+			read.Stacks[i].Note = engine.AppliedEarlier
 		}
 	}
 	return Outcome{Report: read}, err
@@ -203,7 +203,7 @@ func (p Pipeline) update(ctx context.Context, change func(*progress) error) erro
 	if _, err := os.Stat(p.Dir); err != nil {
 		return fmt.Errorf("under a pipeline the task must run on the agent itself: %w", err)
 	}
-	unlock, err := filelock.OwnFolders(ctx, func() {}, p.Dir)
+	unlock, err := filelock.OwnPaths(ctx, func() {}, p.Dir)
 	if err != nil {
 		return err
 	}

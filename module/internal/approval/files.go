@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/report"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
@@ -153,9 +153,9 @@ func (run *progress) changingOutputs(destroys bool) string {
 	return ""
 }
 
-func (run *progress) changingStateOf(stacks []rollout.Result) string {
+func (run *progress) changingStateOf(stacks []engine.Result) string {
 	for _, earlier := range run.Done {
-		if slices.ContainsFunc(stacks, func(result rollout.Result) bool { return slices.Contains(earlier.States, result.Address) }) {
+		if slices.ContainsFunc(stacks, func(result engine.Result) bool { return slices.Contains(earlier.States, result.Address) }) {
 			return earlier.Name
 		}
 	}
@@ -165,21 +165,21 @@ func (run *progress) changingStateOf(stacks []rollout.Result) string {
 func (run *progress) add(e entry, task Task, outcome Outcome, failure error) {
 	added := done{entry: e, Destroys: task.Target.Destroys(), Failed: failure != nil}
 	for _, result := range outcome.Stacks {
-		added.Waits = added.Waits || result.Status() == rollout.Deferred && failure == nil
-		if status := result.Status(); failure == nil && (status == rollout.Ready || status == rollout.Applied) {
+		added.Waits = added.Waits || result.Status() == engine.Deferred && failure == nil
+		if status := result.Status(); failure == nil && (status == engine.Ready || status == engine.Applied) {
 			added.Changed, added.States = true, append(added.States, result.Address)
 			added.ChangesOutputs = added.ChangesOutputs || result.Plan == nil || len(result.Plan.ChangedOutputs) > 0
 		}
 	}
 	if failure != nil && len(outcome.Stacks) == 0 {
-		outcome.Stacks = []rollout.Result{{Err: failure}}
+		outcome.Stacks = []engine.Result{{Err: failure}}
 	}
 	run.Done, run.Stopped = append(run.Done, added), run.Stopped || outcome.StopsPlay
 	run.Summaries = append(run.Summaries, task.Describe(outcome.Report, &run.Document))
 }
 
 // noteOutputs leaves out the sensitive ones and the stubs: Jenkins masks nothing once the playbook has ended.
-func (run *progress) noteOutputs(stacks []rollout.Result, secrets *secret.Set) {
+func (run *progress) noteOutputs(stacks []engine.Result, secrets *secret.Set) {
 	all := map[string]any{}
 	for _, result := range stacks {
 		values := all
@@ -214,6 +214,8 @@ type result struct {
 	Failed       []string `json:"failed"`
 	OthersChange bool     `json:"others_change"`
 	NewState     bool     `json:"new_state"`
+	// Outputs holds each project's by name, and each stack's under its id.
+	Outputs map[string]json.RawMessage `json:"outputs"`
 }
 
 func (p Pipeline) publish(run *progress) error {
@@ -221,7 +223,7 @@ func (p Pipeline) publish(run *progress) error {
 	published := result{
 		Version: version, Destroy: true, Counts: now.Counts(), Digest: p.Digest,
 		Deferred: run.Document.Rows.Deferred(), Summary: strings.Join(run.Summaries, "\n"), Applied: []string{},
-		Failed: run.Failed, OthersChange: len(run.Document.OtherTasks) > 0,
+		Outputs: run.Outputs, Failed: run.Failed, OthersChange: len(run.Document.OtherTasks) > 0,
 		NewState: slices.ContainsFunc(run.Document.Rows, func(row report.Row) bool { return row.NewState && !row.Preview }),
 	}
 	var entries []entry
@@ -243,8 +245,6 @@ func (p Pipeline) publish(run *progress) error {
 	if run.Stopped {
 		failures = append(failures, os.WriteFile(filepath.Join(p.Dir, stopFile), nil, 0o644))
 	}
-	// The steps of tfgate 1.0 cannot take a map in the result.
-	failures = append(failures, writeJSON(filepath.Join(p.Dir, "outputs.json"), run.Outputs))
 	return errors.Join(append(failures, writeJSON(filepath.Join(p.Dir, progressFile), run), writeJSON(filepath.Join(p.Dir, resultFile), published))...)
 }
 

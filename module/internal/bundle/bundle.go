@@ -1,10 +1,11 @@
 // Package bundle is what was approved: plans, with a digest that covers them all.
 //
 // A deployment's bundle is a folder with a manifest. One project's is a single entry, kept as the bare plan,
-// so that Terraform reads it too.
+// so that Terraform reads it too, with its files attached.
 package bundle
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,12 +15,13 @@ import (
 	"path/filepath"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
-	"github.com/tfgate/tfgate/module/internal/evidence"
+	"github.com/tfgate/tfgate/module/internal/inputs"
+	"github.com/tfgate/tfgate/module/internal/planfile"
 )
 
 const (
 	manifestFile    = "manifest.json"
-	manifestVersion = 2
+	manifestVersion = 3
 )
 
 // Form is how a bundle lies on the disk.
@@ -48,6 +50,23 @@ type Manifest struct {
 	Stacks     map[string]Entry `json:"stacks"`
 	// Commits holds the commit of each git source.
 	Commits map[string]string `json:"commits,omitempty"`
+	// Scope names the selection of stacks, and Sequence the sequence of rounds that this one is part of.
+	Scope    string `json:"scope,omitempty"`
+	Sequence string `json:"sequence,omitempty"`
+	// Ended names a sequence whose last round had nothing to apply, so that the ledger may not know of its end.
+	Ended string `json:"ended,omitempty"`
+	// Draft says that a dry run saved it unasked, so the next may replace it.
+	Draft bool `json:"draft,omitempty"`
+}
+
+// HasPlans is false for a round with nothing to apply.
+func (m Manifest) HasPlans() bool {
+	for _, entry := range m.Stacks {
+		if entry.Plan != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // Entry is one stack of a round.
@@ -60,9 +79,15 @@ type Entry struct {
 	Plan     string `json:"plan,omitempty"`
 	Text     string `json:"text,omitempty"`
 	Files    string `json:"files,omitempty"`
+	// Fingerprint covers all that the stack read.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// States holds the digest of each output that it took from a sibling's state, by that sibling and by name.
+	States map[string]map[string]string `json:"states,omitempty"`
+	// Quiet says that it was deferred, and that its preview found nothing to change.
+	Quiet bool `json:"quiet,omitempty"`
 	// Evidence is what the stack was planned from, and State the mark of the state that it was planned against.
-	Evidence *evidence.Evidence `json:"evidence,omitempty"`
-	State    string             `json:"state,omitempty"`
+	Evidence *inputs.Evidence `json:"evidence,omitempty"`
+	State    string           `json:"state,omitempty"`
 }
 
 // The ends of the names of an entry's files.
@@ -79,22 +104,14 @@ func (p Place) file(id, suffix string) string {
 	return filepath.Join(p.Path, id+suffix)
 }
 
-// Answers reports whether there is a bundle that a dry run should report on. A round with nothing to apply is none.
-func (p Place) Answers() bool {
-	if p.Form == PlanFile {
-		_, err := os.Lstat(p.Path)
-		return !errors.Is(err, fs.ErrNotExist)
-	}
-	approved, err := Open(p, "")
+// Awaits reports whether there is a bundle that somebody may be about to apply, and that a dry run must not replace.
+// A draft is none, nor is a round with nothing to apply.
+func (p Place) Awaits() bool {
+	approved, err := open(p, "")
 	if err != nil {
-		return !errors.Is(err, errNoRound)
+		return !errors.Is(err, ErrMissing)
 	}
-	for _, entry := range approved.Stacks {
-		if entry.Plan != "" {
-			return true
-		}
-	}
-	return false
+	return approved.HasPlans() && !approved.Draft
 }
 
 // Approved is a bundle whose digest has been checked. Each of its files is checked as it is read.
@@ -102,14 +119,26 @@ type Approved struct {
 	Manifest
 	Digest string
 	place  Place
-	// plan is the content of a PlanFile.
-	plan []byte
+	// These are the content of a PlanFile. One from plain Terraform, or from tfgate 1.1, has no files.
+	plan  []byte
+	files *Files
 }
 
-var errNoRound = errors.New("holds no plans that are still to be applied: an apply removes them, and state: planned makes them")
+// ErrMissing is in the answer for a bundle that is not there.
+var ErrMissing = errors.New("state: planned makes")
 
 // Open is the only way to get an Approved. An empty wanted accepts any digest.
 func Open(place Place, wanted string) (Approved, error) {
+	approved, err := open(place, wanted)
+	if err != nil && wanted != "" && place.Form == Folder {
+		if aside, isThere := place.findAside(wanted); isThere {
+			return aside, nil
+		}
+	}
+	return approved, err
+}
+
+func open(place Place, wanted string) (Approved, error) {
 	path, kind := filepath.Join(place.Path, manifestFile), "round"
 	if place.Form == PlanFile {
 		path, kind = place.Path, "plan"
@@ -117,9 +146,10 @@ func Open(place Place, wanted string) (Approved, error) {
 	content, err := os.ReadFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && place.Form == PlanFile:
-		return Approved{}, fmt.Errorf("plan_file %s does not exist, so nothing was applied; make it with state: planned", path)
+		return Approved{}, fmt.Errorf("plan_file %s does not exist, so nothing was applied; %w it", path, ErrMissing)
 	case errors.Is(err, fs.ErrNotExist):
-		return Approved{}, fmt.Errorf("%s %w", place.Path, errNoRound)
+		return Approved{}, fmt.Errorf("%s holds no plans that are still to be applied: an apply removes them, and %w them",
+			place.Path, ErrMissing)
 	case err != nil:
 		return Approved{}, fmt.Errorf("reading the %s: %w", kind, err)
 	}
@@ -128,8 +158,7 @@ func Open(place Place, wanted string) (Approved, error) {
 		return Approved{}, fmt.Errorf("%s is not the approved %s: its digest is %s, not %s; plan and approve again", place.Path, kind, a.Digest, wanted)
 	}
 	if place.Form == PlanFile {
-		a.plan, a.Stacks = content, map[string]Entry{Project: {Plan: a.Digest}}
-		return a, nil
+		return a.withPlan(content)
 	}
 	if err := json.Unmarshal(content, &a.Manifest); err != nil {
 		return Approved{}, fmt.Errorf("reading %s: %w", path, err)
@@ -137,6 +166,22 @@ func Open(place Place, wanted string) (Approved, error) {
 	if a.Version < 1 || a.Version > manifestVersion {
 		return Approved{}, fmt.Errorf("%s has version %d, and this tfgate reads up to version %d; plan again", path, a.Version, manifestVersion)
 	}
+	return a, nil
+}
+
+func (a Approved) withPlan(content []byte) (Approved, error) {
+	a.plan = content
+	a.Stacks = map[string]Entry{Project: {Plan: a.Digest}}
+	attachment := planfile.Attachment(content)
+	if attachment == nil {
+		return a, nil
+	}
+	var err error
+	a.files, err = readFiles(bytes.NewReader(attachment), int64(len(attachment)))
+	if err != nil {
+		return Approved{}, fmt.Errorf("reading %s: %w", a.place.Path, err)
+	}
+	a.Draft = a.files.Draft
 	return a, nil
 }
 
@@ -149,6 +194,8 @@ type Plan struct {
 	Content      []byte
 	// Text is the readable plan, if that was saved too.
 	Text string
+	// Terms is nil for a plan that was saved without them.
+	Terms *Terms
 }
 
 // Plan reads an entry's plan.
@@ -179,38 +226,31 @@ func notApproved(path string) error {
 }
 
 // Files opens the files that an entry was planned with, or returns nil if none were saved.
-// The file stays open, so that nobody can swap it between the check and the apply.
-func (a Approved) Files(id string) (*os.File, error) {
+// Their file stays open until done, so that nobody can swap it between the check and the apply.
+func (a Approved) Files(id string) (files *Files, done func(), err error) {
 	if a.Stacks[id].Files == "" {
-		return nil, nil
+		return a.files, func() {}, nil
 	}
 	file, err := os.Open(a.place.file(id, filesSuffix))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	found, err := digest.OfReader(io.NewSectionReader(file, 0, 1<<62))
-	if err == nil && found != a.Stacks[id].Files {
-		err = notApproved(file.Name())
-	}
+	done = func() { _ = file.Close() }
+	files, err = readApprovedFiles(file, a.Stacks[id].Files)
 	if err != nil {
-		_ = file.Close()
+		done()
+	}
+	return files, done, err
+}
+
+func readApprovedFiles(file *os.File, wanted string) (*Files, error) {
+	var sum digest.Writer
+	size, err := io.Copy(&sum, file)
+	if err != nil {
 		return nil, err
 	}
-	return file, nil
-}
-
-// Spend removes a round that has been applied, and nothing else in its folder. Its plans hold secrets, and serve once.
-func (a Approved) Spend() error {
-	removeEntries(a.place, a.Stacks)
-	return os.Remove(filepath.Join(a.place.Path, manifestFile))
-}
-
-func removeEntries(place Place, entries map[string]Entry) {
-	for id, entry := range entries {
-		for suffix, saved := range map[string]string{planSuffix: entry.Plan, textSuffix: entry.Text, filesSuffix: entry.Files} {
-			if saved != "" && filepath.IsLocal(id) {
-				_ = os.Remove(place.file(id, suffix)) // the manifest, which goes last, is what counts
-			}
-		}
+	if sum.Digest() != wanted {
+		return nil, notApproved(file.Name())
 	}
+	return readFiles(file, size)
 }

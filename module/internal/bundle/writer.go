@@ -1,6 +1,8 @@
 package bundle
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,19 +14,75 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
-	"github.com/tfgate/tfgate/module/internal/workdir"
+	"github.com/tfgate/tfgate/module/internal/planfile"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
-// Writer makes a bundle. It is safe for concurrent use, and writes nothing before it is given something.
+// Writer makes a bundle. It is safe for concurrent use.
 type Writer struct {
+	// Draft says that a dry run saves it unasked.
+	Draft bool
+	// Former is the manifest of the round that this one takes the place of. It may be the zero one.
+	Former Manifest
+
 	place   Place
+	scope   string
 	mutex   sync.Mutex
 	entries map[string]Entry
 	digest  string
 }
 
-// NewWriter returns a writer for this place.
-func NewWriter(place Place) *Writer { return &Writer{place: place, entries: map[string]Entry{}} }
+// MakeFolder comes before Hold, for a round that is to be saved.
+func (p Place) MakeFolder() error {
+	if p.Form == PlanFile {
+		return nil
+	}
+	manifest := filepath.Join(p.Path, manifestFile)
+	if content, err := os.ReadFile(manifest); err == nil && !isManifest(content) {
+		return notOurs(manifest)
+	}
+	// A folder that exists may hold the user's own files, which git must still see.
+	ignored := "*\n"
+	if entries, _ := os.ReadDir(p.Path); len(entries) > 0 {
+		ignored = "/.gitignore\n/" + manifestFile + "\n*" + planSuffix + "\n*" + filesSuffix + "\n"
+	}
+	if err := tree.KeepOutOfGit(p.Path, 0o700, ignored); err != nil {
+		return fmt.Errorf("making the folder for the plans: %w", err)
+	}
+	return nil
+}
+
+// Begin voids the former bundle, so that after a failure there is none. scope names the selection of stacks.
+func Begin(place Place, scope string) (*Writer, error) {
+	w := &Writer{place: place, scope: scope, entries: map[string]Entry{}}
+	if place.Form == PlanFile {
+		content, _ := os.ReadFile(place.Path) // saving reports what is wrong with the path
+		if !planfile.IsPlan(content) {
+			return w, nil
+		}
+		return w, os.Remove(place.Path)
+	}
+	for _, at := range []Place{place.aside(scope), place} {
+		former, err := open(at, "")
+		if err != nil {
+			continue
+		}
+		if err := w.supersede(former); err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+func (w *Writer) supersede(former Approved) error {
+	switch {
+	case former.Scope == w.scope:
+		w.Former = former.Manifest
+	case former.Scope != "" && (former.HasPlans() || former.Ended != ""):
+		return former.stepAside()
+	}
+	return former.Spend()
+}
 
 // Path is where the bundle goes.
 func (w *Writer) Path() string { return w.place.Path }
@@ -32,37 +90,12 @@ func (w *Writer) Path() string { return w.place.Path }
 // Digest is that of the finished bundle.
 func (w *Writer) Digest() string { return w.digest }
 
-// Begin removes the round that the folder holds, so that after a failure it holds none.
-func (w *Writer) Begin() error {
-	manifest := filepath.Join(w.place.Path, manifestFile)
-	if content, err := os.ReadFile(manifest); err == nil && !isManifest(content) {
-		return notOurs(manifest)
-	}
-	if earlier, err := Open(w.place, ""); err == nil {
-		return earlier.Spend()
-	}
-	// A folder that exists may hold the user's own files, which git must still see.
-	ignored := "*\n"
-	if entries, _ := os.ReadDir(w.place.Path); len(entries) > 0 {
-		ignored = "/.gitignore\n/" + manifestFile + "\n*" + planSuffix + "\n*" + filesSuffix + "\n"
-	}
-	if err := workdir.KeepOutOfGit(w.place.Path, 0o700, ignored); err != nil {
-		return fmt.Errorf("making the folder for the plans: %w", err)
-	}
-	return nil
-}
-
 func isManifest(content []byte) bool {
 	return gjson.GetBytes(content, "deployment").Type == gjson.String && gjson.GetBytes(content, "stacks").IsObject()
 }
 
 func notOurs(path string) error {
 	return fmt.Errorf("a round would replace %s, which tfgate did not write; give the plans a folder of their own", path)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // Edit changes an entry.
@@ -74,44 +107,86 @@ func (w *Writer) Edit(id string, edit func(*Entry)) {
 	w.entries[id] = entry
 }
 
-// AddPlan saves an entry's plan, which only its owner can read, and returns its file and digest.
-func (w *Writer) AddPlan(id string, content []byte, text string) (file, sum string, err error) {
+// Addition is one stack's plan, with what goes with it.
+type Addition struct {
+	Content []byte
+	Text    string
+	Binding Binding
+	// HasModules says that the stack's folder holds fetched modules.
+	HasModules bool
+}
+
+// Add saves an entry's plan, which only its owner can read, and returns its file and digest.
+func (w *Writer) Add(ctx context.Context, id string, added Addition) (file, sum string, err error) {
 	file = w.place.file(id, planSuffix)
-	// One that a killed run has left stands beside its plan.
-	if textFile := w.place.file(id, textSuffix); exists(textFile) && !exists(file) {
-		return "", "", notOurs(textFile)
-	}
-	if sum, err = writePrivate(file, bytesOf(content)); err != nil {
-		return "", "", fmt.Errorf("saving the plan to %s: %w", file, err)
+	added.Binding.Draft = w.Draft
+	writeFiles := func(to io.Writer) error {
+		return added.Binding.write(ctx, to, added.Binding.Folder, added.HasModules)
 	}
 	if w.place.Form == PlanFile {
-		w.digest = sum
-		return file, sum, nil
+		w.digest, err = writeWithAttachment(file, added.Content, writeFiles)
+		sum = w.digest
+	} else {
+		sum, err = w.addToRound(id, added, writeFiles)
 	}
-	textSum, err := writePrivate(w.place.file(id, textSuffix), bytesOf([]byte(text)))
-	w.Edit(id, func(entry *Entry) { entry.Plan, entry.Text = sum, textSum })
-	return file, sum, err
+	if err != nil {
+		return "", "", fmt.Errorf("saving the plan to %s: %w", file, err)
+	}
+	return file, sum, nil
 }
 
-// AddFiles saves what write gives as the files of an entry.
-func (w *Writer) AddFiles(id string, write func(io.Writer) error) error {
-	sum, err := writePrivate(w.place.file(id, filesSuffix), write)
-	w.Edit(id, func(entry *Entry) { entry.Files = sum })
-	return err
+func writeWithAttachment(path string, plan []byte, writeFiles func(io.Writer) error) (string, error) {
+	var attachment bytes.Buffer
+	if err := writeFiles(&attachment); err != nil {
+		return "", err
+	}
+	content, err := planfile.Attach(plan, attachment.Bytes())
+	if err != nil {
+		return "", err
+	}
+	return writePrivate(path, bytesOf(content))
 }
 
-// Commit writes the manifest, with the entries so far.
+func (w *Writer) addToRound(id string, added Addition, writeFiles func(io.Writer) error) (sum string, err error) {
+	// One that a killed run has left stands beside its plan.
+	if text := w.place.file(id, textSuffix); tree.Exists(text) && !tree.Exists(w.place.file(id, planSuffix)) {
+		return "", notOurs(text)
+	}
+	var saved Entry
+	defer w.Edit(id, func(entry *Entry) { *entry = saved })
+	saved.Plan, err = writePrivate(w.place.file(id, planSuffix), bytesOf(added.Content))
+	if err != nil {
+		return "", err
+	}
+	saved.Text, err = writePrivate(w.place.file(id, textSuffix), bytesOf([]byte(added.Text)))
+	if err != nil {
+		return "", err
+	}
+	saved.Files, err = writePrivate(w.place.file(id, filesSuffix), writeFiles)
+	return saved.Plan, err
+}
+
+// Commit writes a round's manifest, with the entries so far.
 func (w *Writer) Commit(manifest Manifest) error {
-	manifest.Version, manifest.Stacks = manifestVersion, w.entries
-	content, err := json.MarshalIndent(manifest, "", "  ")
-	if err == nil {
-		w.digest, err = writePrivate(filepath.Join(w.place.Path, manifestFile), bytesOf(content))
+	if w.place.Form == PlanFile {
+		return nil
 	}
+	manifest.Version = manifestVersion
+	manifest.Stacks = w.entries
+	manifest.Scope = w.scope
+	manifest.Draft = w.Draft
+	content, err := json.MarshalIndent(manifest, "", "  ")
+	if err != nil {
+		return err
+	}
+	w.digest, err = writePrivate(filepath.Join(w.place.Path, manifestFile), bytesOf(content))
 	return err
 }
 
-// Abort removes what has been saved.
-func (w *Writer) Abort() { removeEntries(w.place, w.entries) }
+// Abort removes what has been saved of a round.
+func (w *Writer) Abort() error {
+	return Approved{Manifest: Manifest{Stacks: w.entries}, place: w.place}.Spend()
+}
 
 func bytesOf(content []byte) func(io.Writer) error {
 	return func(to io.Writer) error {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/report"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 )
 
 const exitChanges = 2
@@ -23,7 +23,7 @@ const exitChanges = 2
 func (o *order) declare(flags *pflag.FlagSet) {
 	o.Source.declareRunning(flags)
 	flags.BoolVar(&o.Skipping.OnlyChanged, "only-changed", false, "skip the stacks that nothing can have touched")
-	flags.DurationVar(&o.Skipping.MaxAge, "max-skip-age", rollout.DefaultMaxAge, "skip no stack whose last real run is older")
+	flags.DurationVar(&o.Skipping.MaxAge, "max-skip-age", engine.DefaultMaxAge, "skip no stack whose last real run is older")
 	flags.StringVar(&o.Report, "report", "", "a report to write: a `FILE` that ends in .md, .html or .json")
 	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "show every output, not only those that change")
 }
@@ -36,6 +36,10 @@ func (o *order) complete(ctx context.Context, flags *pflag.FlagSet, args []strin
 	if o.Report != "" {
 		if err := report.CheckName(o.Report); err != nil {
 			return usageError("%w", err)
+		}
+		o.Report, err = filepath.Abs(o.Report)
+		if err != nil {
+			return err
 		}
 	}
 	if o.Saving.Path != "" {

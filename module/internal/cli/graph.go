@@ -7,15 +7,34 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/suggest"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
+
+// narrowed gives the deployment with only these stacks, and with their edges.
+func narrowed(d *deployment.Deployment, nodes []graph.Node) *deployment.Deployment {
+	byID := map[string]deployment.Definition{}
+	for _, s := range d.Stacks {
+		byID[s.ID] = *s
+	}
+	part := *d
+	part.Stacks = []*deployment.Definition{}
+	for _, node := range nodes {
+		s := byID[node.ID]
+		s.Needs = node.Needs
+		s.DestroyAfter = node.DestroyAfter
+		part.Stacks = append(part.Stacks, &s)
+	}
+	return &part
+}
 
 func printGraph(d *deployment.Deployment, format string) error {
 	switch format {
@@ -35,7 +54,7 @@ func printTable(d *deployment.Deployment) error {
 	var levels [][]*deployment.Definition
 	depths := map[string]int{}
 	for _, s := range d.Stacks {
-		for _, id := range s.Predecessors() {
+		for _, id := range slices.Concat(s.Needs, s.Follows) {
 			depths[s.ID] = max(depths[s.ID], depths[id])
 		}
 		if depths[s.ID]++; depths[s.ID] > len(levels) {

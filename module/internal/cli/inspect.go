@@ -42,12 +42,12 @@ func inspecting(flags *pflag.FlagSet, inspect func(context.Context, *inspection)
 }
 
 func graphCommand(flags *pflag.FlagSet) runner {
-	return inspecting(flags, func(_ context.Context, i *inspection) (err error) {
-		d := i.target.Deployment
-		if d.Stacks, err = d.Select(i.Environments, i.Stacks, false); err != nil {
+	return inspecting(flags, func(ctx context.Context, i *inspection) error {
+		selected, err := i.Select(ctx, i.target)
+		if err != nil {
 			return err
 		}
-		return printGraph(d, i.format)
+		return printGraph(narrowed(i.target.Deployment, selected), i.format)
 	})
 }
 

@@ -46,7 +46,7 @@ func (s *source) declareRunning(flags *pflag.FlagSet) {
 	s.declareReading(flags)
 	flags.StringVar(&s.Binary, "binary", "", "the `PROGRAM` to run (default: terraform, else tofu)")
 	flags.StringVar(&s.StateDir, "state-dir", "", "the `FOLDER` of the stacks with no backend")
-	flags.StringVar(&s.WorkDir, "work-dir", "", "the `FOLDER` of work folders, clones and providers")
+	flags.StringVar(&s.WorkDir, "work-dir", "", "the `FOLDER` of data folders, copies, clones and providers")
 	flags.IntVar(&s.MaxParallel, "max-parallel", 4, "how many stacks run at once")
 }
 

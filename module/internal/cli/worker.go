@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/report"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 	"github.com/tfgate/tfgate/module/internal/supervise"
 )
 
@@ -27,7 +27,7 @@ type order struct {
 	Source                                  source
 	Saving                                  app.Saving
 	DryRun, Destroy, FailOnChanges, Verbose bool
-	Skipping                                rollout.Skipping
+	Skipping                                engine.Skipping
 	Report, Sequence                        string
 	// Quiet leaves out the progress.
 	Quiet bool
@@ -87,11 +87,12 @@ func (o order) carryOut(ctx context.Context) (answer, error) {
 	}
 	s.DryRun, s.Sequence, s.target.Destroy = o.DryRun, o.Sequence, o.Destroy
 	s.target.Skipping = o.Skipping
+	s.ReportFile = o.Report
 	s.target.ForDrift = o.FailOnChanges
 	if o.Quiet {
 		s.Progress = func(string) {}
 	}
-	s.Finished = func(id string, status rollout.Status, count, of int) {
+	s.Finished = func(id string, status engine.Status, count, of int) {
 		s.Progress(fmt.Sprintf("[%s] %s (stack %d of %d)", id, paintFor(os.Stderr).status(string(status)), count, of))
 	}
 	ran, err := s.Run(ctx, s.target, o.Saving)

@@ -53,7 +53,7 @@ var conventionKeys = []key{
 	optional("locals", values, "Generated locals. Their texts are Terraform's templates."),
 	optional("remote_states", flag, "Declare each data.terraform_remote_state.STACK that the stack uses."),
 	optional("module_rules", flag, "Enforce the *.terracd-fo.yml files of downloaded modules too."),
-	optional("update_modules", flag, "Download the modules anew in each run."),
+	optional("update_modules", flag, "Download even the pinned modules anew in each run."),
 	optional("always_apply", flag, "Apply even an empty plan, with its hooks."),
 	optional("terraform_version", text, "Take this version from ~/.tfenv, or refuse any other."),
 	optional("worker_hooks", record(

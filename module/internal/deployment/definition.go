@@ -47,6 +47,9 @@ type Definition struct {
 	// VersionsFile is a file of the sources. When it changes, the stack's providers are dropped.
 	VersionsFile string `json:"versions_file,omitempty"`
 
+	// Copy is nil if the file does not say whether the stack runs in a copy of its folder.
+	Copy *bool `json:"copy,omitempty"`
+
 	// Watch holds absolute globs of further files that its plan depends on.
 	Watch               []string `json:"watch,omitempty"`
 	SkipWithDataSources bool     `json:"skip_with_data_sources,omitempty"`
@@ -112,6 +115,9 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 		if !doublestar.ValidatePattern(l.String(item)) || l.String(item) == "" {
 			l.Fail(item, "%q is no glob", l.String(item))
 		}
+	}
+	if all.Get("copy").IsSet() {
+		s.Copy = new(l.Bool(all.Get("copy")))
 	}
 	s.VersionsFile = l.fileName(all.Get("versions_file"))
 	if all.Get("template_variables").IsSet() {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
@@ -16,9 +17,11 @@ type Deployment struct {
 	Environments []string `json:"environments"`
 	// Stacks come in an order in which each follows all that it depends on.
 	Stacks []*Definition `json:"stacks"`
+	// Graph has the edges that the file declares.
+	Graph graph.Graph `json:"-"`
 
 	Base, Binary string `json:"-"`
-	// WorkDir holds work folders, clones and providers. StateDir holds the state of stacks with no other backend.
+	// WorkDir holds data folders, copies, clones and providers. StateDir holds the state of stacks with no other backend.
 	WorkDir, StateDir string `json:"-"`
 
 	// Invocation is the arguments with which the command line loads the same deployment.

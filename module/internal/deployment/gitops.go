@@ -35,7 +35,7 @@ type Gitops struct {
 	Wait, Jitter, MinInterval               time.Duration
 	GitTriggers, DestroyOnce, FailWithHooks bool
 	HooksDir                                string
-	// CurrentBackend is a file in the work folder, and NextBackend the file that takes its place.
+	// CurrentBackend is a file of the sources, and NextBackend the file that takes its place.
 	CurrentBackend, NextBackend string
 	// Hooks holds a hook for each result that has one.
 	Hooks map[string]Hook

@@ -15,7 +15,7 @@ var topKeys = []key{
 	required("name", text, "Part of every state key."),
 	optional("binary_path", text, "By default terraform, else tofu."),
 	optional("base_path", text, "Where relative paths start. By default the file's folder."),
-	optional("work_dir", text, "Where work folders, clones and providers are kept."),
+	optional("work_dir", text, "Where data folders, copies, clones and providers are kept."),
 	optional("state_dir", text, "Where the stacks with no backend keep their state."),
 	optional("ledger", &shape{short: flag, keys: []key{
 		required("backend", record(required("type", text, ""), optional("config", values, "")), "A backend for the ledger alone."),
@@ -89,7 +89,8 @@ var settingKeys = slices.Concat([]key{
 	optional("env", dictionary(text), "Environment variables for Terraform."),
 	optional("workspace_per_environment", flag, "Use a workspace named after the environment."),
 	optional("skip_unconfigured", flag, "Skip a stack that has no variables for the environment."),
-	optional("watch", listOf(filePath), "Globs of further files that count for only_changed."),
+	optional("copy", flag, "Run the stack in a copy of its folder, where the files that it writes stay."),
+	optional("watch", listOf(filePath), "Globs of further files that the stack reads."),
 	optional("skip_with_data_sources", flag, "Let only_changed skip the stack, although it reads data sources."),
 	optional("template_variables", values, "If set, the sources' *.j2 files are rendered, with these variables added."),
 	optional("scripts", flag, "Run the stack's apply.sh or destroy.sh in place of Terraform."),
@@ -157,7 +158,7 @@ var hook = record(
 
 var gitopsKeys = []key{
 	optional("command", choice(commands...), ""),
-	optional("wait", duration, "How long the command wait holds the work folders."),
+	optional("wait", duration, "How long the command wait holds the stacks."),
 	optional("random_jitter", duration, "Sleep up to this long first."),
 	optional("recurrence", record(
 		optional("min_interval", duration, "Skip if the same command succeeded within this time."),

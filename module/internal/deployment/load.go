@@ -166,7 +166,7 @@ func (l *loader) resolve(path string) string {
 
 func (l *loader) path(n *document.Node) string { return l.resolve(l.String(n)) }
 
-// fileName reads the path of a file in the work folder.
+// fileName reads the path of a file in the stack's folder.
 func (l *loader) fileName(n *document.Node) string {
 	name := l.String(n)
 	if name != "" && !filepath.IsLocal(name) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,19 +27,15 @@ func (n *Names) Own(ctx context.Context, name string, waiting func()) error {
 	sum := fnv.New64a()
 	sum.Write([]byte(name))
 	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(sum.Sum64() >> 2), Len: 1}
-	defer time.AfterFunc(quietWait, waiting).Stop()
-	for {
+	err := Until(ctx, waiting, func() (bool, error) {
 		err := unix.FcntlFlock(n.file.Fd(), unix.F_SETLK, &lock)
-		if err == nil {
-			return nil
+		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
+			return false, nil
 		}
-		if !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EACCES) {
-			return fmt.Errorf("locking %s: %w", name, err)
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("locking %s: %w", name, context.Cause(ctx))
-		case <-time.After(retryInterval):
-		}
+		return err == nil, err
+	})
+	if err != nil {
+		return fmt.Errorf("locking %s: %w", name, err)
 	}
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
-	"github.com/tfgate/tfgate/module/internal/rollout"
+	"github.com/tfgate/tfgate/module/internal/engine"
 )
 
 // Outcome is how a run ended.
@@ -29,7 +29,7 @@ type Outcome struct {
 // Iteration is what a run did.
 type Iteration struct {
 	Outcome
-	Stacks []rollout.Result
+	Stacks []engine.Result
 	// Skipped says why it did not run, and Notes what went wrong in telling of it.
 	Skipped string
 	Notes   []string
@@ -60,8 +60,8 @@ type run struct {
 	started time.Time
 }
 
-// NewID names a run that starts now.
-func NewID() string {
+// newID names a run that starts now.
+func newID() string {
 	host, _ := os.Hostname() // it only helps a reader
 	return time.Now().UTC().Format(time.RFC3339Nano) + " on " + host
 }
@@ -75,7 +75,7 @@ func SleepJitter(ctx context.Context, settings deployment.Gitops) {
 
 // Run makes one iteration. A dry run plans even if the run is not due, and neither records nor tells anything.
 func Run(ctx context.Context, a *app.App, target app.Deployment) (Iteration, error) {
-	r := run{app: a, target: target, settings: target.Gitops, id: NewID(), started: time.Now()}
+	r := run{app: a, target: target, settings: target.Gitops, id: newID(), started: time.Now()}
 	r.target.Destroy = r.settings.Command == deployment.Destroy
 	r.target.ForDrift = r.settings.Command != deployment.Apply
 	r.target.LearnSecrets(a.Secrets)
@@ -181,42 +181,42 @@ func (r run) ifDue(ctx context.Context, turn claim) (Iteration, *Record, error) 
 	return iteration, &record, nil
 }
 
-func (r run) perform(ctx context.Context, stacks *rollout.Rollout) (iteration Iteration, err error) {
-	iteration.Result = deployment.Success
+func (r run) perform(ctx context.Context, stacks *engine.Run) (Iteration, error) {
+	iteration := Iteration{Outcome: Outcome{Result: deployment.Success}}
+	var report engine.Report
+	var err error
 	switch {
 	case r.settings.Command == deployment.Migrate:
-		err = stacks.MigrateBackend(ctx, r.settings.CurrentBackend, r.settings.NextBackend)
+		report, err = stacks.MigrateBackend(ctx, r.settings.CurrentBackend, r.settings.NextBackend)
 	case r.settings.Command == deployment.Wait && !r.app.DryRun:
-		err = r.hold(ctx, stacks)
+		report, err = r.hold(ctx, stacks)
 	default:
-		err = stacks.Converge(ctx)
-		iteration.Stacks = stacks.Results()
-		iteration.Pending = pendingChanges(iteration.Stacks)
-		return iteration, err
+		report, err = stacks.Converge(ctx)
+		iteration.Pending = pendingChanges(report.Stacks)
 	}
-	iteration.Stacks = stacks.Results()
+	iteration.Stacks = report.Stacks
 	return iteration, err
 }
 
-// hold keeps the work folders for a while, so that a person can run plain `terraform` in them, to import or to repair.
-func (r run) hold(ctx context.Context, stacks *rollout.Rollout) error {
-	err := stacks.Lend(ctx, func(id, dir string) {
+// hold keeps a copy of each stack for a while, so that a person can run plain `terraform` there, to import or to repair.
+func (r run) hold(ctx context.Context, stacks *engine.Run) (engine.Report, error) {
+	report, err := stacks.Lend(ctx, func(id, dir string) {
 		r.app.Progress(fmt.Sprintf("[%s] For %s, plain terraform works in %s", id, r.settings.Wait, dir))
 	})
 	if err == nil {
 		sleep(ctx, r.settings.Wait)
 	}
-	return cmp.Or(err, context.Cause(ctx))
+	return report, cmp.Or(err, context.Cause(ctx))
 }
 
 // pendingChanges is nil if a stack failed before it had a plan. A change of outputs alone counts as one.
-func pendingChanges(results []rollout.Result) *int {
+func pendingChanges(results []engine.Result) *int {
 	pending := 0
 	for _, stack := range results {
 		switch status := stack.Status(); {
-		case stack.Plan == nil && status == rollout.Failed:
+		case stack.Plan == nil && status == engine.Failed:
 			return nil
-		case stack.Plan != nil && stack.Plan.HasChanges && status != rollout.Applied && status != rollout.Deferred:
+		case stack.Plan != nil && stack.Plan.HasChanges && status != engine.Applied && status != engine.Deferred:
 			pending += max(1, len(stack.Plan.Changes))
 		}
 	}

@@ -15,11 +15,12 @@ import (
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/tree"
 	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
 // Clones is a folder of clones, one for each repository and ref. Its user keeps other runs out of those that it uses.
-// A clone is the surroundings of its stacks, so the files that runs write into it stay.
+// Stacks run in their clone, so the files that runs write into it stay.
 type Clones struct {
 	Dir string
 	Env process.Env
@@ -36,8 +37,11 @@ func Key(source deployment.Git) string {
 	return digest.OfValues(source.URL, cmp.Or(source.Ref, "HEAD"))[:16]
 }
 
-func (c *Clones) git(key string) process.Program {
-	return process.Program{Path: "git", Dir: filepath.Join(c.Dir, key), Env: c.Env}.With("GIT_TERMINAL_PROMPT=0", "GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=")
+func (c *Clones) git(key string) process.Program { return gitIn(filepath.Join(c.Dir, key), c.Env) }
+
+func gitIn(dir string, env process.Env) process.Program {
+	env = env.With("GIT_TERMINAL_PROMPT=0", "GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=")
+	return process.Program{Path: "git", Dir: dir, Env: env}
 }
 
 // Checkout returns the folder that holds the source's files.
@@ -48,6 +52,9 @@ func (c *Clones) Checkout(ctx context.Context, source deployment.Git) (workdir.S
 		commit, err := fetch(ctx, git.With(sshCommand(source)...), source.URL, ref)
 		if err == nil {
 			err = checkOut(ctx, git, commit)
+		}
+		if err == nil {
+			err = removeFormerSubmodules(ctx, git)
 		}
 		if err != nil {
 			return workdir.Source{}, fmt.Errorf("fetching %s of %s: %w", ref, source.URL, err)
@@ -63,13 +70,16 @@ func (c *Clones) Checkout(ctx context.Context, source deployment.Git) (workdir.S
 		if err := fetchSubmodules(ctx, git.With(sshCommand(source)...), source.URL); err != nil {
 			return workdir.Source{}, fmt.Errorf("fetching %s of %s: %w", ref, source.URL, err)
 		}
+		if err := removeFormerSubmodules(ctx, git); err != nil {
+			return workdir.Source{}, err
+		}
 		c.withSubmodules = append(c.withSubmodules, key)
 	}
 	dir, err := filepath.EvalSymlinks(filepath.Join(git.Dir, source.Path))
 	if err != nil {
 		return workdir.Source{}, fmt.Errorf("%s of %s has no folder %s", ref, source.URL, source.Path)
 	}
-	// The work folder mirrors a clone with the repository's own name, whatever the ref.
+	// A copy mirrors a clone with the repository's own name, whatever the ref.
 	place := strings.Replace(dir, git.Dir, filepath.Join(c.Dir, repositoryName(source.URL)), 1)
 	return workdir.Source{Dir: dir, Place: place, Label: source.URL + "//" + source.Path}, nil
 }
@@ -103,7 +113,21 @@ func (c *Clones) Inherit(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	return workdir.CopyMissing(old.Dir, c.git(keyOf(to)).Dir, strings.FieldsFunc(run.Stdout, func(r rune) bool { return r == 0 }))
+	for _, name := range namesIn(run.Stdout) {
+		from := filepath.Join(old.Dir, name)
+		// A name that ends so is a repository's, as that of a fetched module is.
+		if strings.HasSuffix(name, "/") || strings.Contains("/"+name, "/"+workdir.DataDir+"/") || workdir.IsOurs(from) {
+			continue
+		}
+		if err := tree.Copy(from, filepath.Join(c.git(keyOf(to)).Dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func namesIn(listed string) []string {
+	return strings.FieldsFunc(listed, func(r rune) bool { return r == 0 })
 }
 
 // sshCommand holds ssh to the given key and known hosts. The paths travel in variables, since git hands the command to a shell.

@@ -2,11 +2,9 @@
 package importing
 
 import (
-	"os"
-	"path/filepath"
-
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // Setting is what a tool knows beside its file.
@@ -49,32 +47,13 @@ func (t *Translator) Finish(translated *document.Node) (*document.Node, error) {
 	return translated, t.Err
 }
 
-// From makes a path absolute.
-func From(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// Exists reports whether anything has this path.
-func Exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// Locate finds a relative path. The tools start it at the current folder, and tfgate 1.0 started it at Base, so either counts.
+// Locate makes a path absolute. The tools start it at the current folder.
 func (t *Translator) Locate(at *document.Node, path string) string {
-	here, there := From(t.Current, path), From(t.Base, path)
-	first, missing := os.Stat(here)
-	second, _ := os.Stat(there)
-	switch {
-	case second == nil && missing == nil:
-		return here
-	case second != nil && missing == nil && !os.SameFile(first, second):
-		t.Fail(at, "%s could be %s or %s; make it absolute, or set base_path", path, here, there)
+	here := tree.From(t.Current, path)
+	if !tree.Exists(here) && tree.Exists(tree.From(t.Base, path)) {
+		t.Fail(at, "%s starts at the current folder, %s, and is not there; run in %s, or set base_path to that", path, t.Current, t.Base)
 	}
-	return there
+	return here
 }
 
 // Path is the absolute form of a path in the file, or nil.

@@ -33,7 +33,7 @@ func (f File) Update(ctx context.Context, change func([]byte) ([]byte, error)) e
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	unlock, err := filelock.OwnFolders(ctx, func() {}, dir)
+	unlock, err := filelock.OwnPaths(ctx, func() {}, dir)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/tfgate/tfgate/module/internal/evidence"
+	"github.com/tfgate/tfgate/module/internal/inputs"
 )
 
 const version = 1
@@ -38,9 +38,11 @@ type Entry struct {
 	// NullOutputs names the outputs that were applied as null, which a state does not hold.
 	NullOutputs []string `json:"null_outputs,omitempty"`
 	// Evidence is what its last successful real run was made from, if a later run may skip it by that.
-	Evidence *evidence.Record `json:"evidence,omitempty"`
-	// Settled is set while the sequence of rounds that applied the stack goes on.
-	Settled *Settled `json:"settled,omitempty"`
+	Evidence *inputs.Record `json:"evidence,omitempty"`
+	// InPlace says that it last ran in its own folder. Up to tfgate 1.1, none did.
+	InPlace bool `json:"in_place,omitempty"`
+	// Mark is set while the sequence of rounds that applied the stack goes on.
+	Mark *Mark `json:"mark,omitempty"`
 
 	Revision int       `json:"revision"`
 	Time     time.Time `json:"time"`
@@ -53,13 +55,15 @@ type Backend struct {
 	Workspace string         `json:"workspace"`
 }
 
-// Settled says which sequence of rounds applied a stack, and with what.
-type Settled struct {
-	Sequence    string    `json:"sequence"`
-	Fingerprint string    `json:"fingerprint"`
-	Until       time.Time `json:"until"`
-	// Last says that nothing was left deferred.
-	Last bool `json:"last,omitempty"`
+// Mark says which sequence of rounds applied a stack, and what it did. All but Sequence are digests.
+type Mark struct {
+	Sequence string `json:"sequence"`
+	// Scope covers the round's folder and its selection of stacks.
+	Scope string `json:"scope"`
+	// Fingerprints covers all that the stack reads: as its checkout had that, and as its apply left it.
+	Fingerprints []string `json:"fingerprints"`
+	// Changes holds one for each change that it applied, and for each drift that it mended.
+	Changes []string `json:"changes,omitempty"`
 }
 
 func (e Entry) follows(other Entry) bool {

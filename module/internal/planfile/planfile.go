@@ -77,7 +77,7 @@ func Read(data []byte) (archive *Archive, err error) {
 			archive, err = nil, fmt.Errorf("malformed value in the plan: %v", cause)
 		}
 	}()
-	zipped, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	zipped, err := openZip(data)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func Read(data []byte) (archive *Archive, err error) {
 
 // CutShort reports whether data is the start of a plan, without its end.
 func CutShort(data []byte) bool {
-	_, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	_, err := openZip(data)
 	return len(data) == 0 || bytes.HasPrefix(data, []byte("PK")) && err != nil
 }
 

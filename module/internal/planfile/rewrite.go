@@ -51,7 +51,7 @@ func field(number protowire.Number, content []byte) []byte {
 }
 
 func rewrite(data []byte, name string, edit func([]byte) ([]byte, error)) ([]byte, error) {
-	zipped, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	zipped, err := openZip(data)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +62,11 @@ func rewrite(data []byte, name string, edit func([]byte) ([]byte, error)) ([]byt
 	if content, err = edit(content); err != nil {
 		return nil, err
 	}
+	return withEntry(zipped, name, content)
+}
+
+// withEntry adds an entry, in the place of any that has its name.
+func withEntry(zipped *zip.Reader, name string, content []byte) ([]byte, error) {
 	var result bytes.Buffer
 	writer := zip.NewWriter(&result)
 	for _, file := range zipped.File {

@@ -27,7 +27,7 @@ type Row struct {
 	Outputs plan.Outputs `json:"-"`
 	// ChangedOutputs names those that the plan changes.
 	ChangedOutputs []string `json:"-"`
-	// Written lists the files that are in its work folder, and not in the user's tree.
+	// Written lists the files that are in its copy, and not in the user's tree.
 	Written []string `json:"-"`
 }
 

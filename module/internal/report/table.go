@@ -26,7 +26,7 @@ func (rows Rows) Table() string {
 		lines = append(lines, strings.TrimRight(line, " \n"))
 	}
 	if len(written) > 0 {
-		lines = append(append(lines, "Written in work folders:"), written...)
+		lines = append(append(lines, "Written in copies:"), written...)
 	}
 	if len(outputs) > 0 {
 		lines = append(append(lines, "Outputs:"), outputs...)

@@ -11,19 +11,18 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/process"
-	"github.com/tfgate/tfgate/module/internal/rollout"
-	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
 var hookNames = []string{"post_init", "pre_plan", "post_plan", "pre_apply", "post_apply", "pre_destroy", "post_destroy"}
 
 // FindHooks returns the scripts in the stack's hooks/ that terraform-worker would run, by their names.
-func FindHooks(d *deployment.Definition, folder *workdir.Folder, warn func(string)) (map[string]rollout.Hook, error) {
+func FindHooks(d *deployment.Definition, folder string, warn func(string)) (map[string]engine.Hook, error) {
 	if d.WorkerHooks == nil {
 		return nil, nil
 	}
-	hooks, dir := map[string]rollout.Hook{}, filepath.Join(folder.Dir, "hooks")
+	hooks, dir := map[string]engine.Hook{}, filepath.Join(folder, "hooks")
 	entries, _ := os.ReadDir(dir) // most stacks have none
 	for _, entry := range entries {
 		name, path := strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())), filepath.Join(dir, entry.Name())
@@ -44,7 +43,7 @@ func FindHooks(d *deployment.Definition, folder *workdir.Folder, warn func(strin
 	return hooks, nil
 }
 
-func hookAt(d *deployment.Definition, path, name string) rollout.Hook {
+func hookAt(d *deployment.Definition, path, name string) engine.Hook {
 	when, action, _ := strings.Cut(name, "_")
 	return func(ctx context.Context, shell process.Program, inputs map[string]any, progress func(string)) error {
 		phase, limit := d.Settings.Timeouts.ForApply(action == "destroy")
@@ -81,7 +80,7 @@ func hookEnvironment(d *deployment.Definition, inputs map[string]any) (entries [
 		}
 	}
 	for _, input := range d.Inputs {
-		switch value := inputs[workdir.LocalVariable(input.Name)]; {
+		switch value := inputs[engine.LocalVariable(input.Name)]; {
 		case !how.Remotes || !input.Local:
 		case how.Old:
 			add("TF_REMOTE_"+input.Stack+"_"+input.Name, asJSON(value))

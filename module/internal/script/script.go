@@ -3,29 +3,30 @@ package script
 
 import (
 	"context"
+	"path/filepath"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/process"
-	"github.com/tfgate/tfgate/module/internal/rollout"
-	"github.com/tfgate/tfgate/module/internal/workdir"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // Find returns the stack's script for this direction, or nil. It warns of those that are never run.
-func Find(d *deployment.Definition, folder *workdir.Folder, destroy bool, warn func(string)) *rollout.Substitute {
+func Find(d *deployment.Definition, dir string, destroy bool, warn func(string)) *engine.Substitute {
 	if !d.Scripts {
 		return nil
 	}
-	if folder.Has("plan.sh") {
+	if tree.IsFile(filepath.Join(dir, "plan.sh")) {
 		warn("plan.sh is not run: a dry run runs no script")
 	}
-	if folder.Has("bootstrap.sh") {
+	if tree.IsFile(filepath.Join(dir, "bootstrap.sh")) {
 		warn("bootstrap.sh is not run: tfgate bootstraps by itself, in a way that survives an interrupt")
 	}
 	name := "apply.sh"
 	if destroy {
 		name = "destroy.sh"
 	}
-	if !folder.Has(name) {
+	if !tree.IsFile(filepath.Join(dir, name)) {
 		return nil
 	}
 	run := func(ctx context.Context, shell process.Program, progress func(string)) error {
@@ -36,5 +37,5 @@ func Find(d *deployment.Definition, folder *workdir.Folder, destroy bool, warn f
 		_, err := shell.Run(ctx, progress, name)
 		return err
 	}
-	return &rollout.Substitute{Name: name, Run: run}
+	return &engine.Substitute{Name: name, Run: run}
 }

@@ -24,11 +24,15 @@ func (s *Stack) Apply(ctx context.Context, planned *Planned) (Outcome, error) {
 	if s.config.DryRun {
 		return Outcome{Plan: planned}, errors.New("a fault in tfgate: a dry run came to an apply")
 	}
+	if err := s.createWorkspaceFor(ctx, planned); err != nil {
+		return Outcome{Plan: planned}, err
+	}
+	before := s.erroredStamp()
 	applied, err := s.runApply(ctx, planned)
 	outcome := Outcome{Plan: planned, Changed: planned.HasChanges, Run: applied.Run, Done: applied.Done}
 	outcome.Hosts = s.appliedHosts(ctx, planned, applied.Done)
 	if err != nil {
-		err = s.rescue(applied.Dump, s.explain(err))
+		err = s.rescue(applied.Dump, before, s.explain(err))
 		outcome.Changed, outcome.Resources = applied.Started, s.countAfterFailure(ctx, planned, applied)
 		return outcome, err
 	}
@@ -69,7 +73,18 @@ func (s *Stack) runApply(ctx context.Context, planned *Planned) (terraform.Appli
 	if err != nil {
 		return terraform.Applied{}, err
 	}
-	return cli.With(env...).Apply(ctx, release, slices.Concat(s.flags.applySaved(release), variableFlags, []string{path})...)
+	var applied terraform.Applied
+	run := func() (err error) {
+		flags := slices.Concat(s.flags.applySaved(release), variableFlags, []string{path})
+		applied, err = cli.With(env...).Apply(ctx, release, flags...)
+		return err
+	}
+	if around := s.config.Furnishing.AroundApply; around != nil {
+		err = around(run)
+	} else {
+		err = run()
+	}
+	return applied, err
 }
 
 // countAfterFailure also learns what the apply generated, such as a password that its error quotes.
@@ -88,7 +103,7 @@ func (s *Stack) countAfterFailure(ctx context.Context, planned *Planned, applied
 	if err != nil && applied.Started && !s.config.Destroy {
 		known = max(known, 1)
 	}
-	return max(known, plan.LearnStateSecrets(shown, s.Secrets), s.stranded().Resources)
+	return max(known, plan.LearnStateSecrets(shown, s.Secrets), readStranded(s.strandedPath()).Resources)
 }
 
 // explain adds what to do about a failure that Terraform's words leave open.

@@ -123,7 +123,7 @@ func (b backend) setting(key, fallback string) string {
 	return cmp.Or(value, fallback)
 }
 
-// standIn is a data folder with the project's providers and modules, and another backend.
+// standIn is a data folder with the project's providers and modules, and another backend or none.
 type standIn struct {
 	dir     string
 	backend backend
@@ -139,6 +139,9 @@ func (s standIn) create(dataDir string) error {
 				return err
 			}
 		}
+	}
+	if s.backend.Type == "" {
+		return nil
 	}
 	record, err := json.Marshal(map[string]any{"version": 3, "backend": s.backend})
 	if err != nil {

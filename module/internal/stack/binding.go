@@ -9,6 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/planfile"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/terraform"
@@ -21,26 +26,65 @@ const planAgain = "plan again, and approve the new plan"
 type binding struct {
 	*Connection
 	planned *Planned
+	// terms is nil for a plan that was saved without them.
+	terms *bundle.Terms
 }
 
 func (b binding) bind() error {
 	archive := b.planned.archive
-	if archive == nil {
-		b.Warnf("%s is encrypted, remote or in an unknown format, so its backend, credentials, workspace and variables, "+
-			"and whether it was made to destroy, were not checked against the task", b.planned.File)
+	if archive == nil && b.terms == nil {
+		b.Warnf("%s is encrypted, remote or in an unknown format, and tfgate did not save it, so its backend, credentials "+
+			"and workspace, and whether it was made to destroy, were not checked against the task", b.planned.File)
 		return nil
+	}
+	if archive == nil {
+		archive = &planfile.Archive{
+			Backend: b.terms.Backend, Workspace: b.terms.Workspace, Destroy: b.terms.Destroy,
+			Targets: b.terms.Targets, Replace: b.terms.Replace,
+		}
 	}
 	b.Secrets.AddCredentials(archive.Backend.Config)
 	if archive.Workspace != b.workspace.name && archive.Workspace != b.workspace.fixed {
 		return fmt.Errorf("was made for workspace %q, not %q; plan again with workspace: %s", archive.Workspace, b.workspace.name, b.workspace.name)
 	}
-	if err := cmp.Or(b.bindBackend(archive), b.checkVariables(archive), b.checkFlags(archive)); err != nil {
+	if err := b.bindBackend(archive); err != nil {
+		return err
+	}
+	if b.planned.archive != nil {
+		if err := b.checkVariables(archive); err != nil {
+			return err
+		}
+	}
+	if err := b.checkFlags(archive); err != nil {
 		return err
 	}
 	if archive.Destroy && !b.config.Destroy {
 		return errors.New("was made to destroy; apply it with state: absent")
 	}
 	return nil
+}
+
+// bindShown serves an encrypted plan, whose variables only `show` gives.
+func (b binding) bindShown() error {
+	if b.planned.archive != nil || b.workspace.onServer {
+		return nil
+	}
+	shown := &planfile.Archive{Variables: map[string]cty.Value{}}
+	for name, variable := range gjson.Get(b.planned.shown, "variables").ForEach {
+		var typed ctyjson.SimpleJSONValue
+		if err := typed.UnmarshalJSON([]byte(cmp.Or(variable.Get("value").Raw, "null"))); err != nil {
+			return fmt.Errorf("has a variable %q that cannot be read", name)
+		}
+		shown.Variables[name.String()] = typed.Value
+	}
+	b.variables.learnSecrets(recordedValues(shown))
+	if b.terms != nil && b.terms.Start != nil {
+		b.planned.Stored = terraform.State{
+			Lineage: b.terms.Start.Lineage, Serial: b.terms.Start.Serial,
+			Resources: b.planned.Existing, Outputs: len(b.planned.Present),
+		}
+	}
+	return b.checkVariables(shown)
 }
 
 func (b binding) bindBackend(archive *planfile.Archive) error {
@@ -55,7 +99,7 @@ func (b binding) bindBackend(archive *planfile.Archive) error {
 		return fmt.Errorf("was made for another backend: its %s differs; %s", strings.Join(keys, " and "), planAgain)
 	}
 	// The plan's credentials may only read, or may have expired. Terraform would create resources, and then lose their state.
-	if len(differingSettings(archive.Backend.Config, ours.Config)) > 0 {
+	if b.planned.archive != nil && len(differingSettings(archive.Backend.Config, ours.Config)) > 0 {
 		b.planned.content, err = planfile.WithBackend(b.planned.content, ours.Backend, archive.Workspace)
 	}
 	return err
@@ -89,12 +133,10 @@ func (b binding) checkVariables(archive *planfile.Archive) error {
 
 // checkFlags refuses what the task asks of a plan, if this one was made without it.
 func (b binding) checkFlags(archive *planfile.Archive) error {
-	asked := map[string][]string{"target": slices.Clone(b.config.Targets), "replace": slices.Clone(b.config.Replace)}
+	asked := b.flags.asked()
 	for _, flag := range b.flags.forPlan {
 		switch flag.Name {
-		case "target", "replace":
-			asked[flag.Name] = append(asked[flag.Name], flag.Value)
-		case "var", "var-file", "refresh":
+		case "target", "replace", "var", "var-file", "refresh":
 		default:
 			return fmt.Errorf("would be applied without regard to the flag %s; give that to the plan alone", terraform.Flag{Name: flag.Name})
 		}

@@ -105,8 +105,23 @@ type Config struct {
 	BuildFolder string
 	// RulesInModules, if it is set, finds further rules in the folder of downloaded modules.
 	RulesInModules func(dir string) ([]plan.Rule, error)
-	// AfterInit, if it is set, is given the data folder after each init.
-	AfterInit func(dataDir string) error
+	// Furnishing is the zero one for a folder that tfgate has added nothing to.
+	Furnishing Furnishing
+}
+
+// Furnishing is what tfgate has added to a stack's folder, and how Terraform is kept from minding that.
+type Furnishing struct {
+	// Variables holds the values of the generated files, which may be secrets.
+	Variables map[string]any
+	// HasBackend says that the backend block is a generated one.
+	HasBackend bool
+	// HasModules says that the data folder lists the modules already, and that init is to fetch none.
+	HasModules bool
+	// StrandedDir is where a state that could not be saved is kept. By default that is the folder itself.
+	StrandedDir string
+	// Each of these, if it is set, wraps one command. Init may be given another folder to run in.
+	AroundInit              func(run func(dir string) error) error
+	AroundPlan, AroundApply func(run func() error) error
 }
 
 // Observer hears of a run, and learns its secrets.

@@ -92,7 +92,8 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 		return err
 	}
 	// Inits write to the project's lock file and to the provider cache, whatever their data folders are.
-	unlock, err := filelock.OwnFolders(ctx, d.sayWaiting, d.config.Dir, d.pluginCache())
+	// A file stands for the folder, whose own lock is that of the turns.
+	unlock, err := filelock.OwnPaths(ctx, d.sayWaiting, d.module.FirstFile, d.pluginCache())
 	if err != nil {
 		return err
 	}
@@ -133,7 +134,12 @@ func (d *dataFolder) settlePointers() (bound bool, err error) {
 
 // hasStateWithoutBackend spots a state that an init would offer to move, unless a backend is recorded by then.
 func (d *dataFolder) hasStateWithoutBackend() bool {
-	return d.module.Backend != "" && (pathExists(d.config.path("terraform.tfstate")) || pathExists(d.config.path("terraform.tfstate.d")))
+	return d.module.Backend != "" && d.config.Furnishing.AroundInit == nil && HasDefaultState(d.config.Dir)
+}
+
+// HasDefaultState reports whether a folder holds what Terraform writes when there is no backend block.
+func HasDefaultState(dir string) bool {
+	return pathExists(filepath.Join(dir, "terraform.tfstate")) || pathExists(filepath.Join(dir, "terraform.tfstate.d"))
 }
 
 func (d *dataFolder) initWithoutTrace(ctx context.Context, workspace string) error {
@@ -190,12 +196,17 @@ func (d *dataFolder) runInit(ctx context.Context, cli terraform.CLI, flags ...st
 	if !pathExists(d.config.path(LockFile)) {
 		cli = cli.With("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1")
 	}
-	err := cli.Init(ctx, slices.Concat(d.backend.flags, flags, d.config.ExtraArgs.Init)...)
-	// Modules are installed even by an init that fails later.
-	if d.config.AfterInit != nil {
-		err = cmp.Or(err, d.config.AfterInit(d.config.DataDir))
+	if d.config.Furnishing.HasModules {
+		flags = append(flags, "-get=false")
 	}
-	return err
+	runIn := func(dir string) error {
+		cli.Dir = dir
+		return cli.Init(ctx, slices.Concat(d.backend.flags, flags, d.config.ExtraArgs.Init)...)
+	}
+	if around := d.config.Furnishing.AroundInit; around != nil {
+		return around(runIn)
+	}
+	return runIn(d.config.Dir)
 }
 
 func (d *dataFolder) pluginCache() string {

@@ -72,6 +72,30 @@ func (f passedFlags) plan() []string {
 	return flags
 }
 
+// asked gives the addresses that the run is to target and to replace, by the flag's name.
+func (f passedFlags) asked() map[string][]string {
+	asked := map[string][]string{"target": slices.Clone(f.config.Targets), "replace": slices.Clone(f.config.Replace)}
+	for _, flag := range f.forPlan {
+		if flag.Name == "target" || flag.Name == "replace" {
+			asked[flag.Name] = append(asked[flag.Name], flag.Value)
+		}
+	}
+	return asked
+}
+
+// FlagValues lists the values of the flags that the user passes, any of which may be the path of a file.
+func (c Config) FlagValues() (values []string) {
+	flags := terraform.ParseFlags(slices.Concat(c.ExtraArgs.Init, c.ExtraArgs.Plan, c.ExtraArgs.Apply))
+	for _, variable := range []string{"TF_CLI_ARGS", "TF_CLI_ARGS_init", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"} {
+		more, _ := terraform.FlagsIn(c.Env, variable) // opening the stack reports one that cannot be read
+		flags = append(flags, more...)
+	}
+	for _, flag := range flags {
+		values = append(values, flag.Value)
+	}
+	return values
+}
+
 // applySaved gives the flags for applying a saved plan. An ephemeral variable must be given again, where that is allowed.
 func (f passedFlags) applySaved(release terraform.Release) []string {
 	flags := slices.Clone(f.apply)

@@ -38,6 +38,8 @@ type Planned struct {
 	// shown is the plan's JSON, until the gate has seen it.
 	shown string
 	run   process.Run
+	// sparesWorkspace says that it may have been made without creating its workspace.
+	sparesWorkspace bool
 }
 
 // OnEmptyState reports whether the plan starts from nothing, as that of a stack that lost its state would.
@@ -65,7 +67,11 @@ func (p planner) plan(ctx context.Context) (*Planned, error) {
 	if err != nil {
 		return nil, err
 	}
-	planned, err := p.run(ctx, append(slices.Clone(p.variables.planFlags), "-out="+path)...)
+	command := p.planCommand(append(slices.Clone(p.variables.planFlags), "-out="+path)...)
+	if p.config.Furnishing.AroundPlan != nil {
+		command = p.unseen(command)
+	}
+	planned, err := p.run(ctx, command)
 	if terraform.Is(err, terraform.PlanNotSavable) {
 		return p.planOnServer(ctx)
 	}
@@ -79,16 +85,30 @@ func (p planner) plan(ctx context.Context) (*Planned, error) {
 	if planfile.CutShort(planned.content) {
 		return nil, fmt.Errorf("the plan could not be written whole; is the disk of %s full?", os.TempDir())
 	}
+	if p.plansWithoutBackend() {
+		if err := p.giveBackend(planned); err != nil {
+			return nil, err
+		}
+	}
 	planned.archive, _ = planfile.Read(planned.content) // without it, `show` has all but the types of unknown outputs
 	return planned, p.inspect(ctx, planned, path)
 }
 
-func (p planner) run(ctx context.Context, more ...string) (planned *Planned, err error) {
+// planCommand runs `plan` with the given CLI, and with further flags.
+type planCommand func(ctx context.Context, cli terraform.CLI, more ...string) (terraform.Planning, error)
+
+func (p planner) planCommand(flags ...string) planCommand {
+	return func(ctx context.Context, cli terraform.CLI, more ...string) (terraform.Planning, error) {
+		return cli.Plan(ctx, slices.Concat(p.flags.plan(), flags, more)...)
+	}
+}
+
+func (p planner) run(ctx context.Context, command planCommand) (planned *Planned, err error) {
 	once := func() error {
 		ctx, cancel := process.WithTimeout(ctx, "plan", p.config.Timeouts.Plan.Duration)
 		defer cancel()
 		started := time.Now()
-		planning, err := p.inWorkspace().Plan(ctx, slices.Concat(p.flags.plan(), more)...)
+		planning, err := command(ctx, p.inWorkspace())
 		made := &plan.Plan{HasChanges: planning.SaysChanges, Opaque: planning.OnServer, Text: terraform.PlanText(planning.Stdout)}
 		planned = &Planned{Plan: made, Started: started, Stored: terraform.State{Sealed: true}, run: planning.Run}
 		return err

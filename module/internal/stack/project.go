@@ -27,8 +27,8 @@ type project struct {
 	workspace workspace
 }
 
-// located makes the configuration's paths absolute.
-func (c Config) located() (_ Config, err error) {
+// Located makes the configuration's paths absolute.
+func (c Config) Located() (_ Config, err error) {
 	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
 		return c, err
 	}
@@ -58,7 +58,7 @@ func (c Config) newCLI() (terraform.CLI, error) {
 
 // Release says which Terraform or OpenTofu the configuration runs. That costs a process only before the first init.
 func (c Config) Release(ctx context.Context) (terraform.Release, error) {
-	c, err := c.located()
+	c, err := c.Located()
 	if err != nil {
 		return terraform.Release{}, err
 	}
@@ -78,12 +78,20 @@ func (c Config) ProgramStamp() string {
 	return binaryStamp(path)
 }
 
-// LoadModule reads the files that the configuration's program would read in dir.
-func (c Config) LoadModule(ctx context.Context, dir string) (*tfconfig.Module, error) {
-	return tfconfig.Load(dir, func() (bool, error) {
+// LoadModule reads the user's files that the configuration's program would read.
+func (c Config) LoadModule(ctx context.Context) (*tfconfig.Module, error) {
+	return tfconfig.Load(c.Dir, c.isOpenTofu(ctx))
+}
+
+// isOpenTofu takes that for granted where no process may start, since OpenTofu reads every file.
+func (c Config) isOpenTofu(ctx context.Context) tfconfig.IsOpenTofu {
+	return func() (bool, error) {
+		if c.Releases == nil {
+			return true, nil
+		}
 		release, err := c.Release(ctx)
 		return release.OpenTofu, err
-	})
+	}
 }
 
 // RequireConfiguration refuses a folder in which a plan would find nothing, and so destroy everything.
@@ -99,10 +107,10 @@ func RequireConfiguration(module *tfconfig.Module, name string) error {
 
 func (p *project) load(ctx context.Context) (err error) {
 	p.Secrets.AddEnvironment(p.config.Env)
-	if p.config, err = p.config.located(); err != nil {
+	if p.config, err = p.config.Located(); err != nil {
 		return err
 	}
-	if p.module, err = p.config.LoadModule(ctx, p.config.Dir); err != nil {
+	if p.module, err = tfconfig.LoadWithGenerated(p.config.Dir, p.config.isOpenTofu(ctx)); err != nil {
 		return fmt.Errorf("reading the project: %w", err)
 	}
 	if err := RequireConfiguration(p.module, p.config.Dir); err != nil {

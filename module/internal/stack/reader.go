@@ -186,14 +186,14 @@ func (r *StateReader) ReadProject(ctx context.Context, config Config) (state ter
 
 // NeverRan reports whether the project has neither a backend nor a state beside it, and then names its outputs.
 func NeverRan(ctx context.Context, config Config) (declared []string, never bool) {
-	config, err := config.located()
-	if err != nil || pathExists(config.path("terraform.tfstate")) || pathExists(config.path("terraform.tfstate.d")) {
+	config, err := config.Located()
+	if err != nil || HasDefaultState(config.Dir) {
 		return nil, false
 	}
 	if pathExists(config.DataDir) || config.StateFile != "" || config.namedWorkspace() != "" {
 		return nil, false
 	}
-	module, err := config.LoadModule(ctx, config.Dir)
+	module, err := config.LoadModule(ctx)
 	if err != nil || module.Files == 0 || module.Backend != "" {
 		return nil, false
 	}

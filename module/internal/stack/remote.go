@@ -3,13 +3,14 @@ package stack
 import (
 	"context"
 	"fmt"
+	"os"
+
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // The `remote` backend and the `cloud` block may run Terraform on a server, which changes three things:
 // the block names the workspaces, `remote` takes variables only from files in the project, and it saves no plan.
-
-// Terraform reads such files in the order of their names, and the last one wins.
-const remoteVariablesFile = "zz-tfgate.auto.tfvars.json"
 
 func (p *project) createOnServer(ctx context.Context) error {
 	if p.workspace.isDefault() {
@@ -27,12 +28,10 @@ func (p planner) planOnServer(ctx context.Context) (*Planned, error) {
 	if err := p.data.own(ctx); err != nil {
 		return nil, err
 	}
-	path := p.config.path(remoteVariablesFile)
-	p.private.removeLater(path)
-	if err := writeValues(path, p.variables.given); err != nil {
+	if err := p.linkRemoteVariables(); err != nil {
 		return nil, err
 	}
-	planned, err := p.run(ctx)
+	planned, err := p.run(ctx, p.planCommand())
 	if err != nil {
 		return nil, err
 	}
@@ -45,13 +44,27 @@ func (p planner) planOnServer(ctx context.Context) (*Planned, error) {
 	return planned, p.withTextAlone(ctx, planned)
 }
 
+// linkRemoteVariables leaves the values in the private folder. Terraform uploads what a link leads to.
+func (p *project) linkRemoteVariables() error {
+	file, err := p.writeAllVariables()
+	if err != nil {
+		return err
+	}
+	link := p.config.path(tfconfig.RemoteVariablesFile)
+	p.private.removeLater(link)
+	if err := tree.Remove(link); err != nil {
+		return err
+	}
+	return os.Symlink(file, link)
+}
+
 // preview keeps a `cloud` block's plan speculative. With -out it would be a run that anyone could apply,
 // which takes more rights, and which a workspace that follows a repository refuses.
 func (p planner) preview(ctx context.Context) (*Planned, error) {
 	if p.module.Backend != "cloud" {
 		return p.plan(ctx)
 	}
-	planned, err := p.run(ctx, p.variables.planFlags...)
+	planned, err := p.run(ctx, p.planCommand(p.variables.planFlags...))
 	if err != nil {
 		return nil, err
 	}

@@ -12,17 +12,37 @@ import (
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/planfile"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
-// Save adds the plan to a bundle, as a later run can apply it.
-func (s *Stack) Save(planned *Planned, to *bundle.Writer, id string) error {
+// Export gives the plan as a later run can apply it, and the terms that it was made on.
+func (s *Stack) Export(ctx context.Context, planned *Planned) ([]byte, bundle.Terms, error) {
 	content, err := s.export(planned)
 	if err != nil {
-		return fmt.Errorf("the plan cannot be saved: %w", err)
+		return nil, bundle.Terms{}, fmt.Errorf("the plan cannot be saved: %w", err)
 	}
-	planned.File, planned.Digest, err = to.AddPlan(id, content, s.Secrets.Redact(planned.Text))
-	return err
+	terms, err := s.termsOf(ctx, planned)
+	return content, terms, err
+}
+
+func (s *Stack) termsOf(ctx context.Context, planned *Planned) (bundle.Terms, error) {
+	recorded, err := s.recordedBackend()
+	if err != nil {
+		return bundle.Terms{}, err
+	}
+	address, _ := s.Address() // the backend has just been read
+	asked := s.flags.asked()
+	terms := bundle.Terms{
+		Address: address.Name, Backend: planfile.Backend{Type: recorded.Type, Config: secret.Public(recorded.Config)},
+		Workspace: s.workspace.name, Destroy: s.config.Destroy, Targets: asked["target"], Replace: asked["replace"],
+	}
+	if planned.archive != nil || s.workspace.onServer {
+		return terms, nil
+	}
+	state, err := s.State(ctx)
+	terms.Start = &bundle.Start{Lineage: state.Lineage, Serial: state.Serial}
+	return terms, err
 }
 
 func (s *Stack) export(planned *Planned) ([]byte, error) {
@@ -53,7 +73,9 @@ func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
 	}
 	planned.archive, _ = planfile.Read(planned.content) // bind warns, and Terraform says if it is no plan at all
 	// Before `show`, which would use the plan's own backend.
-	if err := (binding{s.Connection, planned}).bind(); err != nil {
+	bound := binding{s.Connection, planned, saved.Terms}
+	planned.sparesWorkspace = true
+	if err := bound.bind(); err != nil {
 		return nil, fmt.Errorf("%s %w", saved.File, err)
 	}
 	if err := s.adoptProviders(ctx, planned); err != nil {
@@ -61,6 +83,9 @@ func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
 	}
 	if err := (planner{s.Connection}).describe(ctx, planned); err != nil {
 		return nil, fmt.Errorf("%s cannot be read as a plan for this project: %w", saved.File, err)
+	}
+	if err := bound.bindShown(); err != nil {
+		return nil, fmt.Errorf("%s %w", saved.File, err)
 	}
 	if s.config.Destroy {
 		if err := planned.OnlyRemoves(); err != nil {
@@ -125,28 +150,21 @@ func (p *Planned) CheckFresh(state terraform.State) error {
 	return nil
 }
 
-// ApplySaved applies a plan from Load. A dry run reports on it instead.
+// ApplySaved applies a plan from Load.
 func (s *Stack) ApplySaved(ctx context.Context, planned *Planned) (Outcome, error) {
 	local, err := s.localState()
 	if err != nil {
 		return Outcome{}, err
 	}
-	newWorkspace := local == "" && !s.workspace.isDefault() && !planned.Stored.Sealed && planned.Stored.Lineage == ""
-	// Elsewhere Terraform's own check, under its lock, is enough, and ours would cost a process.
-	if !planned.Stored.Sealed && (s.config.DryRun || local != "" || newWorkspace) {
+	// Terraform's own check, under its lock, passes over a state that is empty on either side in some releases.
+	// Where it is enough, ours would cost a process.
+	isChecked := planned.Stored.Lineage != "" && (terraform.Release{Version: planned.Version}).AtLeast("1.5.0")
+	if !planned.Stored.Sealed && (local != "" || !isChecked) {
 		state, err := s.State(ctx)
 		if err == nil {
 			err = planned.CheckFresh(state)
 		}
 		if err != nil {
-			return Outcome{Plan: planned}, err
-		}
-	}
-	if s.config.DryRun {
-		return s.outcomeOf(planned), nil
-	}
-	if newWorkspace {
-		if err := s.createWorkspaceFor(ctx, planned); err != nil {
 			return Outcome{Plan: planned}, err
 		}
 	}
@@ -157,6 +175,11 @@ func (s *Stack) ApplySaved(ctx context.Context, planned *Planned) (Outcome, erro
 // createWorkspaceFor serves a plan that starts from no state. Creating the workspace writes an empty one,
 // with a lineage that Terraform would take for a change since the plan.
 func (s *Stack) createWorkspaceFor(ctx context.Context, planned *Planned) error {
+	local, err := s.localState()
+	isNew := planned.sparesWorkspace && planned.archive != nil && planned.Stored.Lineage == ""
+	if err != nil || local != "" || s.workspace.isDefault() || !isNew {
+		return err
+	}
 	state, err := s.inWorkspace().PullState(ctx)
 	if err != nil || !state.Empty() {
 		return err // Terraform finds the plan stale

@@ -69,18 +69,6 @@ type Outcome struct {
 	Resources int
 }
 
-// Converge plans the stack and, if the gate allows, applies that very plan. A dry run stops before that.
-func (s *Stack) Converge(ctx context.Context) (Outcome, error) {
-	if s.config.DryRun {
-		return s.Preview(ctx)
-	}
-	outcome, err := s.Plan(ctx)
-	if err != nil || !s.NeedsApply(outcome.Plan) {
-		return outcome, err
-	}
-	return s.Apply(ctx, outcome.Plan)
-}
-
 // Plan makes a plan that can be saved or applied, and asks the gate.
 func (s *Stack) Plan(ctx context.Context) (Outcome, error) {
 	if err := refuseStubs(s.variables.given); err != nil {
@@ -108,11 +96,11 @@ func (s *Stack) judged(ctx context.Context, makePlan func(context.Context) (*Pla
 	if err := (gate{s.project, planned}).judge(ctx); err != nil {
 		return Outcome{Plan: planned}, err
 	}
-	return s.outcomeOf(planned), nil
+	return s.OutcomeOf(planned), nil
 }
 
-// outcomeOf reports on a plan that is not applied. Until a destroy is, the outputs are still there.
-func (s *Stack) outcomeOf(planned *Planned) Outcome {
+// OutcomeOf reports on a plan that is not applied. Until a destroy is, the outputs are still there.
+func (s *Stack) OutcomeOf(planned *Planned) Outcome {
 	outcome := Outcome{Plan: planned, Outputs: planned.Outputs, Changed: planned.HasChanges, Run: planned.run, Resources: planned.Existing}
 	outcome.Hosts = plannedHosts(planned)
 	if s.config.Destroy {
@@ -125,7 +113,19 @@ func (s *Stack) outcomeOf(planned *Planned) Outcome {
 func (s *Stack) Migrated() bool { return s.data.last.migrated }
 
 // Variables returns the variables that the run sets, directly or by a file.
-func (s *Stack) Variables() map[string]any { return maps.Clone(s.variables.given) }
+func (p *project) Variables() map[string]any {
+	values := maps.Clone(p.variables.given)
+	maps.Copy(values, p.config.Furnishing.Variables)
+	return values
+}
+
+// VariablesFile writes them to a private file, which is there until Close.
+func (s *Stack) VariablesFile() (string, error) { return s.writeAllVariables() }
+
+func (p *project) writeAllVariables() (string, error) {
+	path := filepath.Join(p.private.dir, "all.tfvars.json")
+	return path, writeValues(path, p.Variables())
+}
 
 // WarnOfOverrides names each of the task's variables that one of its files beats.
 func (s *Stack) WarnOfOverrides() {

@@ -1,7 +1,9 @@
 package stack
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,56 +14,92 @@ import (
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // ErroredState is where Terraform writes a state that the backend would not take.
 const ErroredState = "errored.tfstate"
 
-func (c *Connection) stranded() terraform.State {
-	content, _ := os.ReadFile(c.config.path(ErroredState)) // it is rarely there
+// strandedPath is where this stack's is kept.
+func (c *Connection) strandedPath() string {
+	return filepath.Join(cmp.Or(c.config.Furnishing.StrandedDir, c.config.Dir), ErroredState)
+}
+
+func readStranded(path string) terraform.State {
+	content, _ := os.ReadFile(path) // it is rarely there
 	return terraform.ParseState(content)
 }
 
-// checkStranded objects while errored.tfstate knows of resources that the backend does not: the plan would create them again.
+// checkStranded objects while errored.tfstate knows of resources that the backend does not: the plan would create
+// them again. One in the folder itself is from a run by hand, or from one that was killed.
 func (c *Connection) checkStranded(ctx context.Context, planned *Planned) error {
-	path := c.config.path(ErroredState)
-	if target, _ := os.Readlink(path); target != "" && !pathExists(path) {
-		return fmt.Errorf("an earlier apply could not save its state, and its copy in %s is gone; "+
-			"import what it created, and then delete %s", target, path)
-	}
-	stranded, stored := c.stranded(), planned.Stored
-	if stranded.Content == nil {
-		return nil
-	}
-	if stored.Sealed {
-		var err error
-		if stored, err = c.State(ctx); err != nil {
-			return fmt.Errorf("%s is there, and the state cannot be read to compare them: %w", path, err)
+	for _, path := range slices.Compact([]string{c.strandedPath(), c.config.path(ErroredState)}) {
+		if err := c.checkStrandedAt(ctx, path, planned.Stored); err != nil {
+			return err
 		}
-	}
-	if stored.Empty() && !stranded.Empty() && stranded.Lineage != stored.Lineage || stranded.Lineage == stored.Lineage && stranded.Serial > stored.Serial {
-		return fmt.Errorf("an earlier apply could not save its state. %s", c.pushAdvice())
 	}
 	return nil
 }
 
-// rescue follows a failed apply. It keeps the state that Terraform could only print, and says where the newest one is.
-func (c *Connection) rescue(dump []byte, failure error) error {
-	path := c.config.path(ErroredState)
+func (c *Connection) checkStrandedAt(ctx context.Context, path string, stored terraform.State) (err error) {
+	if target := tree.LinkTarget(path); target != "" && !pathExists(path) {
+		return fmt.Errorf("an earlier apply could not save its state, and its copy in %s is gone; "+
+			"import what it created, and then delete %s", target, path)
+	}
+	stranded := readStranded(path)
+	if stranded.Content == nil {
+		return nil
+	}
+	if stored.Sealed {
+		stored, err = c.State(ctx)
+		if err != nil {
+			return fmt.Errorf("%s is there, and the state cannot be read to compare them: %w", path, err)
+		}
+	}
+	isFirst := stored.Empty() && !stranded.Empty() && stranded.Lineage != stored.Lineage
+	isLater := stranded.Lineage == stored.Lineage && stranded.Serial > stored.Serial
+	switch {
+	case !isFirst && !isLater:
+		return nil
+	case path == c.strandedPath():
+		return fmt.Errorf("an earlier apply could not save its state. %s", c.pushAdvice())
+	}
+	return fmt.Errorf("an earlier apply could not save its state, which is in %s. If it is this stack's, run "+
+		"`%s state push %s`. Then move the file away", path, c.config.ByHand, ErroredState)
+}
+
+// erroredStamp changes when Terraform writes the file.
+func (c *Connection) erroredStamp() tree.Stamp {
+	info, err := os.Stat(c.config.path(ErroredState))
+	if err != nil || info.IsDir() {
+		return tree.Stamp{}
+	}
+	return tree.StampOf("", info)
+}
+
+// rescue follows a failed apply. It keeps the state that Terraform could not save, and says where the newest one is.
+func (c *Connection) rescue(dump []byte, before tree.Stamp, failure error) error {
+	path := c.strandedPath()
+	written := c.config.path(ErroredState)
+	if c.erroredStamp() != before && written != path {
+		if err := errors.Join(tree.Remove(path), tree.Move(written, path)); err != nil {
+			return fmt.Errorf("%w\nThe newest state is in %s, and could not be moved: %w", failure, written, err)
+		}
+	}
 	if len(dump) > 0 && c.keepDump(dump) != nil {
 		return fmt.Errorf("%w\nThe newest state could be written nowhere. Save what follows as %s, and push it:\n%s", failure, path, dump)
 	}
-	// It is not reserved like the state: runs in other workspaces share its name.
-	_ = os.Chmod(path, 0o600)
-	if c.stranded().Content == nil {
+	if readStranded(path).Content == nil {
 		return failure
 	}
+	// It is not reserved like the state: runs in other workspaces share its name.
+	_ = os.Chmod(path, 0o600)
 	return fmt.Errorf("%w\n%s", failure, c.pushAdvice())
 }
 
 // keepDump tries other disks, since the project's is full. A link needs no room, and keeps the guard and the advice as they are.
 func (c *Connection) keepDump(dump []byte) (err error) {
-	path := c.config.path(ErroredState)
+	path := c.strandedPath()
 	if err = os.WriteFile(path, dump, 0o600); err == nil {
 		return nil
 	}
@@ -85,10 +123,10 @@ func (c *Connection) keepDump(dump []byte) (err error) {
 
 // pushAdvice gives a command that works when it is pasted, in a shell that has the task's credentials.
 func (c *Connection) pushAdvice() string {
-	path := c.config.path(ErroredState)
+	path := c.strandedPath()
 	plainPush := c.spell(c.inWorkspace(), "state push "+ErroredState)
 	push := plainPush
-	if b, err := c.recordedBackend(); err == nil && c.stranded().Sealed {
+	if b, err := c.recordedBackend(); err == nil && readStranded(path).Sealed {
 		// OpenTofu pushes no encrypted file, so a data folder that has the file as its backend decrypts it.
 		reader := &standIn{filepath.Join(c.config.DataDir, "errored"), localBackendAt(path, nil)}
 		if reader.backend.Hash = b.Hash; reader.create(c.config.DataDir) == nil {
@@ -97,14 +135,14 @@ func (c *Connection) pushAdvice() string {
 	}
 	// A write to a full disk may have left half a state, which nothing can be pushed over.
 	if local, _ := c.localState(); local != "" {
-		if content, _ := os.ReadFile(local); terraform.ParseState(content).Sealed && !c.stranded().Sealed {
+		if content, _ := os.ReadFile(local); terraform.ParseState(content).Sealed && !readStranded(path).Sealed {
 			push = fmt.Sprintf("cp %s %s", ErroredState, process.Quote(local))
 		}
 	}
 	advice := fmt.Sprintf("The newest state is in %s. When the backend is back, run `cd %s && %s`, then delete the file.",
-		path, process.Quote(c.config.Dir), push)
+		path, process.Quote(filepath.Dir(path)), push)
 	if c.config.ByHand != "" && push == plainPush {
-		advice += fmt.Sprintf("\nThis pushes it too, with the stack's own credentials: %s state push %s", c.config.ByHand, ErroredState)
+		advice += fmt.Sprintf("\nThis pushes it too, with the stack's own credentials: %s state push %s", c.config.ByHand, process.Quote(path))
 	}
 	return advice
 }

@@ -35,6 +35,7 @@ func readVariables(p *project) (*variables, error) {
 		return nil, err
 	}
 	v.project = p
+	maps.Copy(direct, p.config.Furnishing.Variables)
 	if v.planFlags, err = p.private.variableFlags("variables", direct); err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func (r request) underApproval(ctx context.Context, j job) (approval.Outcome, er
 	case j.State == planned:
 		return approval.Outcome{}, errors.New("the pipeline saves the plan itself, so this task's state must be present or absent")
 	case own.Path == "":
-	case own.Answers() || j.saving.Digest != "":
+	case own.Awaits() || j.saving.Digest != "":
 		return approval.Outcome{}, fmt.Errorf("the task would apply the plan in %s, and the pipeline applies only a plan of its own; "+
 			"remove plan_file or plan_dir, and use planStore and PLAN_BUILD to apply an earlier build's plan", own.Path)
 	default:

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/approval"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/report"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 )
 
 // The values of the option `state`.
@@ -76,6 +76,12 @@ type job struct {
 
 // carryOut runs the job, under the pipeline's approval if there is one, and writes its report.
 func (r request) carryOut(ctx context.Context, j job) (outcome approval.Outcome, err error) {
+	if j.Report != "" {
+		r.app.ReportFile, err = pathFrom(j.dir, j.Report)
+		if err != nil {
+			return outcome, err
+		}
+	}
 	if r.pipeline == nil {
 		outcome.Report, err = r.app.Run(ctx, j.target, j.saving)
 	} else {
@@ -89,8 +95,7 @@ func (r request) carryOut(ctx context.Context, j job) (outcome approval.Outcome,
 	}
 	document := report.Document{Digest: outcome.Digest, Applied: !r.CheckMode && j.State != planned, Commit: r.app.Commit(ctx, j.dir)}
 	r.describe(j, outcome.Report, &document)
-	path, failure := pathFrom(j.dir, j.Report)
-	if failure = cmp.Or(failure, document.Write(path)); failure != nil {
+	if failure := document.Write(r.app.ReportFile); failure != nil {
 		err = errors.Join(err, fmt.Errorf("writing the report: %w", failure))
 	}
 	return outcome, err
@@ -122,14 +127,14 @@ func (r request) describe(j job, ran app.Report, document *report.Document) repo
 }
 
 // newHosts lists a stack's new machines, by the names that the inventory gives them.
-func (r request) newHosts(ran rollout.Result) []map[string]any {
+func (r request) newHosts(ran engine.Result) []map[string]any {
 	hosts := []map[string]any{}
 	for _, host := range ran.Hosts {
 		entry := map[string]any{"name": host.HostName(ran.ID), "address": host.NetworkAddress(), "resource": host.Address, "action": host.Action}
 		if ran.ID != "" {
 			entry["stack"] = ran.ID
 		}
-		if masked, isMap := r.Secrets.RedactValue(entry).(map[string]any); isMap && ran.Status() != rollout.Deferred {
+		if masked, isMap := r.Secrets.RedactValue(entry).(map[string]any); isMap && ran.Status() != engine.Deferred {
 			hosts = append(hosts, masked)
 		}
 	}

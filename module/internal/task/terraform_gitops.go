@@ -15,9 +15,6 @@ import (
 type gitopsOptions struct {
 	deploymentOptions
 	State string `json:"state"`
-	// These are deprecated. They cut a run into three calls.
-	Step    string         `json:"step"`
-	Outcome gitops.Outcome `json:"outcome"`
 }
 
 var commandOfState = map[string]string{"present": deployment.Apply, absent: deployment.Destroy, planned: deployment.Plan}
@@ -33,18 +30,6 @@ func terraformGitops(ctx context.Context, r request) (ansible.Result, error) {
 	target, err := o.load(r)
 	if err != nil {
 		return nil, err
-	}
-	for _, name := range []string{"step", "run_id", "etcd_answers", "outcome"} {
-		if r.Given(name) != nil {
-			r.Deprecate("The option " + name + " of terraform_gitops is not needed: one call with no step makes the whole run.")
-		}
-	}
-	switch o.Step {
-	case "start":
-		return ansible.Result{"changed": false, "run_id": gitops.NewID()}, nil
-	case "finish":
-		o.Outcome.Result = cmp.Or(o.Outcome.Result, deployment.Failure)
-		return ansible.Result{"changed": false, "outcome": o.Outcome, "notes": []string{}, "requests": []any{}}, nil
 	}
 	target.Gitops.Command = cmp.Or(commandOfState[o.State], target.Gitops.Command)
 	// A call that brings rendered templates is the second, and the first has slept.

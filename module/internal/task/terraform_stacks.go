@@ -12,8 +12,8 @@ import (
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/report"
-	"github.com/tfgate/tfgate/module/internal/rollout"
 )
 
 // deploymentOptions are those of every module that runs a deployment file.
@@ -85,7 +85,7 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 	target = app.Deployment{Environments: o.Environments, Stacks: o.Stacks, KeepWorkdirs: o.KeepWorkdirs, MaxParallel: o.MaxParallel, Binary: o.BinaryPath}
 	target.OnlyChanged = o.OnlyChanged
-	if target.MaxAge, err = time.ParseDuration(cmp.Or(o.MaxSkipAge, rollout.DefaultMaxAge.String())); err != nil || target.MaxAge < 0 {
+	if target.MaxAge, err = time.ParseDuration(cmp.Or(o.MaxSkipAge, engine.DefaultMaxAge.String())); err != nil || target.MaxAge < 0 {
 		return target, fmt.Errorf(`option "max_skip_age" must be a duration such as 12h, not %q`, o.MaxSkipAge)
 	}
 	if o.MaxParallel < 1 {
@@ -112,7 +112,7 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 	return target, err
 }
 
-func (o deploymentOptions) result(r request, ran []rollout.Result, failed bool) (ansible.Result, report.Rows) {
+func (o deploymentOptions) result(r request, ran []engine.Result, failed bool) (ansible.Result, report.Rows) {
 	rows, stacks := r.app.Rows(ran), map[string]any{}
 	hosts, drift := []map[string]any{}, []map[string]string{}
 	for i, stack := range ran {

@@ -98,6 +98,19 @@ func (c CLI) Init(ctx context.Context, flags ...string) error {
 	return c.verdict(args, run, err)
 }
 
+// Get fetches the modules that are missing, or whose source has changed.
+func (c CLI) Get(ctx context.Context) error {
+	args := append([]string{"get", "-no-color"}, c.Variables.Flags...)
+	run, err := c.With(c.Variables.Env...).start(ctx, nil, args...)
+	return c.verdict(args, run, err)
+}
+
+// Validate fails for a configuration that is wrong whatever its variables and its state are.
+func (c CLI) Validate(ctx context.Context) error {
+	_, err := c.command(ctx, []string{"validate", "-no-color"})
+	return err
+}
+
 // ShowJSON gives a plan or a state file as JSON, or with no file the backend's state.
 func (c CLI) ShowJSON(ctx context.Context, file ...string) (string, error) {
 	run, err := c.command(ctx, []string{"show", "-no-color", "-json"}, file...)

@@ -148,7 +148,7 @@ var (
 // AdvisedCommand gives the arguments of the command that a failure calls for, if it calls for one.
 func AdvisedCommand(err error) string {
 	failure, found := errors.AsType[*Failure](err)
-	// What init writes to the lock file stays in a work folder.
+	// The command `lock` is the way to those.
 	if !found || failure.Kind == LockFileOutdated || failure.Kind == LockFileIncomplete {
 		return ""
 	}

@@ -17,6 +17,9 @@ import (
 // What any other gives is unknown.
 func functionsIn(dir string) map[string]function.Function {
 	return map[string]function.Function{
+		"trimspace": stdlib.TrimSpaceFunc, "trim": stdlib.TrimFunc, "chomp": stdlib.ChompFunc, "substr": stdlib.SubstrFunc,
+		"element": stdlib.ElementFunc, "formatlist": stdlib.FormatListFunc, "compact": stdlib.CompactFunc,
+		"distinct": stdlib.DistinctFunc, "contains": stdlib.ContainsFunc, "tostring": stdlib.MakeToFunc(cty.String),
 		"format": stdlib.FormatFunc, "join": stdlib.JoinFunc, "split": stdlib.SplitFunc, "lower": stdlib.LowerFunc, "upper": stdlib.UpperFunc,
 		"trimprefix": stdlib.TrimPrefixFunc, "trimsuffix": stdlib.TrimSuffixFunc, "concat": stdlib.ConcatFunc, "merge": stdlib.MergeFunc,
 		"keys": stdlib.KeysFunc, "values": stdlib.ValuesFunc, "flatten": stdlib.FlattenFunc, "sort": stdlib.SortFunc,
@@ -40,6 +43,12 @@ func functionsIn(dir string) map[string]function.Function {
 		}),
 	}
 }
+
+var unknownFunction = function.New(&function.Spec{
+	VarParam: &function.Parameter{Type: cty.DynamicPseudoType, AllowNull: true},
+	Type:     function.StaticReturnType(cty.DynamicPseudoType),
+	Impl:     func([]cty.Value, cty.Type) (cty.Value, error) { return cty.DynamicVal, nil },
+})
 
 func textFunction(compute func(string) string) function.Function {
 	return function.New(&function.Spec{

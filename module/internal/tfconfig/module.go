@@ -9,12 +9,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclparse"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/hcldepth"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 )
@@ -41,6 +43,8 @@ type Module struct {
 	BackendSettings map[string]any
 	// Files counts the configuration files.
 	Files int
+	// FirstFile is the path of the first that is the user's.
+	FirstFile string
 	// Ignored names the *.tofu files that Terraform will not read, and that have no *.tf file in their place.
 	Ignored []string
 	// BackendIsComputed says that a setting of the backend block is no constant.
@@ -78,14 +82,26 @@ var (
 // IsOpenTofu says which program will read a module. It is called only where that matters.
 type IsOpenTofu func() (bool, error)
 
-// Load reads the configuration files of dir that the program would read.
+// Load reads the configuration files of dir that the program would read, but for those that tfgate has put there.
 func Load(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
+	return loadBut(IsGenerated, dir, isOpenTofu)
+}
+
+// LoadWithGenerated reads those too.
+func LoadWithGenerated(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
+	return loadBut(func(string) bool { return false }, dir, isOpenTofu)
+}
+
+// IsConfiguration reports whether Terraform reads a file of this name by itself, as configuration or variables.
+func IsConfiguration(name string) bool { return configFile.MatchString(name) || isAutoFile(name) }
+
+func loadBut(isLeftOut func(name string) bool, dir string, isOpenTofu IsOpenTofu) (*Module, error) {
 	names, ignored, err := configFiles(dir, isOpenTofu)
 	if err != nil {
 		return nil, err
 	}
 	var primary, overrides []string
-	for _, name := range names {
+	for _, name := range slices.DeleteFunc(names, isLeftOut) {
 		if overrideFile.MatchString(name) {
 			overrides = append(overrides, name)
 		} else {
@@ -102,6 +118,9 @@ func Load(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
 		module.expressions = append(module.expressions, expressions(body)...)
 		module.bodies, module.hasOverrides = append(module.bodies, body), len(overrides) > 0
 		module.Files++
+		if module.FirstFile == "" && !IsGenerated(name) {
+			module.FirstFile = filepath.Join(dir, name)
+		}
 	}
 	return module, nil
 }
@@ -137,10 +156,17 @@ func configFiles(dir string, isOpenTofu IsOpenTofu) (names, ignored []string, er
 	return names, ignored, err
 }
 
+// parsedFiles holds each configuration file by its name and content. A run reads one many times, for many stacks.
+var parsedFiles sync.Map
+
 func parseFile(path string) (hcl.Body, error) {
 	source, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
+	}
+	key := digest.OfValues(filepath.Base(path), digest.Of(source))
+	if body, isKnown := parsedFiles.Load(key); isKnown {
+		return body.(hcl.Body), nil
 	}
 	// A file this small cannot nest deep enough to harm, and most are.
 	const harmless = 16 << 10
@@ -156,6 +182,10 @@ func parseFile(path string) (hcl.Body, error) {
 	file, diagnostics := parse(source, path)
 	if diagnostics.HasErrors() {
 		return nil, withExcerpt(diagnostics, path, source)
+	}
+	// The errors in a file of values are found later, and must name its own path.
+	if configFile.MatchString(filepath.Base(path)) {
+		parsedFiles.Store(key, file.Body)
 	}
 	return file.Body, nil
 }
@@ -213,7 +243,7 @@ var blockLabels = map[string]int{
 func (m *Module) read(body hcl.Body) {
 	for _, block := range blocks(body, blockLabels) {
 		settings := attributes(block.Body)
-		if slices.Contains([]string{"resource", "data", "ephemeral", "check"}, block.Type) {
+		if slices.Contains([]string{"resource", "data", "ephemeral", "check", "action"}, block.Type) {
 			m.blocks = append(m.blocks, block)
 		}
 		switch block.Type {

@@ -12,7 +12,6 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
-	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/tfgate/tfgate/module/internal/hcldepth"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
@@ -26,9 +25,10 @@ type scope struct {
 	key, dir  string
 	variables cty.Value
 	locals    map[string]cty.Value
-	functions map[string]function.Function
 	// templates holds those that are being read, since one may name itself.
 	templates []string
+	// isCertain is false if Terraform may find that the module has no such instance.
+	isCertain bool
 }
 
 // bindings holds the names that a loop gives values, such as each and count.
@@ -43,13 +43,19 @@ func (s *surveyor) newScope(module *Module, key, dir string, given map[string]ct
 		}
 		variables[name] = variable.asSeen(value)
 	}
-	return &scope{s, module, key, dir, cty.ObjectVal(variables), map[string]cty.Value{}, functionsIn(s.root.Dir), nil}
+	return &scope{
+		surveyor: s, module: module, key: key, dir: dir, variables: cty.ObjectVal(variables),
+		locals: map[string]cty.Value{}, isCertain: true,
+	}
 }
 
-// asSeen is the value within the module. A null may stand for the default, so it is unknown.
+// asSeen is the value within the module. A null may stand for the default, if there is one.
 func (v Variable) asSeen(value cty.Value) cty.Value {
-	if value == cty.NilVal || value.IsNull() {
+	if value == cty.NilVal || value.IsNull() && v.Default != nil {
 		return cty.DynamicVal
+	}
+	if value.IsNull() {
+		return value
 	}
 	if v.defaults != nil {
 		value = v.defaults.Apply(value)
@@ -78,11 +84,31 @@ func (sc *scope) evaluate(expression hcl.Expression, bound bindings) (value cty.
 		}
 	}
 	maps.Copy(names, bound)
-	value, diagnostics := expression.Value(&hcl.EvalContext{Variables: names, Functions: sc.functions})
+	context := &hcl.EvalContext{Variables: names, Functions: sc.functions}
+	value, diagnostics := expression.Value(context)
+	for sc.learnFunctions(diagnostics) {
+		value, diagnostics = expression.Value(context)
+	}
 	if diagnostics.HasErrors() {
 		return cty.DynamicVal
 	}
 	return value
+}
+
+// learnFunctions lets each function that we lack give an unknown value, so that the rest of its expression counts.
+func (s *surveyor) learnFunctions(diagnostics hcl.Diagnostics) (learnt bool) {
+	for _, diagnostic := range diagnostics {
+		called, isUnknown := hcl.DiagnosticExtra[hclsyntax.FunctionCallUnknownDiagExtra](diagnostic)
+		if !isUnknown {
+			continue
+		}
+		name := called.CalledFunctionNamespace() + called.CalledFunctionName()
+		if _, isKnown := s.functions[name]; !isKnown {
+			s.functions[name] = unknownFunction
+			learnt = true
+		}
+	}
+	return learnt
 }
 
 func attributeIn(traversal hcl.Traversal) string {
@@ -123,47 +149,36 @@ func asText(value cty.Value) (text string, isKnown bool) {
 	return converted.AsString(), true
 }
 
-func (sc *scope) text(attribute *hcl.Attribute) (text string) {
-	if attribute != nil {
-		text, _ = asText(sc.evaluate(attribute.Expr, nil))
-	}
-	return text
-}
-
 // instances gives the bindings of each instance of a block, or one with none if they are not known.
-func (sc *scope) instances(settings hcl.Attributes) (all []bindings) {
+func (sc *scope) instances(settings hcl.Attributes) (all []bindings, areKnown bool) {
 	const most = 1000
-	unknown := []bindings{nil}
+	one := []bindings{nil}
+	switch {
 	// An override file may give the block another loop.
-	if sc.module.hasOverrides {
-		return unknown
-	}
-	if count := settings["count"]; count != nil {
-		text, _ := asText(sc.evaluate(count.Expr, nil))
+	case sc.module.hasOverrides:
+		return one, false
+	case settings["count"] != nil:
+		text, _ := asText(sc.evaluate(settings["count"].Expr, nil))
 		number, err := strconv.Atoi(text)
 		if err != nil || number < 1 || number > most {
-			return unknown
+			return one, false
 		}
 		for index := range int64(number) {
 			all = append(all, bindings{"count": cty.ObjectVal(bindings{"index": cty.NumberIntVal(index)})})
 		}
-		return all
+		return all, true
+	case settings["for_each"] != nil:
+		pairs, isKnown := pairsOf(sc.evaluate(settings["for_each"].Expr, nil))
+		// An instance that is no longer wanted still runs its provisioners when it goes.
+		if !isKnown || len(pairs) < 1 || len(pairs) > most {
+			return one, false
+		}
+		for _, pair := range pairs {
+			all = append(all, bindings{"each": cty.ObjectVal(bindings{"key": pair[0], "value": pair[1]})})
+		}
+		return all, true
 	}
-	if settings["for_each"] == nil {
-		return unknown
-	}
-	pairs, isKnown := pairsOf(sc.evaluate(settings["for_each"].Expr, nil))
-	if !isKnown || len(pairs) > most {
-		return unknown
-	}
-	for _, pair := range pairs {
-		all = append(all, bindings{"each": cty.ObjectVal(bindings{"key": pair[0], "value": pair[1]})})
-	}
-	// The loop's own expression counts even if it gives nothing.
-	if expression, isNative := settings["for_each"].Expr.(hclsyntax.Expression); isNative {
-		sc.walk(expression, nil)
-	}
-	return all
+	return one, true
 }
 
 func pairsOf(collection cty.Value) (pairs [][2]cty.Value, isKnown bool) {
@@ -238,14 +253,17 @@ func (w *walker) noteCall(call *hclsyntax.FunctionCallExpr) {
 		w.doubt("it calls %s(), which gives another value each time", name)
 	case name == "templatestring" || strings.HasPrefix(name, "provider::local::"):
 		w.doubt("it calls %s(), which may read any file", name)
-	case name == "abspath" || name == "pathexpand":
+		w.UnknownPaths = append(w.UnknownPaths, Unknown)
+	case name == "abspath":
 		w.UsesPlace = true
+	case name == "pathexpand":
+		w.UsesHome = true
 	case name == "fileset":
 		path, isKnown := w.pathIn(call, 0)
 		if glob, isGlobKnown := w.argument(call, 1); isKnown && isGlobKnown {
 			w.Reads = append(w.Reads, Read{filepath.Clean(path), glob})
 		} else if isKnown {
-			w.UnknownPaths = append(w.UnknownPaths, path)
+			w.UnknownPaths = append(w.UnknownPaths, path+"/"+Unknown)
 		}
 	case strings.HasPrefix(name, "file") || name == "templatefile":
 		path, isKnown := w.pathIn(call, 0)
@@ -271,17 +289,19 @@ func (w *walker) argument(call *hclsyntax.FunctionCallExpr, index int) (text str
 func (w *walker) pathIn(call *hclsyntax.FunctionCallExpr, index int) (path string, isKnown bool) {
 	if path, isKnown = w.argument(call, index); isKnown {
 		if strings.HasPrefix(path, "~") {
-			path, w.UsesPlace = expandHome(path), true
+			w.UsesHome = true
+			path = expandHome(path)
 		}
 		return path, true
 	}
-	start := ""
+	sketched := Unknown
 	if index < len(call.Args) {
-		if value := w.evaluate(call.Args[index], w.bound); value.Type() == cty.String && !value.IsKnown() {
-			start = value.Range().StringPrefix()
-		}
+		sketched = w.sketch(&hcl.Attribute{Expr: call.Args[index]}, w.bound)
 	}
-	w.UnknownPaths = append(w.UnknownPaths, filepath.Dir(start+"x"))
+	// A null is no path.
+	if sketched != "" {
+		w.UnknownPaths = append(w.UnknownPaths, sketched)
+	}
 	return "", false
 }
 

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -103,24 +102,6 @@ func TestVariablesFiles(t *testing.T) {
 	}
 }
 
-func TestNamedPaths(t *testing.T) {
-	for expression, want := range map[string]string{
-		`file("${path.module}/../a.json")`:      "../a.json",
-		`"sh '../a b.sh' --in=../in"`:           "../a b.sh",
-		`"sh '../a b.sh' --in=../in "`:          "../in",
-		`"${local.up}/${var.env}.sh"`:           "../dev.sh",
-		`"../scripts/${each.key}${each.value}"`: "../scripts/*",
-		`fileset(local.up, "users/**/*.yml")`:   "../users",
-		`format("%s/x", local.up)`:              "../x",
-	} {
-		module := load(t, files{"main.tf": "locals {\n up = \"${path.root}/..\"\n loop = local.loop\n x = " + expression + "\n}"}, false)
-		if paths := module.NamedPaths("", map[string]any{"env": "dev"}); !slices.Contains(paths, want) {
-			t.Errorf("%s names %q", expression, paths)
-		}
-	}
-}
-
-// Any text that we write into a backend's file comes back as that text.
 func FuzzSettingsStayText(f *testing.F) {
 	for _, seed := range []string{"${a}", "%{b}", "$${c}", "\"\\\n", "é😀"} {
 		f.Add(seed)

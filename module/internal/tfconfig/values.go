@@ -93,18 +93,24 @@ func (m *Module) AmbientValues(env map[string]string) ([]map[string]any, error) 
 	return sources, nil
 }
 
-// AutoFiles lists the files of variables that Terraform loads by itself, the weakest first.
+// AutoFiles lists the user's files of variables that Terraform loads by itself, the weakest first.
 func AutoFiles(dir string) (files []string) {
 	entries, _ := os.ReadDir(dir) // the module has been read from it
 	for _, entry := range entries {
-		switch name := strings.TrimSuffix(entry.Name(), ".json"); {
-		case name == "terraform.tfvars":
-			files = slices.Insert(files, 0, entry.Name())
-		case strings.HasSuffix(name, ".auto.tfvars"):
-			files = append(files, entry.Name())
+		switch name := entry.Name(); {
+		case !isAutoFile(name) || IsGenerated(name):
+		case strings.HasPrefix(name, "terraform.tfvars"):
+			files = slices.Insert(files, 0, name)
+		default:
+			files = append(files, name)
 		}
 	}
 	return files
+}
+
+func isAutoFile(name string) bool {
+	name = strings.TrimSuffix(name, ".json")
+	return name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")
 }
 
 // Accept reads a string given for a list, map or object as HCL, like `-var`. A number keeps its digits.
@@ -243,6 +249,14 @@ func Literal(plain any) any {
 		return entries
 	}
 	return plain
+}
+
+var templateUnescaper = strings.NewReplacer("$${", "${", "%%{", "%{")
+
+// PlainText gives the text of a template that has nothing to evaluate in it.
+func PlainText(template string) (text string, isPlain bool) {
+	text = templateUnescaper.Replace(template)
+	return text, templateEscaper.Replace(text) == template
 }
 
 // IsBackendBlock reports whether a backend setting is written as a block.

@@ -3,6 +3,8 @@ package workdir
 import (
 	"path/filepath"
 	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // These are Runway's conventions. A name with a part that is not known, such as the region, is passed over.
@@ -37,7 +39,7 @@ func stems(start string, choices [][]string) (names []string) {
 func first(dir string, stems []string, extensions ...string) []string {
 	for _, stem := range stems {
 		for _, extension := range extensions {
-			if isFile(filepath.Join(dir, stem+extension)) {
+			if tree.IsFile(filepath.Join(dir, stem+extension)) {
 				return []string{stem + extension}
 			}
 		}

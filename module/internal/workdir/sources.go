@@ -1,3 +1,7 @@
+// Package workdir is the folder that Terraform runs in: the stack's own, or a copy.
+//
+// A Turn lets stacks share a folder, and has tfgate's files there for no longer than Terraform needs them.
+// A Copy serves the sources that cannot run where they are. It also holds the stack's data folder, wherever that runs.
 package workdir
 
 import (
@@ -6,67 +10,66 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/tree"
+)
+
+// The names that Terraform itself uses in a module's folder.
+const (
+	DataDir      = ".terraform"
+	LockFile     = ".terraform.lock.hcl"
+	ErroredState = "errored.tfstate"
 )
 
 // Source is one folder of a stack's files.
 type Source struct {
 	Dir string
-	// Place is the path that the work folder mirrors. It differs from Dir where that changes with a git ref.
+	// Place is the path that a copy mirrors. It differs from Dir where that changes with a git ref.
 	Place string
 	// Label is the folder's name in messages.
 	Label string
 }
 
-// Sources is what a stack's work folder is made of.
+// Sources is what a stack is made of.
 type Sources struct {
 	// Base is where the labels start.
 	Base string
-	// Hidden holds the folders of ours that may lie in the user's tree. No stack sees them.
-	Hidden []string
-	// StateDir is hidden only within a stack's own folder, which may be packed and uploaded whole.
-	StateDir string
+	// Ours holds the folders of tfgate's that may lie in the user's tree. No copy gets them.
+	Ours []string
 	// Overlay lets a later source's file replace an earlier one's.
 	Overlay bool
 	// StandsIn is a folder, which need not exist, whose surroundings come before those of the sources.
 	StandsIn string
 
 	dirs []Source
-	// saved holds the files of an approved round, which take the place of all others.
-	saved string
 	// texts holds the files that we make, and dropped those that they replace.
 	texts   map[string]entry
 	dropped map[string]bool
 }
 
-// entry is one file, link or folder of the sources.
+// entry is one file, link or folder of the sources. A file that we make has content.
 type entry struct {
-	origin string
-	mode   fs.FileMode
-	stamp  stamp
-	// A link has a target, and a file that we make has content.
-	target  string
+	origin  string
+	stamp   tree.Stamp
 	content []byte
 }
 
+func (e entry) isDir() bool { return e.stamp.Mode.IsDir() }
+
 // Add adds a source folder. The first one is the stack's home.
 func (s *Sources) Add(source Source) {
-	if source.Dir = Resolved(source.Dir); source.Place == "" {
+	source.Dir = tree.Resolved(source.Dir)
+	if source.Place == "" {
 		source.Place = source.Dir
 	}
 	s.dirs = append(s.dirs, source)
-}
-
-// Resolved follows the links in a path, as far as it exists.
-func Resolved(path string) string {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err == nil || path == filepath.Dir(path) {
-		return resolved
-	}
-	return filepath.Join(Resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // AddText adds a file that we make. origin names it in messages.
@@ -74,13 +77,13 @@ func (s *Sources) AddText(name, origin string, content []byte, mode fs.FileMode)
 	if s.texts == nil {
 		s.texts = map[string]entry{}
 	}
-	s.texts[filepath.Clean(name)] = entry{origin: origin, mode: mode, stamp: stampOfText(content, mode), content: append([]byte{}, content...)}
+	s.texts[filepath.Clean(name)] = entry{origin, stampOfText(content, mode), append([]byte{}, content...)}
 }
 
 // Replace puts a file that we make in the place of one of the sources.
-func (s *Sources) Replace(old, name string, content []byte) {
+func (s *Sources) Replace(old, name string, content []byte, mode fs.FileMode) {
 	s.drop(old)
-	s.AddText(name, name, content, 0o600)
+	s.AddText(name, name, content, mode)
 }
 
 func (s *Sources) drop(name string) {
@@ -102,31 +105,76 @@ func (s *Sources) home() Source {
 	return s.dirs[0]
 }
 
+// IsOneFolder is true if Home is all that there is to them.
+func (s *Sources) IsOneFolder() bool {
+	return len(s.dirs) == 1 && len(s.texts)+len(s.dropped) == 0 && s.StandsIn == ""
+}
+
+// IsReadOnly is true for a Home that is there, and cannot be written.
+func (s *Sources) IsReadOnly() bool {
+	return tree.IsDir(s.Home()) && unix.Access(s.Home(), unix.W_OK) != nil
+}
+
+// IsClone is true for a Home whose path changes with a git ref.
+func (s *Sources) IsClone() bool { return s.home().Place != s.Home() }
+
+// Has reports whether the user's files have one of this name.
+func (s *Sources) Has(name string) bool {
+	_, isText := s.texts[name]
+	return isText || s.originOf(name) != ""
+}
+
+// originOf is the real path of one of the user's files. It is empty if there is none.
+func (s *Sources) originOf(name string) (origin string) {
+	for _, source := range s.dirs {
+		path := filepath.Join(source.Dir, name)
+		if !s.dropped[name] && tree.Exists(path) && !IsOurs(path) && (origin == "" || s.Overlay) {
+			origin = path
+		}
+	}
+	return origin
+}
+
+// Original is the content of one of the user's files, or nil.
+func (s *Sources) Original(name string) []byte {
+	if text, isText := s.texts[name]; isText {
+		return text.content
+	}
+	content, _ := os.ReadFile(s.originOf(name)) // there may be no such file
+	return content
+}
+
+// anchors lists the folders whose surroundings a copy has. What it writes outside lands around the first.
+func (s *Sources) anchors() []string {
+	anchors := []string{s.Home()}
+	if s.StandsIn != "" {
+		anchors = []string{tree.Resolved(s.StandsIn), s.Home()}
+	}
+	for _, source := range s.dirs {
+		if !slices.Contains(anchors, source.Dir) {
+			anchors = append(anchors, source.Dir)
+		}
+	}
+	return anchors
+}
+
 // isTerraforms reports whether Terraform keeps this name for itself in the folder that it runs in.
 func isTerraforms(name string) bool {
 	return slices.Contains([]string{
-		DataDir, ErroredState, "terraform.tfstate", "terraform.tfstate.backup", "terraform.tfstate.d", ".terraform.tfstate.lock.info",
+		DataDir, ErroredState, "terraform.tfstate", "terraform.tfstate.backup", "terraform.tfstate.d",
+		".terraform.tfstate.lock.info",
 	}, name)
 }
 
-// isToolData reports whether a folder belongs to a tool. It can be huge, so it is linked whole and never saved.
-func isToolData(name string) bool {
-	base := filepath.Base(name)
-	return base == ".git" || base == DataDir
-}
-
-// list merges the sources, by path in the work folder.
+// list merges the sources, by path in the stack's folder.
 func (s *Sources) list(ctx context.Context) (map[string]entry, error) {
-	if s.saved != "" {
-		return s.listFolder(ctx, s.saved)
-	}
 	merged := map[string]entry{}
 	for _, source := range s.dirs {
 		entries, err := s.listFolder(ctx, source.Dir)
 		if err != nil {
 			return nil, err
 		}
-		maps.DeleteFunc(entries, func(name string, _ entry) bool { return s.dropped[name] })
+		maps.DeleteFunc(entries, func(name string, _ entry) bool { return s.dropped[name] || isTerraforms(name) })
 		if err := s.merge(merged, entries); err != nil {
 			return nil, err
 		}
@@ -137,10 +185,10 @@ func (s *Sources) list(ctx context.Context) (map[string]entry, error) {
 func (s *Sources) merge(into, entries map[string]entry) error {
 	var clashes []string
 	for name, added := range entries {
-		switch first, taken := into[name]; {
-		case !taken, s.Overlay && !first.mode.IsDir() && !added.mode.IsDir():
+		switch first, isTaken := into[name]; {
+		case !isTaken, s.Overlay && !first.isDir() && !added.isDir():
 			into[name] = added
-		case first.origin != added.origin && !isToolData(name) && (!first.mode.IsDir() || !added.mode.IsDir()):
+		case first.origin != added.origin && (!first.isDir() || !added.isDir()):
 			clashes = append(clashes, name)
 		}
 	}
@@ -151,11 +199,16 @@ func (s *Sources) merge(into, entries map[string]entry) error {
 	return nil
 }
 
+func (s *Sources) isLeftOut(path string) bool {
+	return slices.Contains([]string{".git", ".tfgate", DataDir, "terraform.tfstate.d"}, filepath.Base(path)) ||
+		slices.Contains(s.Ours, path) || IsOurs(path)
+}
+
 func (s *Sources) listFolder(ctx context.Context, dir string) (map[string]entry, error) {
 	entries := map[string]entry{}
-	err := walk(ctx, dir, func(name string, found fs.DirEntry) error {
+	err := tree.Walk(ctx, dir, func(name string, found fs.DirEntry) error {
 		origin := dir + "/" + name
-		if isTerraforms(name) || found.IsDir() && (found.Name() == ".tfgate" || origin == s.StateDir || slices.Contains(s.Hidden, origin)) {
+		if s.isLeftOut(origin) {
 			return fs.SkipDir
 		}
 		info, err := found.Info()
@@ -165,26 +218,87 @@ func (s *Sources) listFolder(ctx context.Context, dir string) (map[string]entry,
 		if err != nil {
 			return err
 		}
-		switch kind := info.Mode().Type(); {
-		case kind == fs.ModeSymlink:
-			entries[name] = linkEntry(origin, linkTarget(origin))
-		// What we cannot copy is reached where it is, and fails as it would there.
-		case isToolData(name), kind != 0 && kind != fs.ModeDir, !isReadable(origin, info):
-			entries[name] = linkEntry(origin, ourLink(origin))
+		if !canBeCopied(origin, info) {
 			return fs.SkipDir
-		default:
-			entries[name] = entry{origin: origin, mode: info.Mode(), stamp: stampOf(origin, info)}
 		}
+		entries[name] = entry{origin: origin, stamp: tree.StampOf(origin, info)}
 		return nil
 	})
 	return entries, err
 }
 
-func isReadable(path string, info fs.FileInfo) bool {
+func canBeCopied(path string, info fs.FileInfo) bool {
 	const byAll = 0o444
-	return info.Mode()&byAll == byAll || unix.Access(path, unix.R_OK) == nil
+	switch info.Mode().Type() {
+	case fs.ModeSymlink:
+		return true
+	case 0, fs.ModeDir:
+		return info.Mode()&byAll == byAll || unix.Access(path, unix.R_OK) == nil
+	}
+	return false
 }
 
-func linkEntry(origin, target string) entry {
-	return entry{origin: origin, mode: fs.ModeSymlink, target: target, stamp: stamp{Mode: fs.ModeSymlink, Target: target}}
+// listOutside finds what reads name around each anchor, and what the links among that lead to.
+// Where two anchors have a name, the first counts.
+func (s *Sources) listOutside(ctx context.Context, reads []tfconfig.Read) (map[string]entry, error) {
+	entries := map[string]entry{}
+	done := map[tfconfig.Read]bool{}
+	for pending := slices.Clone(reads); len(pending) > 0; pending = pending[1:] {
+		if done[pending[0]] {
+			continue
+		}
+		done[pending[0]] = true
+		for _, anchor := range s.anchors() {
+			found, err := s.listRead(ctx, anchor, pending[0])
+			if err != nil {
+				return nil, err
+			}
+			pending = append(pending, linkTargets(found)...)
+			maps.Copy(found, entries)
+			entries = found
+		}
+	}
+	return entries, nil
+}
+
+// listRead follows a link that the read names, and none within a folder.
+func (s *Sources) listRead(ctx context.Context, anchor string, read tfconfig.Read) (map[string]entry, error) {
+	names := []string{"."}
+	if read.Glob != "" {
+		names, _ = tfconfig.FileSet(filepath.Join(anchor, read.Path), read.Glob, s.isLeftOut) // Terraform reports a bad one
+	}
+	entries := map[string]entry{}
+	for _, name := range names {
+		name = filepath.Join(read.Path, name)
+		origin := filepath.Join(anchor, name)
+		info, err := os.Stat(origin)
+		if err != nil || !canBeCopied(origin, info) || IsOurs(origin) {
+			continue
+		}
+		entries[name] = entry{origin: origin, stamp: tree.StampOf(origin, info)}
+		if !info.IsDir() {
+			continue
+		}
+		within, err := s.listFolder(ctx, origin)
+		if err != nil {
+			return nil, err
+		}
+		for inner, found := range within {
+			if !tree.Contains(anchor, found.origin) {
+				entries[filepath.Join(name, inner)] = found
+			}
+		}
+	}
+	return entries, nil
+}
+
+// linkTargets lists where the relative links among the entries lead, if that is outside the stack's folder.
+func linkTargets(entries map[string]entry) (targets []tfconfig.Read) {
+	for name, found := range entries {
+		target := filepath.Join(filepath.Dir(name), found.stamp.Target)
+		if found.stamp.Target != "" && !filepath.IsAbs(found.stamp.Target) && strings.HasPrefix(target, "..") {
+			targets = append(targets, tfconfig.Read{Path: target})
+		}
+	}
+	return targets
 }

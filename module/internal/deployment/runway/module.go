@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/document"
-	"github.com/tfgate/tfgate/module/internal/importing"
 	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // stack is nil for a module that is not enabled here.
@@ -22,7 +22,7 @@ func (t *translator) stack(deployment, module *document.Node, region string) *do
 	if strings.Contains(path, "::") {
 		t.Fail(module, "the remote path %s is not supported; check it out, or use a git source in tfgate's own format", path)
 	}
-	dir := importing.From(t.Base, path)
+	dir := tree.From(t.Base, path)
 	shared := deployment.Map(
 		"environments", deployment.Get("environments"), "parameters", deployment.Get("parameters"),
 		"options", deployment.Get("module_options"), "env_vars", deployment.Get("env_vars"),
@@ -56,7 +56,7 @@ func (t *translator) stack(deployment, module *document.Node, region string) *do
 
 func (t *translator) ownFile(module *document.Node, dir string) *document.Node {
 	path := filepath.Join(dir, "runway.module.yml")
-	if !importing.Exists(path) {
+	if !tree.Exists(path) {
 		return nil
 	}
 	own, err := document.ReadFile(path)
@@ -89,7 +89,7 @@ func (t *translator) environmentOf(module *document.Node) *document.Node {
 	for _, name := range t.Keys(module.Get("env_vars")) {
 		value := module.Get("env_vars", name)
 		if value.IsList() {
-			value = value.From(name, importing.From(t.Base, filepath.Join(t.Strings(value)...)))
+			value = value.From(name, tree.From(t.Base, filepath.Join(t.Strings(value)...)))
 		}
 		env.Set(name, value)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/importing"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 type translator struct {
@@ -112,7 +113,7 @@ func (t *translator) addStep(deployment, step *document.Node, region string, ear
 var notInName = regexp.MustCompile(`[^\w-]+`)
 
 func (t *translator) nameOf(deployment, module *document.Node, region string) string {
-	own := cmp.Or(t.String(module.Get("name")), filepath.Base(importing.From(t.Base, t.String(module.Get("path")))))
+	own := cmp.Or(t.String(module.Get("name")), filepath.Base(tree.From(t.Base, t.String(module.Get("path")))))
 	for _, name := range []string{own, t.String(deployment.Get("name")) + "-" + own} {
 		if name = strings.Trim(notInName.ReplaceAllString(strings.TrimSuffix(name, ".tf")+"-"+region, "-"), "-"); t.stacks.Get(name) == nil {
 			return name

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/importing"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // Where terracd keeps the state of a configuration with no backend, in its data folder.
@@ -31,13 +32,12 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	t := &translator{importing.Translator{Setting: setting}}
 	t.Only(top, knownKeys...)
 	working := t.String(top.Get("working_directory"))
-	root, formerRoot := importing.From(t.Current, working), importing.From(t.Base, working)
-	// tfgate 1.0 started every path there, and has its own files there.
-	t.Base = formerRoot
-	if importing.Exists(filepath.Join(formerRoot, ".tfgate")) && !importing.Exists(filepath.Join(root, localState)) {
+	root, formerRoot := tree.From(t.Current, working), tree.From(t.Base, working)
+	// tfgate 1.0 kept the state and its own files there.
+	if tree.Exists(filepath.Join(formerRoot, ".tfgate")) && !tree.Exists(filepath.Join(root, localState)) {
 		root = formerRoot
 	}
-	data := importing.From(t.Current, cmp.Or(t.String(top.Get("data_path")), root))
+	data := tree.From(t.Current, cmp.Or(t.String(top.Get("data_path")), root))
 	stateIn := func(dir string) *document.Node { return top.Map("path", filepath.Join(dir, localState)) }
 
 	timeouts := t.Only(top.Get("timeouts"), "terraform_init", "terraform_plan", "terraform_apply", "terraform_destroy", "terraform_pull", "terraform_push", "wait")

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/document"
-	"github.com/tfgate/tfgate/module/internal/importing"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 var kindsOfVars = []string{"terraform_vars", "remote_vars", "template_vars"}
@@ -146,7 +146,7 @@ func (t *translator) source(definition *document.Node) *document.Node {
 	}
 	// The worker reads even an absolute path as one within the repository, if it is there.
 	dir := t.inRepository(definition, path)
-	if !importing.Exists(dir) && filepath.IsAbs(path) && importing.Exists(path) {
+	if !tree.Exists(dir) && filepath.IsAbs(path) && tree.Exists(path) {
 		dir = path
 	}
 	return definition.Map("dir", filepath.Join(dir, within))
@@ -162,11 +162,11 @@ const modulesDir = "terraform-modules"
 func (t *translator) placeOf(definition *document.Node) *document.Node {
 	modules := t.inRepository(definition, modulesDir)
 	if given := t.options.Get("terraform_modules_dir"); t.String(given) != "" {
-		if modules = t.String(t.Path(given)); filepath.Base(modules) != modulesDir || !importing.Exists(modules) {
+		if modules = t.String(t.Path(given)); filepath.Base(modules) != modulesDir || !tree.Exists(modules) {
 			t.Fail(given, "terraform_modules_dir must be a folder named %s; a link of that name will do", modulesDir)
 		}
 	}
-	if !importing.Exists(modules) {
+	if !tree.Exists(modules) {
 		return nil
 	}
 	return definition.From("stands_in", filepath.Join(filepath.Dir(modules), "definitions", definition.Name))

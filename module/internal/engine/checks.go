@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/inputs"
+	"github.com/tfgate/tfgate/module/internal/suggest"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/tree"
+)
+
+// These hold the deployment file against the stacks' own files, and need no Terraform.
+
+func undeclared(n *node, variable string) string {
+	hint := suggest.Hint(variable, slices.Collect(maps.Keys(n.module.Variables)))
+	return fmt.Sprintf("%s declares no variable %q%s", n.ID, variable, hint)
+}
+
+func checkInputs(involved []*node) error {
+	for _, n := range involved {
+		if !n.isSelected || n.isUnconfigured {
+			continue
+		}
+		for _, input := range n.Inputs {
+			if err := checkInput(n, input); err != nil {
+				return err
+			}
+		}
+		if err := checkWatch(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkInput(n *node, input deployment.Input) error {
+	switch from := n.run.byID[input.Stack]; {
+	case !slices.Contains(from.module.Outputs, input.Output):
+		return input.Node.Errorf("%s has no output %q%s", from.ID, input.Output, suggest.Hint(input.Output, from.module.Outputs))
+	case from.isUnconfigured:
+		return input.Node.Errorf("%s takes an output of %s, which is skipped", n.ID, from.ID)
+	case !input.Local && !declares(n, input.Name):
+		return input.Node.Errorf("%s", undeclared(n, input.Name))
+	}
+	for _, file := range n.config.VariableFiles {
+		// The file would win, and the stack would keep an old value.
+		if values, _ := tfconfig.ReadVariables(tree.From(n.config.Dir, file)); values[variableOf(input)] != nil {
+			return input.Node.Errorf("%s is an input of %s, and %s sets it too; remove one", input.Name, n.ID, filepath.Base(file))
+		}
+	}
+	return nil
+}
+
+// checkWatch refuses a glob with a slip in it, which would pass for the user's word that a file is covered.
+func checkWatch(n *node) error {
+	if n.run.destroying() || n.run.OnlyReads && n.run.Base.Releases != nil {
+		return nil
+	}
+	base := n.run.deployment.Base
+	for _, pattern := range n.Watch {
+		if glob := tree.Relative(base, pattern); !inputs.Matches(inputs.Read{Path: base, Glob: glob}) {
+			return n.Node.Errorf("%s: watch has %s, which matches no file; correct it, or remove it", n.ID, glob)
+		}
+	}
+	return nil
+}
+
+// checkVariables refuses a stack's own variable that it does not declare, and warns of a shared one that none does.
+func checkVariables(c *common, involved []*node) error {
+	isUsed := map[string]bool{}
+	for _, n := range involved {
+		for _, variable := range n.OwnVariables {
+			if !declares(n, variable.Name) {
+				return variable.Errorf("%s", undeclared(n, variable.Name))
+			}
+		}
+		for name := range n.Variables {
+			isUsed[name] = isUsed[name] || declares(n, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(isUsed)) {
+		if !isUsed[name] && len(c.Stacks) == 0 && name != "region" {
+			c.Warnf("no stack declares the variable %q", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/ledger"
+	"github.com/tfgate/tfgate/module/internal/tracking"
+)
+
+// converging plans each stack, and applies that very plan at once. A dry run stops before that.
+type converging struct{ *common }
+
+func (g converging) begin(ctx context.Context) error { return beforePlanning(ctx, g.common) }
+
+func (g converging) turn(ctx context.Context, n *node) error {
+	isPlanned, err := admit(ctx, n)
+	if !isPlanned {
+		return err
+	}
+	step := func(s session) error { return conclude(ctx, n, s, g.converge(ctx, n, s)) }
+	if g.Pending != nil {
+		return preview(ctx, n, n.inputs, *g.Pending, step)
+	}
+	if err := n.use(ctx, usage{inputs: n.inputs}, step); err != nil {
+		return err
+	}
+	return finishMove(ctx, n)
+}
+
+func (g converging) converge(ctx context.Context, n *node, s session) error {
+	if n.scripts.substitute != nil {
+		return n.scripts.runSubstitute(ctx, n, s)
+	}
+	if g.dryRun() {
+		return makePlan(ctx, n, s, s.Preview)
+	}
+	err := makePlan(ctx, n, s, s.Plan)
+	if err == nil && (s.NeedsApply(n.result.Plan) || n.AlwaysApply) {
+		return applyPlan(ctx, n, s, s.Apply)
+	}
+	n.result.Applied = true
+	n.result.Changed = false
+	n.result.Hosts = nil
+	return err
+}
+
+func (g converging) end(ctx context.Context, failure error) error {
+	if !g.dryRun() {
+		record(ctx, g.common, noMark)
+	}
+	return failure
+}
+
+// beforePlanning completes the graph with what only the fetched modules tell, and checks a destroy.
+func beforePlanning(ctx context.Context, c *common) error {
+	if c.deployment == nil {
+		return nil
+	}
+	if err := surveySelected(ctx, c); err != nil {
+		return err
+	}
+	if c.destroying() {
+		return surveyForDestroy(ctx, c)
+	}
+	return nil
+}
+
+func noMark(*node) *ledger.Mark { return nil }
+
+// record tells the ledger what a real run has seen. markOf says, for a stack, whether later rounds leave it alone.
+func record(ctx context.Context, c *common, markOf func(*node) *ledger.Mark) {
+	if c.history == nil {
+		return
+	}
+	reports := map[string]tracking.Report{}
+	for _, n := range c.selected() {
+		report := tracking.Report{
+			IsSeen: n.isSeen, Failed: n.result.Status() == Failed, Resources: n.result.Resources,
+			Needs: c.graph.Node(n.ID).Needs, InPlace: !n.site.inCopy, Evidence: recordToKeep(n), Mark: markOf(n),
+		}
+		if planned := n.result.Plan; planned != nil && planned.Opaque && !c.destroying() {
+			report.Resources = 1 // the backend does not say how many
+		}
+		if n.isSeen && n.result.Err == nil && !c.destroying() {
+			report.NullOutputs = slices.DeleteFunc(slices.Clone(n.module.Outputs), func(name string) bool {
+				_, exists := n.result.Outputs[name]
+				return exists
+			})
+		}
+		reports[n.ID] = report
+	}
+	c.history.Record(ctx, reports)
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tfgate/tfgate/module/internal/stack"
+)
+
+// survivingDependents maps each stack that outlives a destroy to a destroyed one that it depends on, however far away.
+func survivingDependents(c *common) map[string]string {
+	dependents := map[string][]string{}
+	for _, n := range c.nodes {
+		dependents[n.ID] = append(dependents[n.ID], c.graph.Node(n.ID).DestroyAfter...)
+		for _, input := range n.Inputs {
+			dependents[input.Stack] = append(dependents[input.Stack], n.ID)
+		}
+	}
+	survivors := map[string]string{}
+	var spread func(id, doomed string)
+	spread = func(id, doomed string) {
+		for _, dependent := range dependents[id] {
+			if !c.byID[dependent].isDestroyed() && survivors[dependent] == "" {
+				survivors[dependent] = doomed
+				spread(dependent, doomed)
+			}
+		}
+	}
+	for _, n := range c.nodes {
+		if n.isDestroyed() {
+			spread(n.ID, n.ID)
+		}
+	}
+	return survivors
+}
+
+// surveyForDestroy reads, before anything goes, the outputs that the plans need, and whether a survivor is in the way.
+func surveyForDestroy(ctx context.Context, c *common) error {
+	err := c.history.CheckOrphansSurvive(c.graph, func(id string) bool { return c.byID[id].isDestroyed() })
+	if err != nil {
+		return err
+	}
+	survivors := survivingDependents(c)
+	isConsumed := map[string]bool{}
+	for _, n := range c.nodes {
+		for _, input := range n.Inputs {
+			isConsumed[input.Stack] = isConsumed[input.Stack] || n.isDestroyed()
+		}
+	}
+	return c.schedule(ctx, unordered, func(n *node) error {
+		if doomed := survivors[n.ID]; doomed != "" {
+			refusal := fmt.Errorf("it depends on %s; destroy it too, or first", doomed)
+			if n.Keep {
+				refusal = fmt.Errorf("it is kept, and depends on %s; keep that too, or leave it out", doomed)
+			}
+			if err := requireEmpty(ctx, n, refusal); err != nil {
+				return err
+			}
+		}
+		if n.isSelected && n.Keep {
+			n.result.Note = "is never destroyed"
+		}
+		if isConsumed[n.ID] {
+			return n.readOutputs(ctx)
+		}
+		return nil
+	})
+}
+
+// requireEmpty returns refusal if the stack has resources.
+func requireEmpty(ctx context.Context, n *node, refusal error) error {
+	return n.read(ctx, func(c *stack.Connection) error {
+		state, err := c.State(ctx)
+		switch {
+		case err != nil:
+			return err
+		case state.Resources > 0:
+			return fmt.Errorf("still has resources, and %w", refusal)
+		case state.Empty():
+			return n.tracked.CheckEmpty(state)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,5 @@
+package tree
+
+import "syscall"
+
+func changeTime(system *syscall.Stat_t) int64 { return system.Ctimespec.Nano() }

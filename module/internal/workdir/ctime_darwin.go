@@ -1,5 +1,0 @@
-package workdir
-
-import "syscall"
-
-func changeTime(system *syscall.Stat_t) int64 { return system.Ctimespec.Nano() }
