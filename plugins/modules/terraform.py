@@ -42,8 +42,8 @@ options:
   plan_file:
     description:
       - With O(state=planned), where to save the plan. Relative to the project. A plan holds secrets in clear.
-      - Otherwise, the plan to apply. It must have been made for this backend, workspace, variables and direction.
-      - Check mode reports on the file, or writes it if it is missing.
+      - Otherwise, the plan to apply. It must have been made for this project, backend, workspace, variables, scripts and direction.
+      - Check mode writes the file. One that O(state=planned) saved is checked instead, and fails if it is out of date.
     type: path
   plan_digest:
     description: Apply O(plan_file) only if its SHA-256 is this one, as RV(plan.digest) gave it.

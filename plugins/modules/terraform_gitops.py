@@ -45,8 +45,8 @@ options:
     default: 24h
     version_added: 1.1.0
   max_parallel: {description: How many stacks run at once., type: int, default: 4}
-  keep_workdirs: {description: Leave each work folder so that plain C(terraform) works in it., type: bool, default: false}
-  work_dir: {description: "Where work folders, clones and providers are kept.", type: path}
+  keep_workdirs: {description: Leave a copy of each stack in which plain C(terraform) works., type: bool, default: false}
+  work_dir: {description: "Where data folders, copies, clones and providers are kept.", type: path}
   state_dir: {description: "Where the run record is kept, and the state of stacks with no backend.", type: path}
   worker_options: {description: "For a terraform-worker file, what the worker took from its command line.", type: dict}
   hide_sensitive_outputs: {description: Leave the values of sensitive outputs out of the result., type: bool, default: false}

@@ -52,7 +52,7 @@ options:
   plan_dir:
     description:
       - The folder of a round, relative to O(base_path). It holds secrets in clear, until a successful apply removes the round.
-      - Check mode reports on the round in it, or writes one if there is none with anything to apply.
+      - Check mode writes a round. One that O(state=planned) saved is checked instead, and fails if it is out of date.
     type: path
   plan_digest:
     description: Apply the round only if its RV(digest) is this one.
@@ -88,11 +88,11 @@ options:
     type: int
     default: 4
   keep_workdirs:
-    description: Leave each work folder so that plain C(terraform) works in it. It then holds the variables, secrets too.
+    description: Leave a copy of each stack in which plain C(terraform) works. It holds the variables, secrets too.
     type: bool
     default: false
   work_dir:
-    description: Where work folders, clones and providers are kept. By default C(.tfgate) in O(base_path).
+    description: Where data folders, copies, clones and providers are kept. By default C(.tfgate) in O(base_path).
     type: path
   state_dir:
     description: Where the stacks with no backend keep their state. By default C(.tfgate/state) in O(base_path).
@@ -147,15 +147,15 @@ stacks:
     plan: {description: "As M(tfgate.terraform.terraform) returns it, or null. A deferred stack's is a preview.", type: dict}
     msg: {description: The reason for the status., type: str}
     state_address: {description: Where its state is., type: str}
-    written: {description: "What runs have written into the work folder, as absolute paths. A folder stands for all in it.", type: list, elements: str}
-    workdir: {description: "The work folder, with O(keep_workdirs).", type: str}
+    written: {description: "For a stack that runs in a copy, the absolute paths of what runs have written there.", type: list, elements: str}
+    workdir: {description: "The copy that is left, with O(keep_workdirs).", type: str}
 deferred:
   description: The ids of the stacks that need another round.
   returned: once the stacks are assembled
   type: list
   elements: str
 digest:
-  description: Covers every saved plan, its files, its env and the outputs that it took. Null without O(plan_dir).
+  description: Covers every saved plan, the files that it can run, its env and the outputs that it took. Null without O(plan_dir).
   returned: once the stacks are assembled
   type: str
 summary:

@@ -82,7 +82,8 @@ def test_check_mode_leaves_the_bucket_as_it_was_and_its_plan_can_be_applied(both
 
     dry = both.module(**options, check=True, plan_file="p")
     assert dry["plan"]["add"] == 2 and dry["outputs"]["w"]["value"] == "new"
-    assert both.module(**options, check=True, plan_file="p")["changed"]
+    dry = both.module(**options, check=True, plan_file="p")
+    assert dry["changed"]
     assert not both.module(**options, check=True, state="absent", purge_workspace=True)["changed"]
     assert both.module(check=True, variables={"text": "second"})["changed"]
     both.call("terraform_output", both.options(workspace="new"), ok=False)

@@ -101,14 +101,13 @@ def test_rounds_end_and_the_next_sequence_starts_anew(box):
     box.write("build/main.tf", 'resource "terraform_data" "always" { triggers_replace = timestamp() }')
     box.write("app/main.tf", ONE)
     box.deploy({"build": {"path": "build"}, "app": {"path": "app", "after": "build"}})
-    rounds = [round_of(box)[1] for _ in range(4)]
+    rounds = [round_of(box)[1] for _ in range(3)]
     assert [[statuses(result)[name] for name in ("build", "app")] for result in rounds] == [
         ["applied", "deferred"],
         ["skipped", "applied"],
-        ["skipped", "skipped"],
-        ["applied", "deferred"],
+        ["applied", "unchanged"],
     ]
-    assert rounds[3]["stacks"]["app"]["outputs"]["text"]["value"] == "first"
+    assert rounds[2]["stacks"]["app"]["outputs"]["text"]["value"] == "first"
     box.write("build/more.tf", 'resource "terraform_data" "edited" {}')
     assert statuses(box.stacks(state="planned", plan_dir="plans"))["build"] == "ready"
 

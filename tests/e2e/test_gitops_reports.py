@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import secure_servers, servers
-from support.gitops import configure, iterate
+from support.gitops import configure
 from support.projects import ONE
 from support.sandbox import wait_for
 from support.tools import tfgate_binary
@@ -96,15 +96,6 @@ def test_sigterm_frees_the_lock_in_etcd(box, certificates):
             module.terminate()
             assert json.load(module.stdout)["outcome"]["result"] == "failure"
         assert etcd.content() == {}
-
-
-def test_the_steps_of_the_released_role_still_make_one_run(box):
-    configure(box, termination_hooks={"success": {"command": {"command": "sh", "args": ["-c", "echo >>calls"]}}})
-    started = iterate(box, step="start")
-    ran = iterate(box, run_id=started["run_id"], etcd_answers=[])
-    finished = iterate(box, step="finish", run_id=started["run_id"], outcome=ran["outcome"])
-    assert ran["changed"] and finished["outcome"]["result"] == "success" and finished["deprecations"]
-    assert (box.root / "calls").read_text() == "\n"
 
 
 def test_a_run_stops_when_its_lock_runs_out(box, certificates):

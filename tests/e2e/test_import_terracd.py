@@ -1,6 +1,7 @@
 """Where terracd's ways are not tfgate's own. Its examples are in test_gitops.py."""
 
 import json
+import shutil
 
 from support.projects import ONE, TWO
 
@@ -25,7 +26,8 @@ def test_paths_start_at_the_current_folder_and_later_sources_overwrite(box):
     failed = terracd(box, False, working_directory="runtime", sources=sources, termination_hooks=hooks)
     assert "The success hook failed" in failed["msg"]
     box.write("etc/src/main.tf", ONE)
-    assert "src could be" in terracd(box, ok=False)["msg"]
+    shutil.rmtree(box.root / "src")
+    assert "src starts at the current folder" in terracd(box, ok=False)["msg"]
 
 
 def test_a_state_is_found_where_terracd_or_the_first_release_left_it(box):

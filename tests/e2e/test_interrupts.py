@@ -19,8 +19,10 @@ def test_an_interrupt_loses_nothing(box, request, event, backend, attempt):
         options["backend_config"] = aws.backend(bucket)
     box.module(check=True, **options)
 
-    task = {MODULE: box.options(**options, timeouts=interruption.timeouts)}
-    interruption.run(task, request.getfixturevalue("ssh") if event == "ssh_drop" else None)
+    def task_with(timeouts):
+        return {MODULE: box.options(**options, timeouts=timeouts)}
+
+    interruption.run(task_with, request.getfixturevalue("ssh") if event == "ssh_drop" else None)
 
     if backend == "s3":
         (state,) = aws.objects(bucket).values()  # a lock would be a second object

@@ -172,7 +172,8 @@ def test_a_ledger_that_cannot_be_read_is_named_and_kept(box, content, cause):
 
 def test_the_ledgers_processes_and_runs_that_write_at_once(box, aws):
     bucket, names = aws.bucket(), ["a", "b", "c"]
-    defaults = {"backend": {"type": "s3", "config": s3_config(box, aws, bucket)}}
+    # In one folder, applies that run a program would take turns.
+    defaults = {"backend": {"type": "s3", "config": s3_config(box, aws, bucket)}, "copy": True}
     waiting = f"touch {box.root}/at-$NAME; until [ $(ls {box.root}/at-* | wc -l) = 3 ]; do sleep 0.05; done"
     box.write(
         "s/main.tf", f'resource "terraform_data" "a" {{\n provisioner "local-exec" {{ command = "{waiting}" }}\n}}'

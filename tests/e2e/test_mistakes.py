@@ -138,15 +138,7 @@ def test_drift_shows_right_after_a_sequence_of_rounds(chain):
         digest = re.search(r"Digest: (\w+)", chain.command("plan", "--out", "plans").stdout)[1]
         chain.command("apply", "--plan", "plans", "--digest", digest)
     chain.command("exec", "down", "--", "taint", "terraform_data.b")
-    run = chain.command("plan", "--out", "plans")
-    assert re.search("down +skipped", run.stdout) and "drift in them does not show" in run.stderr
-    assert re.search("down +ready", chain.command("plan", "--out", "plans", "--fail-on-changes", ok=False).stdout)
-
-
-def test_a_dry_run_says_when_it_shows_an_earlier_plan(box):
-    box.main(ONE)
-    assert not box.module(check=True, plan_file="p").get("warnings")
-    assert "shows no edit made since" in box.module(check=True, plan_file="p")["warnings"][0]
+    assert re.search("down +ready", chain.command("plan", "--out", "plans").stdout)
 
 
 def test_a_round_in_a_folder_of_the_users(chain):

@@ -94,6 +94,7 @@ def test_a_doubt_is_planned_until_the_file_answers_it(box, text, reason, remedy)
     box.write("s/main.tf", ONE + text)
     box.write("data/first.txt", "x")
     box.write("other.tfstate", '{"version": 4, "terraform_version": "1.5.0", "outputs": {}}')
+    box.write("elsewhere/other.txt", "x")
     box.deploy({"s": {"path": "s", "watch": ["elsewhere/*"]}})
     box.stacks()
     assert reason in notes(box.stacks(only_changed=True))["s"]

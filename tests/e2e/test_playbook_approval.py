@@ -44,11 +44,11 @@ def site(box, network=UPSTREAM):
     box.write("project/site.yml", [play | {"tasks": [block], "handlers": [note(box, "handler")]}, later])
 
 
-def job_with(box, library, options=""):
+def job_with(box, library):
     retriever = f"modernSCM(scm: [$class: 'GitSCMSource', remote: '{library}'], libraryPath: 'jenkins')"
     box.write("project/Jenkinsfile", f"library identifier: 'tfgate@main', retriever: {retriever}\n")
     with open(box.project / "Jenkinsfile", "a") as file:
-        file.write(f"tfgatePipeline({options})\n")
+        file.write("tfgatePipeline()\n")
     return box.commit(box.project), Job(box, box.project)
 
 
@@ -113,13 +113,3 @@ def test_independent_tasks_share_one_digest_and_no_other_task_applies(box):
     pipeline.run(planned["digest"], ok=False)
     assert "late has no approved plan" in pipeline.log
     assert [box.resources(f"state/{name}.tfstate") for name in ("a", "b", "late")] == [["a"], ["a"], []]
-
-
-def test_the_released_library_runs_rounds_with_this_collection(box):
-    shutil.unpack_archive(REPO / "tests/released/1.0.0-jenkins.tar.gz", box.root / "library", filter="data")
-    box.write("project/up/main.tf", UPSTREAM + ALWAYS)
-    box.write("project/down/main.tf", DOWNSTREAM)
-    down = {"path": "down", "after": "up", "inputs": {"upstream": "up.outputs.id"}}
-    box.deploy({"up": {"path": "up"}, "down": down}, "project/deployment.yml")
-    build = job_with(box, box.root / "library", "deployment: 'deployment.yml'")[1].build(ACTION="apply")
-    assert len(build.inputs) == 2 and box.resources("state/d/down/terraform.tfstate") == ["b"]

@@ -1,4 +1,4 @@
-"""What tfgate 1.0.0 stored opens whole. tests/released/freeze.py made the archive, in another folder."""
+"""What each release stored opens whole. tests/released/freeze.py made the archives, in another folder."""
 
 import json
 import tarfile
@@ -9,10 +9,10 @@ from support.sandbox import Sandbox, resource_names, statuses
 from support.tools import REPO
 
 
-@pytest.fixture
-def old(tmp_path):
+@pytest.fixture(params=["1.0.0", "1.1.0"])
+def old(tmp_path, request):
     box, states = Sandbox(tmp_path, "terraform"), servers.HttpStates()
-    with tarfile.open(REPO / "tests/released/1.0.0.tar.gz") as archive:
+    with tarfile.open(REPO / f"tests/released/{request.param}.tar.gz") as archive:
         archive.extractall(box.root, filter="tar")
     states.states["/app"] = (box.root / "app.state").read_bytes()
     with servers.http(states) as url:
@@ -35,11 +35,24 @@ def test_a_round_applies_and_the_work_folder_is_carried_over(old):
     result = old.stacks(plan_dir="plans", plan_digest=(old.root / "round.digest").read_text())
     assert statuses(result) == {"app": "applied"}
     assert_the_approved_scripts_ran(old)
-    assert (old.root / "inventory/hosts").read_text() == "web1\n"
+    dry = old.stacks(check=True)
+    assert not dry["changed"] and "app/id_rsa" in dry["warnings"][0] and not (old.root / "app/id_rsa").exists()
     result = old.stacks()
-    (key,) = result["stacks"]["app"]["written"]
-    assert not result["changed"] and key.endswith(f"{old.root}/app/id_rsa")
-    assert len(list(old.root.glob(".tfgate/work/**/.terraform.lock.hcl"))) == 1
+    assert not result["changed"] and "app/id_rsa" in result["warnings"][0]
+    assert (old.root / "app/id_rsa").read_text() == "private\n"
+    assert (old.root / "inventory/hosts").read_text() == "web1\n"
+    assert len(list(old.root.glob("**/.terraform.lock.hcl"))) == 1 and "warnings" not in old.stacks()
+
+
+@pytest.mark.parametrize("old", ["1.1.0"], indirect=True)
+def test_a_state_that_holds_a_work_folders_path_is_not_replaced_in_silence(old):
+    before = (old.root / ".tfgate/state/p/placed/terraform.tfstate").read_text()
+    for check in (True, False):
+        message = old.stacks(src=old.root / "placed.yml", check=check, ok=False)["msg"]
+        assert "terraform_data.placed holds the path of the copy" in message and "copy: true" in message
+    assert (old.root / ".tfgate/state/p/placed/terraform.tfstate").read_text() == before
+    accepting = old.write("placed.yml", {"name": "p", "stacks": {"placed": {"path": "placed", "copy": False}}})
+    assert old.stacks(src=accepting)["changed"]
 
 
 def test_a_stranded_state_is_carried_over(old):

@@ -1,8 +1,10 @@
-"""A saved plan is bound to its backend, workspace, variables and direction, whoever made it."""
+"""A saved plan is bound to its folder, state, workspace, variables and direction."""
 
+import hashlib
 import shutil
 
-from support.projects import LOCAL_BACKEND, ONE, S3_BACKEND, TWO
+import pytest
+from support.projects import ENCRYPTION, LOCAL_BACKEND, ONE, S3_BACKEND, TWO
 from support.sandbox import Sandbox, resource_names
 
 
@@ -28,14 +30,60 @@ def test_direction(both):
     assert both.module(state="absent", plan_file="one")["changed"] and both.resources() == ["a"]
 
 
-def test_check_mode_writes_a_missing_plan_file_and_never_over_one(both):
+def test_a_dry_run_never_reports_from_an_old_plan_file(both):
     both.main(ONE)
-    first = both.module(check=True, plan_file="p")
+    both.module(check=True, plan_file="p")
     both.main(TWO)
-    second = both.module(check=True, plan_file="p")
-    assert second["plan"]["digest"] == first["plan"]["digest"] and second["plan"]["add"] == 1 and second["changed"]
+    assert both.module(check=True, plan_file="p")["plan"]["add"] == 2
+
+    asked_for = both.module(state="planned", plan_file="p")["plan"]["digest"]
+    assert both.module(check=True, plan_file="p")["plan"]["digest"] == asked_for
+    both.main(ONE)
+    assert "is out of date" in both.refusal(check=True, plan_file="p")
+    assert both.module(check=True, plan_file="p", plan_digest=asked_for)["plan"]["add"] == 2
     both.module()
-    assert "is stale" in both.refusal(check=True, plan_file="p")
+    assert "is stale" in both.refusal(check=True, plan_file="p", plan_digest=asked_for)
+
+
+def test_a_plan_that_fails_voids_the_former_one(box):
+    box.main(ONE)
+    box.module(state="planned", plan_file="p")
+    box.main(ONE + 'output "broken" { value = var.nothing }')
+    box.refusal(state="planned", plan_file="p")
+    assert "does not exist" in box.refusal(plan_file="p") and box.resources() == []
+
+
+def test_the_digest_is_that_of_a_file_which_plain_terraform_applies(both):
+    both.main(ONE)
+    digest = both.module(state="planned", plan_file="p")["plan"]["digest"]
+    assert digest == hashlib.sha256((both.project / "p").read_bytes()).hexdigest()
+    both.cli("apply", "p")
+    assert both.resources() == ["a"]
+
+
+@pytest.mark.parametrize("tool", ["terraform", "tofu", "terraform-0.13"])
+def test_a_first_plan_is_bound_to_its_folder_and_its_empty_state(tmp_path, tool):
+    box = Sandbox(tmp_path, tool)
+    box.main('variable "text" {}\noutput "text" { value = var.text }')
+    box.write("other/main.tf", 'variable "text" {}\noutput "other" { value = var.text }')
+    saved = {"plan_file": box.root / "p", "variables": {"text": "planned"}}
+    box.module(state="planned", **saved)
+    assert "is another project" in box.refusal(project_path="other", **saved)
+    box.module(variables={"text": "meanwhile"})
+    assert "plan again" in box.refusal(**saved)
+    assert "meanwhile" in (box.project / "terraform.tfstate").read_text()
+
+
+def test_an_encrypted_plan_is_bound_to_its_variables_and_workspace(tmp_path):
+    box = Sandbox(tmp_path, "tofu")
+    box.main(ONE + ENCRYPTION)
+    fitting = {"plan_file": "p", "workspace": "dev", "variables": {"text": "approved"}}
+    box.module(state="planned", **fitting)
+    assert b"approved" not in (box.project / "p").read_bytes()
+    assert 'variable "text"' in box.refusal(**fitting | {"variables": {"text": "other"}})
+    assert 'made for workspace "dev", not "prod"' in box.refusal(**fitting | {"workspace": "prod"})
+    result = box.module(**fitting)
+    assert result["outputs"]["text"]["value"] == "approved" and "warnings" not in result
 
 
 def test_workspace_backend_and_variables(both):

@@ -1,4 +1,4 @@
-"""Work folders, generated files, backends and the bootstrap."""
+"""Merged sources, generated files, backends and the bootstrap."""
 
 import json
 import subprocess

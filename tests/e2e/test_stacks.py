@@ -116,8 +116,8 @@ def test_a_round_is_verified_whole_before_anything_is_applied(box):
 def test_a_failure_blocks_only_its_dependents(box):
     chain(box)
     box.write("down/broken.tf", 'resource "terraform_data" "x" { input = var.nothing }')
-    dry = box.stacks(check=True)
-    assert dry["deferred"] == ["down", "last"] and "down has no preview" in dry["warnings"][0]
+    dry = box.stacks(check=True, ok=False)
+    assert statuses(dry)["down"] == "failed" and "Reference to undeclared input variable" in dry["msg"]
     result = box.stacks(ok=False)
     assert statuses(result) == {"up": "applied", "other": "applied", "down": "failed", "last": "blocked"}
     assert result["changed"] and "these stacks were applied: up, other" in result["msg"]
@@ -182,7 +182,7 @@ def test_max_parallel_and_order(box):
             command = "echo x $NAME >>{log}"
           }}
         }}""")  # fmt: skip
-    stacks = {name: {"path": "s", "env": {"NAME": name}} for name in "abcde"}
+    stacks = {name: {"path": "s", "copy": True, "env": {"NAME": name}} for name in "abcde"}
     stacks["a"]["after"] = ["e"]
     box.write("deployment.yml", {"name": "d", "stacks": stacks})
     box.stacks(max_parallel=2)
@@ -211,12 +211,18 @@ def test_the_example_with_a_secret_passed_between_stacks(box, ansible):
 def test_an_interrupt_with_several_stacks_in_flight(box, request, event, attempt):
     interruption = Interruption(box, event)
     box.write("slow/main.tf", SLOW_PROJECT)
-    stacks = {"a": {"path": "slow"}, "b": {"path": "slow"}, "later": {"path": "slow", "after": "a"}}
-    defaults = {"variables": {"secret": "MARKED-secret"}, "timeouts": interruption.timeouts}
-    source = box.write("deployment.yml", {"name": "d", "defaults": defaults, "stacks": stacks})
+    box.write("too/main.tf", SLOW_PROJECT)
+    stacks = {"a": {"path": "slow"}, "b": {"path": "too"}, "later": {"path": "slow", "after": "a"}}
+
+    def task_with(timeouts):
+        source = box.deploy(stacks, defaults={"variables": {"secret": "MARKED-secret"}, "timeouts": timeouts})
+        return {"tfgate.terraform.terraform_stacks": {"src": str(source), "binary_path": box.binary}}
+
+    task_with({})
     box.stacks(check=True)
-    task = {"tfgate.terraform.terraform_stacks": {"src": str(source), "binary_path": box.binary}}
-    interruption.run(task, request.getfixturevalue("ssh") if event == "ssh_drop" else None, running=2)
+    interruption.run(task_with, request.getfixturevalue("ssh") if event == "ssh_drop" else None, running=2)
+    assert [path.name for folder in ("slow", "too") for path in (box.root / folder).iterdir()] == ["main.tf"] * 2
+    task_with({})
     assert ["first" in resource_names(box.stack_state(name)) for name in stacks] == [True, True, False]
     assert box.stacks()["changed"] and not box.stacks()["changed"]
 

@@ -59,7 +59,7 @@ def test_an_encrypted_plan_loses_only_the_types_of_wholly_unknown_values(tmp_pat
     assert values(dry["outputs"]) == dict.fromkeys(STUBBED, UNKNOWN) | {"known": KNOWN, "partly": PARTLY}
     assert dry["stubbed_outputs"] == STUBBED and dry["plan"]["add"] == 1
     applied = box.module(plan_file="p")
-    assert "were not checked" in applied["warnings"][0]
+    assert "warnings" not in applied
     again = box.module()
     assert not again["changed"] and again["outputs"] == applied["outputs"]
 

@@ -1,11 +1,12 @@
 """What Terraform does, says and needs is understood as plain Terraform means it."""
 
 import json
+import re
 import shutil
 
 import pytest
 from support.projects import ONE, TWO
-from support.sandbox import MODULE, Sandbox, actions, resource_names, statuses, values
+from support.sandbox import HANG, MODULE, Sandbox, actions, longer_and_longer, resource_names, statuses, values
 from support.tools import BINARIES
 
 SLOW = """
@@ -130,17 +131,23 @@ def test_a_provider_that_only_a_workspaces_state_needs(both):
 
 def test_a_timeout_stops_an_old_terraform(tmp_path):
     box = Sandbox(tmp_path, "terraform-0.13")
-    # This version lets a provisioner finish.
-    box.main(SLOW.replace("sleep 200", "sleep 15"))
-    assert "the apply timeout of 8s ran out" in box.refusal(timeouts={"apply": "8s"})
+    for seconds in longer_and_longer(8):
+        # This version lets a provisioner finish.
+        box.main(SLOW.replace("sleep 200", f"touch {box.root}/started; sleep {seconds + 1}"))
+        assert re.search(r"the apply timeout of \w+ ran out", box.refusal(timeouts={"apply": f"{seconds}s"}))
+        if (box.root / "started").exists():
+            break
     assert box.resources() == ["slow"]
 
 
 def test_a_timeout_stops_a_script_and_its_terraform(box):
-    box.write("a/main.tf", SLOW)
+    box.write("a/main.tf", SLOW.replace("sleep 200", f"touch {box.root}/started; sleep {HANG}"))
     box.write("a/apply.sh", "terraform apply -auto-approve\necho done")
-    box.deploy({"a": {"path": "a", "scripts": True, "timeouts": {"apply": "8s"}}})
-    assert "the apply timeout of 8s ran out" in box.stacks(ok=False)["msg"]
+    for seconds in longer_and_longer(8):
+        box.deploy({"a": {"path": "a", "scripts": True, "timeouts": {"apply": f"{seconds}s"}}})
+        assert re.search(r"the apply timeout of \w+ ran out", box.stacks(ok=False)["msg"])
+        if (box.root / "started").exists():
+            break
     assert resource_names(box.stack_state("a")) == ["slow"]
 
 

@@ -1,7 +1,6 @@
 """Packs what a released tfgate stores, for tests/e2e/test_released.py.
 
 Usage, in tests/: python -m released.freeze BINARY ARCHIVE FOLDER. FOLDER is a new one, whose path the files record.
-The Jenkins library beside it is `git archive` of the release's folder jenkins.
 """
 
 import json
@@ -62,6 +61,8 @@ def freeze(binary, archive, folder):
             box.env["TF_HTTP_ADDRESS"] = f"{url}/{'app' if 'src' in options else 'one'}"
             call(module, check=True, _tfgate_approval={"dir": box.root / name}, **options)
         call("terraform", project_path=box.project, state="planned", plan_file="saved.tfplan")
+    box.write("placed/main.tf", 'resource "terraform_data" "placed" { triggers_replace = abspath(path.root) }\n')
+    call("terraform_stacks", src=box.write("placed.yml", {"name": "p", "stacks": {"placed": {"path": "placed"}}}))
     (box.root / "app.state").write_bytes(states.states["/app"])
 
     def portable(entry):

@@ -7,12 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .sandbox import wait_for
+from .sandbox import HANG, longer_and_longer, wait_for
 from .tools import PLAYBOOK_COMMANDS
 
 COOKIE = "JENKINS_NODE_COOKIE"
-# Long enough for a busy machine to reach the second resource.
-PATIENCE = 10
 
 SLOW_PROJECT = """
 variable "secret" { sensitive = true }
@@ -72,13 +70,29 @@ class Interruption:
         box.binary = str(witness)
         box.env |= {"SIGNS": str(box.root), COOKIE: str(box.root), "ANSIBLE_ASYNC_DIR": str(box.temp / "async")}
         box.env["ANSIBLE_LOCAL_TEMP"] = str(box.temp / "local")
-        self.timeouts = {"apply": f"{PATIENCE // 2}s"} if event == "own_timeout" else {}
 
-    def run(self, task, ssh, running=1):
+    def run(self, task_with, ssh, running=1):
+        """task_with gives the task that has these timeouts of tfgate's."""
+        for patience in longer_and_longer(10):
+            self.log.write_text("")
+            timeouts = {"apply": f"{patience // 2}s"} if self.event == "own_timeout" else {}
+            keywords = {"task_timeout": {"timeout": patience}, "async_timeout": {"async": patience, "poll": 1}}
+            if self.stop_midway(task_with(timeouts) | keywords.get(self.event, {}), ssh, running):
+                break
+            assert self.event.endswith("timeout"), (self.box.root / "ansible.log").read_text()
+        assert self.log.read_text().split() == ["SIGINT"] * running
+        assert not [path for path in self.box.temp.rglob("*") if path.is_file() and b"MARKED" in path.read_bytes()]
+        assert not list(self.box.temp.glob("tfgate-*"))
+
+    def stop_midway(self, task, ssh, running):
+        """False if the run ended before the slow resources were under way."""
         box = self.box
-        task = task | {"task_timeout": {"timeout": PATIENCE}, "async_timeout": {"async": PATIENCE, "poll": 1}}.get(
-            self.event, {}
-        )
+
+        def is_midway():
+            return len(list(box.root.glob("started-*"))) >= running
+
+        for sign in [*box.root.glob("started-*"), *box.root.glob("finish")]:
+            sign.unlink()
         if self.event == "ssh_drop":
             passed = {k: v for k, v in box.env.items() if k.startswith(("AWS_", "TF_", "SIGNS", "TMPDIR"))}
             task |= {"vars": ssh.host_variables(), "environment": passed}
@@ -87,15 +101,14 @@ class Interruption:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self.playbook = subprocess.Popen(command, env=box.env, cwd=box.root, start_new_session=True, **streams)
         try:
-            wait_for(lambda: len(list(box.root.glob("started-*"))) >= running, "the slow resource")
-            getattr(self, self.event.removesuffix("_on_2_15"), lambda: None)()
-            assert self.playbook.wait(timeout=90) != 0
+            wait_for(lambda: is_midway() or self.playbook.poll() is not None, "the slow resource")
+            if is_midway():
+                getattr(self, self.event.removesuffix("_on_2_15"), lambda: None)()
+            assert self.playbook.wait(timeout=HANG) != 0
             wait_for(lambda: not self.ours(), "every process to end")
         finally:
             (box.root / "finish").touch()
-        assert self.log.read_text().split() == ["SIGINT"] * running
-        assert not [path for path in box.temp.rglob("*") if path.is_file() and b"MARKED" in path.read_bytes()]
-        assert not list(box.temp.glob("tfgate-*"))
+        return is_midway()
 
     def ours(self):
         """The processes that this run started."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from .projects import LOCAL_BACKEND
-from .sandbox import MODULE
+from .sandbox import HANG, MODULE
 from .tools import REPO, TOOLS
 
 
@@ -55,7 +55,7 @@ class Job:
         path = self.box.write("scenario.json", json.dumps(scenario))
         command = ["groovy", "-cp", harness_classes(), "-e", "Build.main(args)", path]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.run(command, env=groovy_environment(), text=True, timeout=600, **pipes)
+        return subprocess.run(command, env=groovy_environment(), text=True, timeout=HANG, **pipes)
 
     def build(self, result="SUCCESS", **scenario):
         run = self.start(**scenario)

@@ -1,5 +1,7 @@
 """Small Terraform projects that several tests use."""
 
+import json
+
 ONE = """
 variable "text" {
   type    = string
@@ -41,3 +43,9 @@ variable "upstream" { type = string }
 resource "terraform_data" "b" { input = var.upstream }
 output "seen" { value = terraform_data.b.output }
 """
+
+
+def run_of(command, name="run", trigger='"once"'):
+    """A resource that runs a shell command when it is created."""
+    provisioner = f'provisioner "local-exec" {{ command = {json.dumps(command)} }}'
+    return f'resource "terraform_data" "{name}" {{\n triggers_replace = {trigger}\n {provisioner}\n}}\n'

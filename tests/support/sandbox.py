@@ -15,6 +15,8 @@ import yaml
 from .tools import BINARIES, DEFAULT_TOOL, PLAYBOOK_COMMANDS, REPO, base_environment, tfgate_binary
 
 MODULE = "tfgate.terraform.terraform"
+# Seconds after which a wait counts as a hang. No machine is that slow, even while it compiles with an empty cache.
+HANG = 3600
 
 
 @dataclass
@@ -32,8 +34,16 @@ class Run:
         return sum(map(int, re.findall(r"\bchanged=(\d+)", self.stdout)))
 
 
-def wait_for(condition, what, seconds=90):
-    deadline = time.monotonic() + seconds
+def longer_and_longer(seconds):
+    """Timeouts for a test in which Terraform must get somewhere first. If it has not, the test takes the next."""
+    while seconds < HANG:
+        yield seconds
+        seconds *= 2
+    raise AssertionError("no timeout was long enough")
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + HANG
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
@@ -77,7 +87,7 @@ class Sandbox:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=HANG,
             **options,
         )
         run = Run(done.returncode, done.stdout, done.stderr)
@@ -115,6 +125,10 @@ class Sandbox:
         """Runs deployment.yml, without Jinja."""
         options = {"src": str(self.root / "deployment.yml"), "binary_path": self.binary} | options
         return self.call("terraform_stacks", options, check, ok)
+
+    def approve(self, planned, **options):
+        """Applies the round that this result planned."""
+        return self.stacks(**{"plan_dir": "plans", "plan_digest": planned["digest"]} | options)
 
     def deploy(self, stacks, name="deployment.yml", **top):
         """Writes the deployment named "d"."""

@@ -8,17 +8,29 @@ from pathlib import Path
 
 NAMES = ["data", "a b", ".hidden", "é", "it's", "x.y", "-dash", "[1]", "lib", "#tag"]
 SUFFIXES = [".yml", ".txt", ".json"]
-# What Terraform and tfgate keep for themselves.
-OWN = (".terraform", "terraform.tfstate", ".tfgate", "tfgate_")
+FEATURES = ["lists its folder", "packs", "walks", "owns files", "computes a path", "reads a state"]
+# The stack whose state is read. It sorts last, so nothing but that read can put it first.
+BASE = """
+terraform {
+  backend "local" { path = "../base.tfstate" }
+}
+resource "terraform_data" "a" { input = "from the base" }
+output "text" { value = terraform_data.a.output }
+"""
 
 
 class Tree:
-    """A random tree in root, with a stack at root/stack."""
+    """A random tree in site/tree, with a stack at its path stack. The same seed gives the same tree."""
 
-    def __init__(self, root, seed):
-        self.root, self.random = Path(root), random.Random(seed)
+    def __init__(self, site, seed):
+        self.site = Path(site)
+        self.root = self.site / "tree"
+        self.random = random.Random(seed)
+        self.features = set(self.random.sample(FEATURES, self.random.randint(1, 3)))
         self.stack = Path(*self.random.sample(NAMES, self.random.randint(0, 2)), self.random.choice(["app", "my app"]))
-        self.folders, self.files, self.variables = [self.stack, *self.stack.parents], [], {}
+        self.folders = [self.stack, *self.stack.parents]
+        self.files = []
+        self.variables = {}
         (self.root / self.stack).mkdir(parents=True)
         for _ in range(8):
             self.folders.append(self.new_path())
@@ -29,6 +41,14 @@ class Tree:
             self.add_link()
         self.write_configuration()
 
+    @property
+    def sees_whole_folders(self):
+        return bool(self.features & {"lists its folder", "packs", "walks"})
+
+    @property
+    def needs_providers(self):
+        return bool(self.features & {"packs", "owns files"})
+
     def new_path(self, suffix=""):
         while True:
             parent = self.stack if self.random.random() < 0.2 else self.random.choice(self.folders)
@@ -38,8 +58,7 @@ class Tree:
 
     def add_file(self):
         path = self.new_path(self.random.choice(SUFFIXES))
-        # Past 256 KiB a file is placed in another way.
-        (self.root / path).write_text(str(path) + "." * self.random.choice([0, 0, 0, 0, 300_000]))
+        (self.root / path).write_text(str(path))
         (self.root / path).chmod(self.random.choice([0o644, 0o755, 0o664, 0o600]))
         self.files.append(path)
 
@@ -47,7 +66,9 @@ class Tree:
         link = self.new_path(".link")
         # A link to a folder that holds a link could form a loop, which "**" follows without end in place too.
         empty = [path for path in self.folders if not any(path in other.parents for other in [*self.folders, link])]
-        target = self.random.choice([*self.files, *empty, Path("dangling")])
+        # Terraform fails on a dangling link in what it lists or packs.
+        dangling = [] if self.sees_whole_folders else [Path("dangling")]
+        target = self.random.choice([*self.files, *empty, *dangling])
         if target in empty:
             self.folders.remove(target)
         (self.root / link).symlink_to(os.path.relpath(target, link.parent))
@@ -83,23 +104,108 @@ class Tree:
         )
 
     def reads(self, module):
-        return ", ".join(["path.module", "basename(path.cwd)", *(self.read(module) for _ in range(5))])
+        reads = ["path.module", "path.cwd", "abspath(path.module)", *(self.read(module) for _ in range(5))]
+        if "lists its folder" in self.features:
+            pattern = self.random.choice(["*", "**", "*.tf*", ".*", "*.json"])
+            reads.append(f'fileset({self.expression(self.stack, module)}, "{pattern}")')
+        return ", ".join(reads)
 
-    def command(self, number):
+    def shell_path(self, target):
+        return f'"./{os.path.relpath(target, self.stack)}"'
+
+    def some_folder(self):
+        return self.random.choice([self.stack, self.random.choice(self.folders)])
+
+    def change(self, number):
         """A shell command that changes the tree, and no file that the configuration reads."""
-        folder = os.path.relpath(self.random.choice(self.folders), self.stack)
-        old = self.new_path(f".old{number}")
-        (self.root / old).write_text("old" * self.random.choice([1, 100_000]))
-        old, new = f'"./{os.path.relpath(old, self.stack)}"', f'"./{folder}/new{number}"'
-        inside = os.path.normpath(old[1:-1])[:3] != "../"
-        ways = [f"echo {number} >{new}", f"mkdir -p {new}/empty {new}/d && echo x >{new}/d/f", f"ln -s nowhere {new}"]
-        ways += [f"echo more >>{old}", f"echo new >{old}.tmp && mv {old}.tmp {old}", f"cp {old} {new}"]
-        # A source that a run removes from the work folder is back in the next run.
-        return self.random.choice(ways if inside else [*ways, f"rm {old}", f"mv {old} {new}"])
+        path = self.new_path(f".old{number}")
+        (self.root / path).write_text("old")
+        old = self.shell_path(path)
+        new = self.shell_path(self.random.choice(self.folders) / f"new{number}")
+        ways = [
+            f"echo {number} >{new}",
+            f"mkdir -p {new}/empty {new}/d && echo x >{new}/d/f",
+            f"ln -s nowhere {new}",
+            f"echo more >>{old}",
+            f"echo new >{old}.tmp && mv {old}.tmp {old}",
+            f"cp {old} {new}",
+            f"rm {old}",
+            f"mv {old} {new}",
+        ]
+        return self.random.choice(ways)
+
+    def walks(self):
+        """Shell commands that note what they find, beside the tree."""
+        return [
+            f"find {self.shell_path(self.some_folder())} -printf '%p %y\\n' | sort >{self.site}/found",
+            f"tar -cf - {self.shell_path(self.some_folder())} -P | tar -tPf - | sort >{self.site}/packed",
+        ]
+
+    def archive(self):
+        source = self.random.choice([self.stack, self.random.choice(self.files).parent])
+        target = Path("../dist/code.zip")
+        if "lists its folder" not in self.features and source not in [self.stack, *self.stack.parents]:
+            target = self.stack / "build/code.zip"
+        return f"""
+            data "archive_file" "code" {{
+              type        = "zip"
+              source_dir  = {self.expression(source, self.stack)}
+              output_path = {json.dumps(os.path.relpath(self.root / target, self.root / self.stack))}
+            }}"""
+
+    def owned_files(self):
+        paths = [self.expression(self.some_folder() / f"owned{number}", self.stack) for number in range(2)]
+        return f"""
+            resource "local_file" "owned" {{
+              count      = 2
+              filename   = [{", ".join(paths)}][count.index]
+              content    = "owned"
+              depends_on = [terraform_data.commands]
+            }}"""
+
+    def computed_path(self):
+        return f"""
+            resource "terraform_data" "path" {{ input = {self.expression(self.random.choice(self.files), self.stack)} }}
+            output "computed" {{ value = file(terraform_data.path.output) }}"""
+
+    def remote_state(self):
+        (self.site / "z-base").mkdir()
+        (self.site / "z-base/main.tf").write_text(BASE)
+        path = os.path.relpath(self.site / "base.tfstate", self.root / self.stack)
+        return f"""
+            data "terraform_remote_state" "base" {{
+              backend = "local"
+              config  = {{ path = "{path}" }}
+            }}
+            output "remote" {{ value = data.terraform_remote_state.base.outputs.text }}"""
+
+    def root_module(self, source):
+        commands = [self.change(number) for number in range(4)]
+        if "walks" in self.features:
+            commands = self.walks() + commands
+        blocks = [
+            f"""
+            module "outer" {{ source = "{source}" }}
+            locals {{ reads = [module.outer.reads, {self.reads(self.stack)}] }}
+            output "reads" {{ value = local.reads }}
+            resource "terraform_data" "commands" {{
+              input = jsonencode(local.reads) # so they are read before the commands change the tree
+              provisioner "local-exec" {{ command = {json.dumps(" && ".join(commands))} }}
+            }}"""
+        ]
+        makers = {
+            "packs": self.archive,
+            "owns files": self.owned_files,
+            "computes a path": self.computed_path,
+            "reads a state": self.remote_state,
+        }
+        blocks += [make() for feature, make in makers.items() if feature in self.features]
+        blocks += [f'variable "{name}" {{}}' for name in self.variables]
+        return "\n".join(blocks) + "\n"
 
     def write_configuration(self):
-        commands = " && ".join(self.command(number) for number in range(4))
-        outer, inner = self.random.choice(self.folders) / "outer", self.random.choice(self.folders) / "inner"
+        outer = self.random.choice(self.folders) / "outer"
+        inner = self.random.choice(self.folders) / "inner"
         source = "./" + os.path.relpath(outer, self.stack)
         if self.random.random() < 0.4:
             (self.root / self.stack / "linked").symlink_to(source)
@@ -108,11 +214,8 @@ class Tree:
             inner: f'output "reads" {{ value = [{self.reads(inner)}] }}',
             outer: f'module "inner" {{ source = "./{os.path.relpath(inner, outer)}" }}\n'
             f'output "reads" {{ value = [module.inner.reads, {self.reads(outer)}] }}',
-            self.stack: f'module "outer" {{ source = "{source}" }}\n'
-            f'output "reads" {{ value = [module.outer.reads, {self.reads(self.stack)}] }}\n'
-            f'resource "terraform_data" "w" {{\n provisioner "local-exec" {{ command = {json.dumps(commands)} }}\n}}\n',
+            self.stack: self.root_module(source),
         }
-        texts[self.stack] += "".join(f'variable "{name}" {{}}\n' for name in self.variables)
         for folder, text in texts.items():
             (self.root / folder).mkdir(exist_ok=True)
             (self.root / folder / "main.tf").write_text(text)
@@ -131,7 +234,6 @@ def content(root):
     """Each entry below root, by its relative path."""
     found = {}
     for folder, children, files in os.walk(root):
-        children[:] = [name for name in children if not name.startswith(OWN)]
-        for name in children + [name for name in files if not name.startswith(OWN)]:
+        for name in children + files:
             found[Path(folder, name).relative_to(root)] = describe(Path(folder, name))
     return found

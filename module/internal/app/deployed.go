@@ -90,7 +90,9 @@ func (a *App) Inventory(ctx context.Context, d Deployment, groups map[string][]s
 	return found, err
 }
 
-func (a *App) addNamedHosts(d Deployment, deployed []engine.Deployed, stacks []inventory.Stack, named inventory.Output) error {
+func (a *App) addNamedHosts(
+	d Deployment, deployed []engine.Deployed, stacks []inventory.Stack, named inventory.Output,
+) error {
 	wanted, err := deployment.ParseReference(named.Reference)
 	if err != nil {
 		return err

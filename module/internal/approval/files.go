@@ -155,7 +155,8 @@ func (run *progress) changingOutputs(destroys bool) string {
 
 func (run *progress) changingStateOf(stacks []engine.Result) string {
 	for _, earlier := range run.Done {
-		if slices.ContainsFunc(stacks, func(result engine.Result) bool { return slices.Contains(earlier.States, result.Address) }) {
+		sharesState := func(result engine.Result) bool { return slices.Contains(earlier.States, result.Address) }
+		if slices.ContainsFunc(stacks, sharesState) {
 			return earlier.Name
 		}
 	}

@@ -205,7 +205,8 @@ func (a Approved) Plan(id string) (saved Plan, err error) {
 	if a.place.Form == PlanFile {
 		return saved, nil
 	}
-	if saved.Content, err = readChecked(saved.File, entry.Plan); err != nil || entry.Text == "" {
+	saved.Content, err = readChecked(saved.File, entry.Plan)
+	if err != nil || entry.Text == "" {
 		return saved, err
 	}
 	text, err := readChecked(a.place.file(id, textSuffix), entry.Text)

@@ -49,7 +49,8 @@ func (p Place) findAside(wanted string) (Approved, bool) {
 // names lists the round's files, from its folder. The manifest is the last, since that is what counts.
 func (m Manifest) names() (names []string) {
 	for id, entry := range m.Stacks {
-		for suffix, saved := range map[string]string{planSuffix: entry.Plan, textSuffix: entry.Text, filesSuffix: entry.Files} {
+		digests := map[string]string{planSuffix: entry.Plan, textSuffix: entry.Text, filesSuffix: entry.Files}
+		for suffix, saved := range digests {
 			if saved != "" && filepath.IsLocal(id) {
 				names = append(names, id+suffix)
 			}

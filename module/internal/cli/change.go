@@ -23,7 +23,8 @@ const exitChanges = 2
 func (o *order) declare(flags *pflag.FlagSet) {
 	o.Source.declareRunning(flags)
 	flags.BoolVar(&o.Skipping.OnlyChanged, "only-changed", false, "skip the stacks that nothing can have touched")
-	flags.DurationVar(&o.Skipping.MaxAge, "max-skip-age", engine.DefaultMaxAge, "skip no stack whose last real run is older")
+	flags.DurationVar(&o.Skipping.MaxAge, "max-skip-age", engine.DefaultMaxAge,
+		"skip no stack whose last real run is older")
 	flags.StringVar(&o.Report, "report", "", "a report to write: a `FILE` that ends in .md, .html or .json")
 	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "show every output, not only those that change")
 }

@@ -83,7 +83,8 @@ func writtenByPlan(ctx context.Context, n *node, set inputs.Set) ([]string, erro
 		}
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !tree.IsFile(tree.From(set.Dir, name)) }), nil
+	isMissing := func(name string) bool { return !tree.IsFile(tree.From(set.Dir, name)) }
+	return slices.DeleteFunc(slices.Compact(names), isMissing), nil
 }
 
 func rootDigest(ctx context.Context, files inputs.Files) (string, error) {
@@ -151,7 +152,8 @@ func checkCurrent(ctx context.Context, n *node, entry bundle.Entry) error {
 		if err == nil && differsFromPlan(n, saved) {
 			return outdated
 		}
-		n.Warnf("tfgate did not save %s, so this dry run cannot tell whether a module or a script has changed since", saved.File)
+		n.Warnf("tfgate did not save %s, so this dry run cannot tell whether a module or a script has changed since",
+			saved.File)
 		return err
 	case n.tracked == nil:
 		wanted = n.saved.Fingerprint
@@ -179,7 +181,7 @@ func differsFromPlan(n *node, saved bundle.Plan) bool {
 // likeness is what a folder has in common with the one that a plan was made in.
 type likeness struct{ path, position, state, configuration bool }
 
-// isSameProject tells another checkout of a project, which may have another name or a later commit, from another project.
+// isSameProject tells another project from another checkout, which may have another name or a later commit.
 func (l likeness) isSameProject() bool {
 	agreeing := 0
 	for _, agrees := range []bool{l.position, l.state, l.configuration} {

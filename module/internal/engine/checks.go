@@ -40,7 +40,8 @@ func checkInputs(involved []*node) error {
 func checkInput(n *node, input deployment.Input) error {
 	switch from := n.run.byID[input.Stack]; {
 	case !slices.Contains(from.module.Outputs, input.Output):
-		return input.Node.Errorf("%s has no output %q%s", from.ID, input.Output, suggest.Hint(input.Output, from.module.Outputs))
+		hint := suggest.Hint(input.Output, from.module.Outputs)
+		return input.Node.Errorf("%s has no output %q%s", from.ID, input.Output, hint)
 	case from.isUnconfigured:
 		return input.Node.Errorf("%s takes an output of %s, which is skipped", n.ID, from.ID)
 	case !input.Local && !declares(n, input.Name):
@@ -49,7 +50,8 @@ func checkInput(n *node, input deployment.Input) error {
 	for _, file := range n.config.VariableFiles {
 		// The file would win, and the stack would keep an old value.
 		if values, _ := tfconfig.ReadVariables(tree.From(n.config.Dir, file)); values[variableOf(input)] != nil {
-			return input.Node.Errorf("%s is an input of %s, and %s sets it too; remove one", input.Name, n.ID, filepath.Base(file))
+			return input.Node.Errorf("%s is an input of %s, and %s sets it too; remove one",
+				input.Name, n.ID, filepath.Base(file))
 		}
 	}
 	return nil

@@ -156,7 +156,8 @@ func isUnconfigured(d *deployment.Definition, ownFiles []string) bool {
 	return d.SkipUnconfigured && len(d.Settings.VariableFiles)+len(ownFiles) == 0 && !d.Configured
 }
 
-// weighFiles lets the auto-loaded files that outrank the variables win, and warns where a file and the deployment disagree.
+// weighFiles lets the auto-loaded files that outrank the variables win, and warns where a file and the deployment
+// disagree.
 func weighFiles(n *node, ownFiles []string) {
 	for _, file := range slices.Concat(tfconfig.AutoFiles(n.config.Dir), ownFiles) {
 		values, _ := tfconfig.ReadVariables(filepath.Join(n.config.Dir, file)) // opening the stack says what is wrong with it

@@ -48,7 +48,10 @@ func isChanging(from Result, output string) bool {
 	if !isPending(from) {
 		return false
 	}
-	return from.Plan == nil || from.Plan.Opaque || from.Outputs[output].Stub || slices.Contains(from.Plan.ChangedOutputs, output)
+	if from.Plan == nil || from.Plan.Opaque {
+		return true
+	}
+	return from.Outputs[output].Stub || slices.Contains(from.Plan.ChangedOutputs, output)
 }
 
 // previewWithStubs is the only place where a stub goes into a plan. It is a dry run, and the plan is dropped.

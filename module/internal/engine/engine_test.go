@@ -91,7 +91,10 @@ func TestWhatIsRefusedBeforeTerraformStarts(t *testing.T) {
 		{`{a: {path: own}, b: {path: s, backend: {type: s3, config: {key: k, encrypt: true}}}}`, "a and b would share"},
 		{`{a: {path: s, ` + pg + `}, b: {path: other, ` + pg + `, env: {X: y}}}`, "a and b would share"},
 		{`{a: {path: s, ` + pg + `}, b: {path: other, ` + pg + `, env: {PG_SCHEMA_NAME: b}}}`, ""},
-		{`{a: {path: own}, b: {path: s, backend: {type: s3}, env: {TF_CLI_ARGS_init: -backend-config=key=k}}}`, "a and b would share"},
+		{
+			`{a: {path: own}, b: {path: s, backend: {type: s3}, env: {TF_CLI_ARGS_init: -backend-config=key=k}}}`,
+			"a and b would share",
+		},
 
 		{`{a: {path: fixed}, b: {path: fixed}}`, "a and b would both write fixed/hosts"},
 		{`{a: {path: fixed}, b: {path: up}}`, "a and b would both write fixed/hosts"},
@@ -119,17 +122,19 @@ func TestTheEdgesThatNoFileDeclares(t *testing.T) {
 	const local = `{ path = "../.tfgate/state/d/net/terraform.tfstate" }`
 	const onS3 = ", backend: {type: s3, config: {bucket: b}}"
 	for name, c := range map[string]struct{ app, settings, want string }{
-		"a local state":     {reader("local", local, "STATE.outputs.out"), "", "[net]"},
-		"another's state":   {reader("local", `{ path = "elsewhere" }`, "STATE.outputs.out"), "", "[]"},
-		"a key":             {reader("s3", `{ bucket = "b", key = "d/net/terraform.tfstate" }`, "1"), onS3, "[net]"},
-		"another bucket":    {reader("s3", `{ bucket = "c", key = "d/net/terraform.tfstate" }`, "1"), onS3, "[]"},
-		"an unknown bucket": {reader("s3", `{ bucket = a.b.c, key = "d/net/terraform.tfstate" }`, "STATE.outputs.out"), onS3, "[net]"},
-		"an unknown key":    {reader("s3", `{ bucket = "b", key = "d/${a.b.c}" }`, "STATE.outputs.out"), onS3, "[net]"},
-		"no such output":    {reader("s3", `{ bucket = "b", key = a.b.c }`, "STATE.outputs.other"), onS3, "[]"},
-		"a child module":    {`module "m" { source = "../child" }`, "", "[net]"},
-		"a written file":    {`locals { x = file("../net/hosts") }`, "", "[net]"},
-		"a listed file":     {`locals { x = fileset("../net", "h*") }`, "", "[net]"},
-		"another file":      {`locals { x = file("../net/main.tf") }`, "", "[]"},
+		"a local state":   {reader("local", local, "STATE.outputs.out"), "", "[net]"},
+		"another's state": {reader("local", `{ path = "elsewhere" }`, "STATE.outputs.out"), "", "[]"},
+		"a key":           {reader("s3", `{ bucket = "b", key = "d/net/terraform.tfstate" }`, "1"), onS3, "[net]"},
+		"another bucket":  {reader("s3", `{ bucket = "c", key = "d/net/terraform.tfstate" }`, "1"), onS3, "[]"},
+		"an unknown bucket": {
+			reader("s3", `{ bucket = a.b.c, key = "d/net/terraform.tfstate" }`, "STATE.outputs.out"), onS3, "[net]",
+		},
+		"an unknown key": {reader("s3", `{ bucket = "b", key = "d/${a.b.c}" }`, "STATE.outputs.out"), onS3, "[net]"},
+		"no such output": {reader("s3", `{ bucket = "b", key = a.b.c }`, "STATE.outputs.other"), onS3, "[]"},
+		"a child module": {`module "m" { source = "../child" }`, "", "[net]"},
+		"a written file": {`locals { x = file("../net/hosts") }`, "", "[net]"},
+		"a listed file":  {`locals { x = fileset("../net", "h*") }`, "", "[net]"},
+		"another file":   {`locals { x = file("../net/main.tf") }`, "", "[]"},
 	} {
 		more := folders{"app": c.app, "net": writer(`"hosts"`), "child": reader("local", local, "STATE")}
 		r := mustPrepare(t, "{app: {path: app}, net: {path: net"+c.settings+"}}", more, Request{Stacks: []string{"net+"}})
@@ -148,7 +153,8 @@ func TestWhenAStackIsDeferred(t *testing.T) {
 	}
 	const input, state, follows = "waits for a.outputs.out", "waits for the state of a", "follows a"
 	more := folders{"reads": reader("local", `{ path = "../.tfgate/state/d/a/terraform.tfstate" }`, "STATE.outputs.out")}
-	const stacks = `{a: {path: s}, takes: {path: s, inputs: {in: a.outputs.out}}, reads: {path: reads}, after: {path: s, after: a}}`
+	const stacks = `{a: {path: s}, takes: {path: s, inputs: {in: a.outputs.out}},
+  reads: {path: reads}, after: {path: s, after: a}}`
 	for name, c := range map[string]struct {
 		first Result
 		want  [3]string
@@ -198,13 +204,15 @@ func TestAFailureKeepsItsKindAndBlocksOnlyItsDependents(t *testing.T) {
 func TestWhereAStackRuns(t *testing.T) {
 	const listsAll = `locals { x = fileset("..", "**/*.json") }` + "\n"
 	for name, c := range map[string]struct{ text, settings, want string }{
-		"plain":                   {plain, "path: app", "in place"},
-		"asked for":               {plain, "path: app, copy: true", "in a copy"},
-		"merged":                  {plain, "overlay: true, sources: [{dir: app}, {dir: s}]", "in a copy"},
-		"templated":               {plain, "path: app, template_variables: {a: b}", "in a copy"},
-		"lists the user's files":  {`locals { x = fileset("..", "**/*.yml") }`, "path: app", "in place"},
-		"would list ours":         {listsAll, "path: app", "in a copy"},
-		"and could tell the copy": {listsAll + "locals { y = path.cwd }", "path: app", "holds tfgate's own .tfgate/work/d/a/folder.json"},
+		"plain":                  {plain, "path: app", "in place"},
+		"asked for":              {plain, "path: app, copy: true", "in a copy"},
+		"merged":                 {plain, "overlay: true, sources: [{dir: app}, {dir: s}]", "in a copy"},
+		"templated":              {plain, "path: app, template_variables: {a: b}", "in a copy"},
+		"lists the user's files": {`locals { x = fileset("..", "**/*.yml") }`, "path: app", "in place"},
+		"would list ours":        {listsAll, "path: app", "in a copy"},
+		"and could tell the copy": {
+			listsAll + "locals { y = path.cwd }", "path: app", "holds tfgate's own .tfgate/work/d/a/folder.json",
+		},
 	} {
 		n := mustPrepare(t, "{a: {"+c.settings+"}}", folders{"app": c.text}, Request{}).byID["a"]
 		_, err := n.site.survey(t.Context(), n.config)
@@ -218,7 +226,8 @@ func TestWhereAStackRuns(t *testing.T) {
 func TestGeneratedFilesHoldNoValue(t *testing.T) {
 	filesOf := func(region, password string) (string, map[string]any) {
 		config := fmt.Sprintf("{region: %s, login: [{name: %q, port: 22}], alias: x}", region, password)
-		made := mustPrepare(t, "{a: {path: s, providers: {p: {config: "+config+"}}}}", nil, Request{}).byID["a"].site.generated
+		stacks := "{a: {path: s, providers: {p: {config: " + config + "}}}}"
+		made := mustPrepare(t, stacks, nil, Request{}).byID["a"].site.generated
 		return fmt.Sprintf("%s", made.files), made.variables
 	}
 	one, values := filesOf("eu-west-1", "${HUSH}")

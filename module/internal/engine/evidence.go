@@ -97,7 +97,8 @@ func settingsDigest(n *node) string {
 	settings = append(settings, n.SkipWithDataSources, n.tracked.Source, n.Locals, n.AlwaysApply, n.WorkerHooks, n.Overlay)
 	for _, name := range slices.Sorted(maps.Keys(n.Providers)) {
 		p := n.Providers[name]
-		settings = append(settings, name, p.Source, p.Version, secret.Public(p.Config), secret.Public(p.Expressions), p.Aliases)
+		settings = append(settings, name, p.Source, p.Version)
+		settings = append(settings, secret.Public(p.Config), secret.Public(p.Expressions), p.Aliases)
 	}
 	for _, path := range slices.Concat(n.Watch, s.Policies) {
 		settings = append(settings, tree.Relative(n.run.deployment.Base, path))
@@ -186,7 +187,8 @@ func doubtIn(n *node, set inputs.Set) string {
 	}
 	for _, start := range set.Unknown {
 		if !isWatched(n, start) {
-			return fmt.Sprintf("it reads a path in %s that cannot be worked out, and watch does not cover it", n.site.label(start))
+			return fmt.Sprintf("it reads a path in %s that cannot be worked out, and watch does not cover it",
+				n.site.label(start))
 		}
 	}
 	return ""

@@ -69,7 +69,9 @@ func seenInOwnFolders(ctx context.Context, s *site, set inputs.Set) (seen string
 }
 
 func seesAny(set inputs.Set, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return set.Sees(filepath.Join(set.Dir, name)) != inputs.Unseen })
+	return slices.ContainsFunc(names, func(name string) bool {
+		return set.Sees(filepath.Join(set.Dir, name)) != inputs.Unseen
+	})
 }
 
 // mustHideFromPlan reports whether the plan is made while our files are away. A backend's block can be, but the plan
@@ -79,7 +81,8 @@ func mustHideFromPlan(t *stackTurn) (bool, error) {
 	if !seesAny(t.set, names) {
 		return false, nil
 	}
-	needed := slices.DeleteFunc(slices.Sorted(maps.Keys(t.needs.Files)), func(name string) bool { return name == tfconfig.BackendFile })
+	needed := slices.Sorted(maps.Keys(t.needs.Files))
+	needed = slices.DeleteFunc(needed, func(name string) bool { return name == tfconfig.BackendFile })
 	isEncrypted := t.node.Module.HasEncryption || t.config.Env["TF_ENCRYPTION"] != ""
 	isOnServer := t.at.Backend == "remote" || t.at.Backend == "cloud"
 	remedy := "move what the deployment generates into the stack's own files"
@@ -99,7 +102,7 @@ func mustHideFromPlan(t *stackTurn) (bool, error) {
 	return false, nil
 }
 
-// reachesOthers reports whether a plan writes where stacks in other folders may, or would find our files in their folders.
+// reachesOthers reports whether a plan writes where stacks in other folders may, or would find our files there.
 func reachesOthers(s *site, set inputs.Set) bool {
 	if s.inCopy || len(s.n.run.nodes) == 1 {
 		return false

@@ -39,7 +39,8 @@ type stateLink struct {
 }
 
 func (l stateLink) takesAny(outputs []string) bool {
-	return slices.ContainsFunc(outputs, func(name string) bool { return l.outputs == nil || slices.Contains(l.outputs, name) })
+	isTaken := func(name string) bool { return l.outputs == nil || slices.Contains(l.outputs, name) }
+	return slices.ContainsFunc(outputs, isTaken)
 }
 
 func (l stateLink) isChanging(from Result) bool {
@@ -57,7 +58,8 @@ func surveyStack(n *node, config stack.Config, module *tfconfig.Module, home str
 		Root: rootOf(home, base, config.Env["HOME"]),
 	}
 	for _, pattern := range n.Watch {
-		node.Watch = append(node.Watch, inputs.Read{Path: tree.Relative(home, base), Glob: tree.Relative(n.run.deployment.Base, pattern)})
+		glob := tree.Relative(n.run.deployment.Base, pattern)
+		node.Watch = append(node.Watch, inputs.Read{Path: tree.Relative(home, base), Glob: glob})
 	}
 	var unknown []string
 	for _, input := range n.Inputs {

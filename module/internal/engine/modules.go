@@ -82,7 +82,8 @@ func packageOf(set inputs.Set, call tfconfig.Call) string {
 // isCurrent asks git. Terraform clones a source once, and copies that for its other calls, without the repository.
 func (m *moduleCache) isCurrent(ctx context.Context, s *site, set inputs.Set, call tfconfig.Call) bool {
 	for _, other := range append([]tfconfig.Call{call}, set.Fetched...) {
-		if clone := packageOf(set, other); repositoryOf(other) == repositoryOf(call) && tree.IsDir(filepath.Join(clone, ".git")) {
+		clone := packageOf(set, other)
+		if repositoryOf(other) == repositoryOf(call) && tree.IsDir(filepath.Join(clone, ".git")) {
 			return m.remotes.IsCurrent(ctx, s.n.config.Env, clone, other.Source)
 		}
 	}

@@ -33,7 +33,9 @@ func Prepare(ctx context.Context, d *deployment.Deployment, request Request, obs
 }
 
 // Select gives the stacks that a request takes, with the edges that their configurations add. It starts no process.
-func Select(ctx context.Context, d *deployment.Deployment, request Request, observer stack.Observer) ([]graph.Node, error) {
+func Select(
+	ctx context.Context, d *deployment.Deployment, request Request, observer stack.Observer,
+) ([]graph.Node, error) {
 	request.Base.Releases = nil
 	r := newRun(d, request, observer)
 	if err := r.choose(ctx); err != nil {
@@ -182,7 +184,9 @@ func (r *Run) lock(ctx context.Context, involved []*node) error {
 // makeWorkDir keeps git out of our folders in work_dir, which itself may be the user's.
 func (r *Run) makeWorkDir() error {
 	r.workDir = tree.Resolved(r.deployment.WorkDir)
-	dirs := []string{filepath.Join(r.workDir, "work"), filepath.Join(r.workDir, "git"), filepath.Join(r.workDir, "providers")}
+	dirs := []string{
+		filepath.Join(r.workDir, "work"), filepath.Join(r.workDir, "git"), filepath.Join(r.workDir, "providers"),
+	}
 	r.ours = append(slices.Clone(dirs), tree.Resolved(r.deployment.StateDir))
 	if _, err := os.Stat(r.workDir); err != nil || filepath.Base(r.workDir) == ".tfgate" {
 		dirs = slices.Insert(dirs, 0, r.workDir)

@@ -109,7 +109,8 @@ func (f projectFolder) hold(ctx context.Context, at tracking.Target, why purpose
 		}
 	}
 	needs := workdir.Needs{Alone: v.set.WritesAtPlan() || saved != nil && !saved.HasModulesIn(ctx, f.resolved)}
-	v.turn, err = workdir.Enter(ctx, f.resolved, needs, func() { f.n.Progress("Waiting for another run in " + f.resolved) })
+	waiting := func() { f.n.Progress("Waiting for another run in " + f.resolved) }
+	v.turn, err = workdir.Enter(ctx, f.resolved, needs, waiting)
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,8 @@ func (r *Run) ReadStates(ctx context.Context) (deployed []Deployed, err error) {
 		for i, instance := range own {
 			own[i].Attributes, _ = r.passed.RedactValue(instance.Attributes).(map[string]any)
 		}
-		deployed = append(deployed, Deployed{n.Definition, n.result.Outputs, own, n.module.Outputs, n.tracked.Entry().NullOutputs})
+		nullOutputs := n.tracked.Entry().NullOutputs
+		deployed = append(deployed, Deployed{n.Definition, n.result.Outputs, own, n.module.Outputs, nullOutputs})
 	}
 	return deployed, nil
 }

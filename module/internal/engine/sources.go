@@ -64,7 +64,9 @@ func (r *Run) assemble(ctx context.Context, involved []*node) error {
 
 func gatherSources(ctx context.Context, n *node, clones *gitsource.Clones) (*workdir.Sources, error) {
 	base := n.run.deployment.Base
-	sources := &workdir.Sources{Base: tree.Resolved(base), Ours: n.run.ownPaths(), Overlay: n.Overlay, StandsIn: n.StandsIn}
+	sources := &workdir.Sources{
+		Base: tree.Resolved(base), Ours: n.run.ownPaths(), Overlay: n.Overlay, StandsIn: n.StandsIn,
+	}
 	for _, source := range n.Sources {
 		var err error
 		switch {

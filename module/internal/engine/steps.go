@@ -141,7 +141,9 @@ func IsRefusal(err error) bool {
 }
 
 // preview opens a stack for a plan that is only looked at, and says of a failure whether it is the stack's own.
-func preview(ctx context.Context, n *node, values map[string]any, pending stack.Pending, step func(session) error) error {
+func preview(
+	ctx context.Context, n *node, values map[string]any, pending stack.Pending, step func(session) error,
+) error {
 	isOwnFault := false
 	err := n.use(ctx, usage{inputs: values, dryRun: true}, func(s session) error {
 		err := step(s)

@@ -54,7 +54,8 @@ func (s *site) hold(ctx context.Context, at tracking.Target, why purpose, work f
 				return err
 			}
 		case isOutdated || terraform.Is(err, terraform.LockFileIncomplete):
-			return fmt.Errorf("%w\nTo bring the lock file up to date: %s -s %s --upgrade", err, s.n.run.commandLine("lock"), s.n.ID)
+			return fmt.Errorf("%w\nTo bring the lock file up to date: %s -s %s --upgrade",
+				err, s.n.run.commandLine("lock"), s.n.ID)
 		default:
 			return err
 		}

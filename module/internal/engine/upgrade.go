@@ -36,7 +36,8 @@ func bringWrittenHome(s *site) (borrowed map[string]string, err error) {
 	}
 	carried, err := s.copy.CarryAll()
 	if len(carried) > 0 {
-		s.n.Warnf("it runs in its own folder now, so what earlier runs wrote in its copy was moved there: %s", listed(s, carried))
+		s.n.Warnf("it runs in its own folder now, so what earlier runs wrote in its copy was moved there: %s",
+			listed(s, carried))
 	}
 	return nil, err
 }
@@ -85,14 +86,14 @@ func checkFormerPath(n *node, set inputs.Set, planned *stack.Planned) error {
 		// Whichever agent made the state, its copy had this in its path.
 		part := "/work/" + n.run.deployment.Name + "/" + folderNameOf(id) + "/files/"
 		if address := losing(planned, part); address != "" {
-			return refusal(fmt.Sprintf("%s holds the path of the copy that the stack ran in before, from path.cwd or abspath(), "+
-				"and would change now that it runs in its own folder; set copy: true on the stack to keep that path, "+
-				"or copy: false to accept the change", address))
+			return refusal(fmt.Sprintf("%s holds the path of the copy that the stack ran in before, "+
+				"from path.cwd or abspath(), and would change now that it runs in its own folder; "+
+				"set copy: true on the stack to keep that path, or copy: false to accept the change", address))
 		}
 	}
 	if entry := n.tracked.Entry(); entry.Resources > 0 && !entry.InPlace && planned.Existing > 0 {
-		n.Warn("it runs in its own folder now, so a value that is made from path.cwd or abspath() may be among its changes; " +
-			"copy: true keeps the former path")
+		n.Warn("it runs in its own folder now, so a value that is made from path.cwd or abspath() " +
+			"may be among its changes; copy: true keeps the former path")
 	}
 	return nil
 }
@@ -103,7 +104,8 @@ func losing(planned *stack.Planned, text string) string {
 	for _, change := range planned.Changes {
 		before := append([]byte(change.Address), change.Before...)
 		isMasked := mayBeMasked && bytes.Contains(change.Before, []byte(secret.Mask))
-		if change.Action() != plan.Read && (isMasked || bytes.Count(before, []byte(text)) > bytes.Count(change.After, []byte(text))) {
+		losesText := bytes.Count(before, []byte(text)) > bytes.Count(change.After, []byte(text))
+		if change.Action() != plan.Read && (isMasked || losesText) {
 			return change.Address
 		}
 	}

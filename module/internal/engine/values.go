@@ -47,7 +47,8 @@ func valueOf(n *node, input deployment.Input) (any, error) {
 	case input.Stub == nil:
 		return nil, missingOutput(input, "apply that stack again, or give the input a stub for the destroy to use")
 	default:
-		n.Warnf("the state of %s has no output %s, so the destroy takes the stub of input %s", from.ID, input.Output, input.Name)
+		n.Warnf("the state of %s has no output %s, so the destroy takes the stub of input %s",
+			from.ID, input.Output, input.Name)
 		return input.Stub, nil
 	}
 	value, found := follow(output.Value, input.Path)

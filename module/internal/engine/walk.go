@@ -124,7 +124,8 @@ func (c *common) warnOfStaleDependents() {
 			continue
 		}
 		for _, input := range n.Inputs {
-			if planned := c.byID[input.Stack].result.Plan; planned != nil && slices.Contains(planned.ChangedOutputs, input.Output) {
+			planned := c.byID[input.Stack].result.Plan
+			if planned != nil && slices.Contains(planned.ChangedOutputs, input.Output) {
 				c.Warnf("%s is not selected, and takes the output %s of %s, which changes", n.ID, input.Output, input.Stack)
 			}
 		}

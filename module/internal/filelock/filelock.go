@@ -45,7 +45,8 @@ func take(ctx context.Context, lock *flock.Flock, try func(context.Context, time
 	return nil
 }
 
-// OwnPaths takes each file or folder in turn, without writing to it. It passes over one that is missing or cannot be locked.
+// OwnPaths takes each file or folder in turn, without writing to it. It passes over one that is missing or
+// cannot be locked.
 func OwnPaths(ctx context.Context, waiting func(), dirs ...string) (release func(), err error) {
 	var locks []*flock.Flock
 	release = func() {

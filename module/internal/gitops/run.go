@@ -198,7 +198,7 @@ func (r run) perform(ctx context.Context, stacks *engine.Run) (Iteration, error)
 	return iteration, err
 }
 
-// hold keeps a copy of each stack for a while, so that a person can run plain `terraform` there, to import or to repair.
+// hold keeps a copy of each stack for a while, so that a person can run plain `terraform` there.
 func (r run) hold(ctx context.Context, stacks *engine.Run) (engine.Report, error) {
 	report, err := stacks.Lend(ctx, func(id, dir string) {
 		r.app.Progress(fmt.Sprintf("[%s] For %s, plain terraform works in %s", id, r.settings.Wait, dir))

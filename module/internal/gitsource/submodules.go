@@ -69,7 +69,8 @@ func removeIfFormer(ctx context.Context, git process.Program, dir string) error 
 	name := tree.Relative(parent.Dir, dir)
 	listed, err := parent.Run(ctx, nil, "--literal-pathspecs", "ls-files", "--stage", "-z", "--", name)
 	const modeOfSubmodule = "160000 "
-	if err != nil || strings.HasPrefix(listed.Stdout, modeOfSubmodule) && strings.HasSuffix(listed.Stdout, "\t"+name+"\x00") {
+	isListed := strings.HasSuffix(listed.Stdout, "\t"+name+"\x00")
+	if err != nil || isListed && strings.HasPrefix(listed.Stdout, modeOfSubmodule) {
 		return err
 	}
 	tracked, err := gitIn(dir, git.Env).Run(ctx, nil, "ls-files", "-z")

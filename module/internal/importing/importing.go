@@ -51,7 +51,8 @@ func (t *Translator) Finish(translated *document.Node) (*document.Node, error) {
 func (t *Translator) Locate(at *document.Node, path string) string {
 	here := tree.From(t.Current, path)
 	if !tree.Exists(here) && tree.Exists(tree.From(t.Base, path)) {
-		t.Fail(at, "%s starts at the current folder, %s, and is not there; run in %s, or set base_path to that", path, t.Current, t.Base)
+		t.Fail(at, "%s starts at the current folder, %s, and is not there; run in %s, or set base_path to that",
+			path, t.Current, t.Base)
 	}
 	return here
 }

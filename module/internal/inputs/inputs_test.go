@@ -29,7 +29,8 @@ func setOf(t *testing.T, text string) Set {
 		name += ".json"
 	}
 	for name, content := range map[string]string{
-		name: text, "s/now.tpl": "${timestamp()}", "s/self.tpl": `${templatefile("self.tpl", {})}`, "s/own.sh": "", "s/a b": "",
+		name: text, "s/now.tpl": "${timestamp()}", "s/self.tpl": `${templatefile("self.tpl", {})}`,
+		"s/own.sh": "", "s/a b": "",
 		"d/a.txt": "", "d/b.txt": "", "lib/common.sh": "", "far/away.sh": "",
 		"bin/run.sh": "# not ../d/b.txt\n. \"$(dirname \"$0\")/../lib/common.sh\"; cat ../d/a.txt; sh ../bin/run.sh",
 		"m/main.tf":  "variable \"p\" { default = null }\nlocals { x = file(var.p) }",

@@ -6,7 +6,8 @@ import (
 	"github.com/tfgate/tfgate/module/internal/process"
 )
 
-// FetchModules puts the modules where plain Terraform does, so that each has the same path.module. It reaches no backend.
+// FetchModules puts the modules where plain Terraform does, so that each has the same path.module.
+// It reaches no backend.
 func FetchModules(ctx context.Context, config Config, observer Observer) error {
 	config.DataDir = defaultDataDir
 	config.Env = config.Env.Without("TF_DATA_DIR")

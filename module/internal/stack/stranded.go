@@ -142,7 +142,8 @@ func (c *Connection) pushAdvice() string {
 	advice := fmt.Sprintf("The newest state is in %s. When the backend is back, run `cd %s && %s`, then delete the file.",
 		path, process.Quote(filepath.Dir(path)), push)
 	if c.config.ByHand != "" && push == plainPush {
-		advice += fmt.Sprintf("\nThis pushes it too, with the stack's own credentials: %s state push %s", c.config.ByHand, process.Quote(path))
+		advice += fmt.Sprintf("\nThis pushes it too, with the stack's own credentials: %s state push %s",
+			c.config.ByHand, process.Quote(path))
 	}
 	return advice
 }

@@ -85,7 +85,8 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 	target = app.Deployment{Environments: o.Environments, Stacks: o.Stacks, KeepWorkdirs: o.KeepWorkdirs, MaxParallel: o.MaxParallel, Binary: o.BinaryPath}
 	target.OnlyChanged = o.OnlyChanged
-	if target.MaxAge, err = time.ParseDuration(cmp.Or(o.MaxSkipAge, engine.DefaultMaxAge.String())); err != nil || target.MaxAge < 0 {
+	target.MaxAge, err = time.ParseDuration(cmp.Or(o.MaxSkipAge, engine.DefaultMaxAge.String()))
+	if err != nil || target.MaxAge < 0 {
 		return target, fmt.Errorf(`option "max_skip_age" must be a duration such as 12h, not %q`, o.MaxSkipAge)
 	}
 	if o.MaxParallel < 1 {

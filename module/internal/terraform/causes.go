@@ -33,7 +33,8 @@ type Cause struct {
 }
 
 var (
-	inText = regexp.MustCompile(`^(Unsupported (argument|block type|(Terraform|OpenTofu) Core version)|Duplicate |Cycle: |` +
+	inText = regexp.MustCompile(`^(Unsupported (argument|block type|(Terraform|OpenTofu) Core version)|` +
+		`Duplicate |Cycle: |` +
 		`Reference to undeclared |Invalid (resource type|data source|reference|module source address)$|` +
 		`Call to unknown function|(Not enough|Too many) function arguments|Unreadable module directory|` +
 		`Failed to (download module|query available provider packages)|Module not found)`)
@@ -68,7 +69,8 @@ func causeOf(text string) (cause Cause) {
 	switch {
 	case inText.MatchString(summary):
 		cause.Kind = InText
-	case strings.Contains(unwrapped(text), "no file exists at"), strings.Contains(unwrapped(text), "no such file or directory"):
+	case strings.Contains(unwrapped(text), "no file exists at"),
+		strings.Contains(unwrapped(text), "no such file or directory"):
 		cause.Kind = MissingFile
 	case summary == "No value for required variable":
 		cause.Kind = MissingVariable

@@ -43,7 +43,8 @@ func (s *Stack) locateBootstrap(ctx context.Context) error {
 func (s *Stack) WaitsForBucket() bool {
 	return slices.ContainsFunc(s.After, func(id string) bool {
 		first := s.history.byID[id]
-		return first.lacksBucket && first.Backend.Kind == s.Backend.Kind && sameBucket(first.Backend.Settings, s.Backend.Settings)
+		return first.lacksBucket && first.Backend.Kind == s.Backend.Kind &&
+			sameBucket(first.Backend.Settings, s.Backend.Settings)
 	})
 }
 

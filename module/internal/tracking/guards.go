@@ -86,7 +86,8 @@ func (s *Stack) checkSameSource(planned *stack.Planned) error {
 		return nil
 	}
 	return inDoubt("its state in %s was made from %s, and the plan from %s keeps none of it; "+
-		"if this file is a copy, give it a name of its own, and otherwise set init_reconfigure", s.Where(), entry.Source, s.Source)
+		"if this file is a copy, give it a name of its own, and otherwise set init_reconfigure",
+		s.Where(), entry.Source, s.Source)
 }
 
 // checkNoStateByHand protects a project that was run by hand before: a new state would create everything again.

@@ -207,7 +207,8 @@ func (s *Stack) compare(ctx context.Context, former *origin) error {
 		s.leftover = former
 	// tfgate 1.0 left the old file behind when it moved a state, or was told to start anew.
 	case former.id == "":
-		s.Warnf("there is another state of it in %s, which is not used; move that file away once nothing in it is needed", from)
+		s.Warnf("there is another state of it in %s, which is not used; "+
+			"move that file away once nothing in it is needed", from)
 	case moves:
 		return inDoubt("%s already has state, so that in %s was not moved; "+
 			"choose an empty destination, or use that state as it is with %s", to, from, wayOut(former.id, s.ID))

@@ -61,7 +61,9 @@ func (p *Place) forReading() stack.StatePlace {
 
 // choosePlace layers, weakest first: the derived key, the deployment, the module's own block, its backend-* file,
 // and TF_CLI_ARGS. What the module says wins, since that is where its existing state is.
-func choosePlace(d *deployment.Definition, backend deployment.Backend, module *tfconfig.Module, env process.Env) (*Place, error) {
+func choosePlace(
+	d *deployment.Definition, backend deployment.Backend, module *tfconfig.Module, env process.Env,
+) (*Place, error) {
 	p := &Place{Kind: cmp.Or(module.Backend, backend.Type, local), Workspace: d.Settings.Workspace}
 	p.Settings = map[string]any{}
 	p.added = backend.Derived(p.Kind)

@@ -149,7 +149,9 @@ func copyOf(t *testing.T, root, home string, reads ...tfconfig.Read) *Copy {
 
 func TestACopyFollowsItsSourcesAndKeepsWhatRunsWrote(t *testing.T) {
 	root, base := tree.Resolved(t.TempDir()), tree.Resolved(t.TempDir())
-	for _, name := range []string{"app/main.tf", "app/old.tf", "app/conf", "app/terraform.tfstate", "data/a.yml", "data/b.txt", "far"} {
+	for _, name := range []string{
+		"app/main.tf", "app/old.tf", "app/conf", "app/terraform.tfstate", "data/a.yml", "data/b.txt", "far",
+	} {
 		write(t, filepath.Join(base, "one", name), "1")
 	}
 	c := copyOf(t, root, filepath.Join(base, "one/app"), tfconfig.Read{Path: "../data", Glob: "*.yml"})

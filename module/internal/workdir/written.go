@@ -132,7 +132,8 @@ func (c *Copy) carry(name string) (isCarried bool, err error) {
 	case !filepath.IsLocal(name) && c.isAsPlaced(name):
 		err = os.Remove(real)
 	case tree.Exists(real):
-		return false, c.setAside(path, fmt.Sprintf("a run wrote %s in a copy, and your tree has another", c.sources.Label(name)))
+		reason := fmt.Sprintf("a run wrote %s in a copy, and your tree has another", c.sources.Label(name))
+		return false, c.setAside(path, reason)
 	}
 	if err == nil {
 		err = tree.Move(path, real)
