@@ -72,6 +72,11 @@ class Scene:
         self.box.deploy({"app": self.stack | self.settings})
         return self.box.stacks(plan_dir="plans", **options)
 
+    def plan(self):
+        """Gives the digest."""
+        result = self.run(state="planned")
+        return result["plan"]["digest"] if self.stack is None else result["digest"]
+
     def state(self):
         if self.stack is not None:
             return self.box.stack_state("app")
@@ -182,7 +187,7 @@ def seen(box):
 def test_one_thing_changes_after_the_approval(box, seed):
     chance = random.Random(seed)
     scene = build(box, chance)
-    digest = scene.run(state="planned")["digest"]
+    digest = scene.plan()
     chance.choice(CHANGES)(scene)
     before = scene.state()
     result = scene.run(plan_digest=digest, ok=None)
@@ -195,5 +200,5 @@ def test_one_thing_changes_after_the_approval(box, seed):
 
 def test_an_approval_that_nothing_has_touched_is_applied(box, seed):
     scene = build(box, random.Random(seed))
-    scene.run(plan_digest=scene.run(state="planned")["digest"])
+    scene.run(plan_digest=scene.plan())
     assert seen(box) == APPROVED

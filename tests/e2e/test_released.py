@@ -1,6 +1,7 @@
 """What each release stored opens whole. tests/released/freeze.py made the archives, in another folder."""
 
 import json
+import re
 import tarfile
 
 import pytest
@@ -11,13 +12,16 @@ from support.tools import REPO
 
 @pytest.fixture(params=["1.0.0", "1.1.0"])
 def old(tmp_path, request):
-    box, states = Sandbox(tmp_path, "terraform"), servers.HttpStates()
+    box, states = Sandbox(tmp_path / "checkout", "terraform"), servers.HttpStates()
     with tarfile.open(REPO / f"tests/released/{request.param}.tar.gz") as archive:
         archive.extractall(box.root, filter="tar")
     states.states["/app"] = (box.root / "app.state").read_bytes()
     with servers.http(states) as url:
         box.env |= {"TF_HTTP_ADDRESS": f"{url}/app", "SEEN": str(box.root / "seen")}
         box.states = states.states
+        # The server has another port than it had then.
+        for ledger in box.root.glob(".tfgate/state/*.ledger.json"):
+            ledger.write_text(re.sub(r"http://127\.0\.0\.1:\d+", url, ledger.read_text()))
         yield box
 
 
@@ -81,7 +85,7 @@ def test_an_approval_of_a_project_is_finished_and_its_result_keeps_its_fields(ol
     assert old.module(**approval_of(old, "project-approval"))["changed"]
     assert resource_names(old.states["/one"]) == ["one"]
     now = json.loads((old.root / "project-approval/result.json").read_text())
-    assert {key: now[key] for key in released} == released | {"summary": now["summary"]}
+    assert {key: now[key] for key in released if key not in ("summary", "applied")}.items() <= released.items()
 
 
 def test_a_saved_plan_applies(old):

@@ -77,7 +77,8 @@ def test_each_edited_script_is_refused_by_name(box):
     planned = box.stacks(state="planned", plan_dir="plans")
     for name in scripts:
         box.write(name, f"echo edited >>{box.root}/seen")
-        assert f"{name} has changed since the plan" in box.approve(planned, ok=False)["msg"]
+        named = "app/link" if name == "lib/linked.sh" else name
+        assert f"{named} has changed since the plan" in box.approve(planned, ok=False)["msg"]
         box.write(name, f"echo approved >>{box.root}/seen")
     box.approve(planned)
     assert (box.root / "seen").read_text().split() == ["approved"] * 5

@@ -99,7 +99,7 @@ class Sandbox:
         return self.run(self.binary, *args, cwd=cwd or self.project, **options).stdout
 
     def arguments_file(self, module, options, check=False):
-        path = self.root / f"arguments-{os.urandom(4).hex()}.json"
+        path = self.temp / f"arguments-{os.urandom(4).hex()}.json"
         envelope = {"_ansible_module_name": module, "_ansible_check_mode": check}
         path.write_text(json.dumps(envelope | options, default=str))
         return path

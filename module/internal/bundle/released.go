@@ -53,7 +53,7 @@ func (f *Files) ofFirstRelease(isSource func(name string) bool) Released {
 	r := Released{sources: map[string]*zip.File{}, written: map[string]*zip.File{}}
 	for _, file := range f.archive.File {
 		name := tree.Relative(filepath.Join("/", f.archive.Comment), "/"+file.Name)
-		if filepath.IsLocal(name) && !isSource(name) && filepath.Ext(name) != ".tf" {
+		if !isSource(name) && filepath.Ext(name) != ".tf" {
 			r.written[name] = file
 		} else {
 			r.sources[name] = file

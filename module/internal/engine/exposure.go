@@ -86,11 +86,11 @@ func mustHideFromPlan(t *stackTurn) (bool, error) {
 	isEncrypted := t.node.Module.HasEncryption || t.config.Env["TF_ENCRYPTION"] != ""
 	isOnServer := t.at.Backend == "remote" || t.at.Backend == "cloud"
 	remedy := "move what the deployment generates into the stack's own files"
-	if needed == nil && t.at.NeedsBlock && (isEncrypted || isOnServer) {
+	if len(needed) == 0 && t.at.NeedsBlock && (isEncrypted || isOnServer) {
 		needed = []string{tfconfig.BackendFile}
 		remedy = fmt.Sprintf("give the stack a block of its own, as in terraform { backend %q {} }", t.at.Backend)
 	}
-	if needed == nil {
+	if len(needed) == 0 {
 		return !isOnServer, nil
 	}
 	for _, name := range names {

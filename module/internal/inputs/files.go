@@ -148,7 +148,8 @@ func (s *summing) addFolder(ctx context.Context, name, path string) error {
 	}
 	for _, entry := range entries {
 		child := filepath.Join(resolved, entry.Name())
-		if isTools(child) || !entry.IsDir() && s.isLeftOut(entry.Name()) {
+		isScratch := entry.IsDir() && tree.IsScratch(child)
+		if isTools(child) || isScratch || !entry.IsDir() && s.isLeftOut(entry.Name()) {
 			continue
 		}
 		if err := s.add(ctx, s.nameOf(name, child), child); err != nil {

@@ -243,3 +243,9 @@ func Repository(dir string) string {
 	}
 	return ""
 }
+
+// IsScratch spots the folders in which every run writes: the temporary one, and the hidden ones at home.
+func IsScratch(path string) bool {
+	isHiddenAtHome := strings.HasPrefix(filepath.Base(path), ".") && filepath.Dir(path) == os.Getenv("HOME")
+	return isHiddenAtHome || path == filepath.Clean(os.TempDir())
+}

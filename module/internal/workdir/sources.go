@@ -208,7 +208,7 @@ func (s *Sources) listFolder(ctx context.Context, dir string) (map[string]entry,
 	entries := map[string]entry{}
 	err := tree.Walk(ctx, dir, func(name string, found fs.DirEntry) error {
 		origin := dir + "/" + name
-		if s.isLeftOut(origin) {
+		if s.isLeftOut(origin) || found.IsDir() && tree.IsScratch(origin) {
 			return fs.SkipDir
 		}
 		info, err := found.Info()
