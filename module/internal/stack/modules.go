@@ -13,10 +13,11 @@ func FetchModules(ctx context.Context, config Config, observer Observer) error {
 	config.Env = config.Env.Without("TF_DATA_DIR")
 	config.BackendConfig = nil
 	c, err := newConnection(ctx, config, observer)
-	defer c.Close()
 	if err != nil {
+		c.Close()
 		return err
 	}
+	defer c.Close()
 	ctx, cancel := process.WithTimeout(ctx, "init", config.Timeouts.Init.Duration)
 	defer cancel()
 	c.Progress("Fetching modules")
