@@ -1,4 +1,4 @@
-"""A stack with a 110 MB node_modules, in two environments: the memory of a round, and our own time in a dry run."""
+"""A stack with a 110 MB node_modules, in two environments: our own time in a dry run, and the memory of a round."""
 
 import os
 import shutil
@@ -26,11 +26,12 @@ def run(box):
     box.module()
     box.write("plan.txt", box.cli("plan", "-no-color", "-out=../plan.tfplan"))
     replay = box.script("bin/terraform", REPLAY.format(root=box.root).replace("exit 2", "exit 0"))
-    deployment = {"name": "d", "environments": {"dev": {}, "prod": {}}, "stacks": {"s": {"path": "stack"}}}
-    source = str(box.write("deployment.yml", deployment))
+    environments = {"dev": {}, "prod": {}}
+    in_place = str(box.deploy({"s": {"path": "stack"}}, "in-place.yml", environments=environments))
+    source = str(box.deploy({"s": {"path": "stack", "copy": True}}, environments=environments))
 
     print(
-        f"\nOur own CPU time in a dry run (median of {ROUNDS}; target: within 1.25 times for the same number of files)"
+        f"\nOur own CPU time in a dry run in a copy (median of {ROUNDS}; target: within 1.25 times for the same number of files)"
     )
     later = {}
     for files, size in ((200, 1), (200, 110), (10_000, 1), (10_000, 110)):
@@ -39,6 +40,9 @@ def run(box):
         first, _ = worker_usage(box, "terraform_stacks", options)
         later[files, size], _ = median_usage(box, "terraform_stacks", options)
         print(f"  {files:>6} files, {size:>3} MB  {later[files, size]:.3f} s  (the first: {first:.3f} s)")
+
+    seconds, _ = median_usage(box, "terraform_stacks", {"src": in_place, "binary_path": replay})
+    print(f"  the last, in place    {seconds:.3f} s")
 
     options = {"src": source, "binary_path": box.binary, "plan_dir": "plans"}
     _, planning = worker_usage(box, "terraform_stacks", options)

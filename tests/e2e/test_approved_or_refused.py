@@ -26,6 +26,8 @@ WAYS = [
     ('command = templatefile("${path.module}/run.tpl", {})', "app/run.tpl"),
     ('command = "sh calls-lib.sh"', "lib/inner.sh"),
     ('command = "sh link"', "lib/linked.sh"),
+    ('command = "sh goes-up.sh"', "far/inner.sh"),
+    ('command = "make -s -C ../build"', "lib/made.sh"),
 ]
 APP = """
 variable "script" { default = "run" }
@@ -172,6 +174,8 @@ def build(box, chance):
     box.write("repo/modules/m/main.tf", MODULE)
     scene.write("modules/m/setup.sh", "echo module >>$SEEN\n")
     scene.write("app/calls-lib.sh", 'sh "$(dirname "$0")/../lib/inner.sh"\n')
+    scene.write("app/goes-up.sh", 'cd "$(dirname "$0")/.."\neval "$(cat far/inner.sh)"\n')
+    box.write("repo/build/Makefile", "all:\n\tsh ../lib/made.sh\n")
     scene.write(script, "echo script >>$SEEN\n")
     (box.project / "link").symlink_to("../lib/linked.sh")
     if chance.random() < 0.7:

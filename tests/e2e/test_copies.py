@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from support import servers
+from support.interrupts import kill_a_dry_run
 from support.projects import run_of
 
 
@@ -72,3 +73,33 @@ def test_a_state_with_the_copys_path_keeps_the_stack_from_leaving_it(box):
     assert "set copy: true on the stack to keep that path" in box.stacks(ok=False)["msg"]
     box.deploy({"a": {"path": "a", "copy": True}})
     assert not box.stacks()["changed"]
+
+
+def test_environments_of_one_git_source_keep_their_own_files(box):
+    box.write("repo/main.tf", run_of("echo $NAME >id_rsa"))
+    box.commit(box.root / "repo")
+    environments = {name: {"env": {"NAME": name}} for name in ("dev", "prod")}
+    box.deploy({"a": {"sources": [{"git": {"url": "repo"}}]}}, environments=environments)
+    stacks = box.stacks()["stacks"]
+    assert [Path(stacks[f"{name}/a"]["written"][0]).read_text() for name in environments] == ["dev\n", "prod\n"]
+
+
+def test_a_killed_dry_run_loses_no_file_on_its_way_out_of_a_copy(box):
+    box.write("a/main.tf", run_of("echo key >id_rsa"))
+    box.deploy({"a": {"path": "a", "copy": True}})
+    box.stacks()
+    box.deploy({"a": {"path": "a"}})
+    kill_a_dry_run(box)
+    assert (box.root / "a/id_rsa").is_symlink()
+    assert "a/id_rsa" in box.stacks()["warnings"][0]
+    assert (box.root / "a/id_rsa").read_text() == "key\n" and not (box.root / "a/id_rsa").is_symlink()
+
+
+def test_a_namesake_in_the_tree_keeps_a_stack_from_leaving_its_copy(box):
+    box.write("a/main.tf", 'resource "local_file" "f" {\n filename = "conf"\n content = "ours"\n}')
+    box.deploy({"a": {"path": "a", "copy": True}})
+    box.stacks()
+    box.write("a/conf", "the user's")
+    box.deploy({"a": {"path": "a"}})
+    assert "earlier runs wrote a/conf in its copy, and your tree has another" in box.stacks(ok=False)["msg"]
+    assert (box.root / "a/conf").read_text() == "the user's"

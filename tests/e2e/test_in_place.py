@@ -7,7 +7,7 @@ import subprocess
 import zipfile
 
 import pytest
-from support.interrupts import processes
+from support.interrupts import kill_a_dry_run
 from support.projects import ONE, run_of
 from support.sandbox import HANG, statuses, values, wait_for
 from support.tools import BINARIES, tfgate_binary
@@ -110,19 +110,39 @@ def test_the_next_run_cleans_up_after_a_kill_and_no_secret_lay_there(box):
     box.write("a/main.tf", 'variable "password" { sensitive = true }\nresource "null_resource" "a" {}')
     settings = {"variables": {"password": "MARKED-1"}, "providers": {"random": {"source": "hashicorp/random"}}}
     box.deploy({"a": {"path": "a"} | settings})
-    stalls = f'[ "$1" = plan ] || exec {box.binary} "$@"\ntouch {box.root}/planning; exec sleep {HANG}'
-    options = {"src": box.root / "deployment.yml", "binary_path": box.script("bin/terraform", stalls)}
-    command = [tfgate_binary(), box.arguments_file("terraform_stacks", options)]
-    with subprocess.Popen(command, env=box.env | {"DOOMED": str(box.root)}, stdout=subprocess.DEVNULL):
-        wait_for((box.root / "planning").exists, "the plan")
-        doomed = [pid for pid, _, _, environment in processes() if f"DOOMED={box.root}\0" in environment]
-        for number in (signal.SIGSTOP, signal.SIGKILL):
-            for pid in doomed:
-                os.kill(pid, number)
+    kill_a_dry_run(box)
     left = [path for path in (box.root / "a").iterdir() if path.name != "main.tf"]
     assert left and not [path for path in left if b"MARKED" in path.read_bytes()]
     box.stacks(check=True)
     assert names_in(box.root / "a") == ["main.tf"]
+
+
+def test_a_lock_file_that_was_committed_after_a_kill_stays(box):
+    box.write("a/main.tf", 'resource "null_resource" "a" {}')
+    box.deploy({"a": {"path": "a"}})
+    kill_a_dry_run(box)
+    box.commit(box.root)
+    box.stacks(check=True)
+    assert names_in(box.root / "a") == [".terraform.lock.hcl", "main.tf"]
+
+
+def test_a_provisioner_can_run_terraform_here_and_in_another_folder(box):
+    box.main(ONE)
+    box.module()
+    command = f"{box.tool} -chdir=../project output -raw text >../seen && {box.tool} output -json >../own"
+    box.write("a/main.tf", run_of(command))
+    box.deploy({"a": {"path": "a"}})
+    box.stacks()
+    assert (box.root / "seen").read_text() == "first" and json.loads((box.root / "own").read_text()) == {}
+
+
+def test_stacks_that_build_in_one_module_take_turns(box):
+    command = "mkdir ${path.module}/busy && sleep 1 && rmdir ${path.module}/busy"
+    box.write("modules/m/main.tf", run_of(command))
+    for name in ("dev", "prod"):
+        box.write(f"{name}/main.tf", 'module "m" { source = "../modules/m" }')
+    box.deploy({"dev": {"path": "dev"}, "prod": {"path": "prod"}})
+    assert statuses(box.stacks()) == {"dev": "applied", "prod": "applied"}
 
 
 def test_twelve_environments_of_one_folder_plan_side_by_side(box):

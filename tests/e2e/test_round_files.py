@@ -108,3 +108,31 @@ def test_two_sequences_in_one_folder_each_come_to_their_end(box):
             assert statuses(applied) == {f"{name}/{stack}": status for stack, status in expected.items()}
     assert [path.name for path in (box.root / "plans").rglob("*") if path.is_file()] == [".gitignore"]
     assert statuses(box.stacks(state="planned", plan_dir="plans", environments=["dev"]))["dev/up"] == "ready"
+
+
+def test_a_report_or_another_environments_file_voids_no_approval(box):
+    box.write("a/main.tf", 'variable "env" {}\n' + run_of("echo $$ >kubeconfig-${var.env}", trigger="timestamp()"))
+    box.deploy({"a": {"path": "a"}}, environments={name: {"variables": {"env": name}} for name in ("dev", "prod")})
+    box.stacks()
+    box.write("a/plan.txt", "")
+    rounds = {name: box.stacks(state="planned", plan_dir="plans", environments=[name]) for name in ("dev", "prod")}
+    box.write("a/plan.txt", "what the plan printed")
+    assert all(box.approve(planned, environments=[name])["changed"] for name, planned in rounds.items())
+
+
+def test_another_checkout_needs_no_file_that_is_in_the_saved_archive(box):
+    box.write("one/a/src/index.js", "")
+    box.write("one/a/src/node_modules/dependency.js", "")
+    box.write("one/a/main.tf", """
+        data "archive_file" "z" {
+          type        = "zip"
+          source_dir  = "src"
+          output_path = "code.zip"
+        }
+        resource "terraform_data" "upload" { input = data.archive_file.z.output_path }""")  # fmt: skip
+    source = box.deploy({"a": {"path": "a"}}, "one/deployment.yml", state_dir=str(box.root / "state"))
+    planned = box.stacks(src=source, state="planned", plan_dir=box.root / "plans")
+    untracked = shutil.ignore_patterns(".tfgate", "node_modules", "*.zip")
+    shutil.copytree(box.root / "one", box.root / "two", ignore=untracked)
+    box.approve(planned, src=box.root / "two/deployment.yml", plan_dir=box.root / "plans")
+    assert zipfile.ZipFile(box.root / "two/a/code.zip").namelist() == ["index.js", "node_modules/dependency.js"]

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from .sandbox import HANG, longer_and_longer, wait_for
-from .tools import PLAYBOOK_COMMANDS
+from .tools import PLAYBOOK_COMMANDS, tfgate_binary
 
 COOKIE = "JENKINS_NODE_COOKIE"
 
@@ -45,6 +45,20 @@ def processes():
             command, environment = ((folder / name).read_text(errors="replace") for name in ("cmdline", "environ"))
             if command:
                 yield int(folder.name), parent, command.replace("\0", " "), environment
+
+
+def kill_a_dry_run(box):
+    """Ends a run of deployment.yml in the middle of a plan, as a power cut would."""
+    stalls = f'[ "$1" = plan ] || exec {box.binary} "$@"\ntouch {box.root}/planning; exec sleep {HANG}'
+    options = {"src": box.root / "deployment.yml", "binary_path": box.script("bin/terraform", stalls)}
+    command = [tfgate_binary(), box.arguments_file("terraform_stacks", options, check=True)]
+    with subprocess.Popen(command, env=box.env | {"DOOMED": str(box.root)}, stdout=subprocess.DEVNULL):
+        wait_for((box.root / "planning").exists, "the plan")
+        doomed = [pid for pid, _, _, environment in processes() if f"DOOMED={box.root}\0" in environment]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in doomed:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
 
 
 class Interruption:

@@ -43,10 +43,11 @@ func bind(ctx context.Context, n *node, s session, terms bundle.Terms) (binding 
 	for _, name := range binding.Written {
 		products = append(products, tree.From(set.Dir, name))
 	}
-	binding.Cover, err = files.Cover(ctx, set, products)
+	binding.Cover, err = coverOf(ctx, n, set, products)
 	if err != nil {
 		return binding, err
 	}
+	binding.Cover.NoteArchives(set, binding.Written)
 	binding.Configuration, err = rootDigest(ctx, files)
 	if err != nil {
 		return binding, err
@@ -94,12 +95,12 @@ func rootDigest(ctx context.Context, files inputs.Files) (string, error) {
 
 // filesDigest covers every file that a stack is planned from.
 func filesDigest(ctx context.Context, n *node, set inputs.Set) (string, error) {
-	files := n.files().Ignoring(n.products(set))
-	configuration, err := files.Configuration(ctx, set.Modules)
+	products := n.products(set)
+	configuration, err := n.files().Ignoring(products).Configuration(ctx, set.Modules)
 	if err != nil {
 		return "", err
 	}
-	cover, err := files.Cover(ctx, set, nil)
+	cover, err := coverOf(ctx, n, set, products)
 	return digest.OfValues(configuration, cover.Named, cover.Around), err
 }
 

@@ -134,9 +134,14 @@ func addOwnFiles(n *node) error {
 }
 
 // declaredVariables leaves out each variable that stacks share, and that this one does not declare.
-func declaredVariables(n *node) map[string]any {
-	variables := maps.Clone(n.Variables)
-	maps.DeleteFunc(variables, func(name string, _ any) bool { return !declares(n, name) })
+func declaredVariables(n *node) map[string]any { return declaredIn(n.module, n.Definition) }
+
+func declaredIn(module *tfconfig.Module, d *deployment.Definition) map[string]any {
+	variables := maps.Clone(d.Variables)
+	maps.DeleteFunc(variables, func(name string, _ any) bool {
+		_, isDeclared := module.Variables[name]
+		return !isDeclared
+	})
 	return variables
 }
 

@@ -116,6 +116,9 @@ type common struct {
 	digests inputs.Cache
 	roles   awsrole.Profiles
 	modules moduleCache
+	// outlines holds a survey, yet to be made, of each stack that was read before the selection.
+	outlines   []func() *inputs.Set
+	neighbours neighbours
 	// turns is held alone by a stack that reaches into the folders of others.
 	turns sync.RWMutex
 	// hasApplied is set once any stack may have written files.

@@ -29,6 +29,10 @@ func mustLeaveHome(ctx context.Context, s *site, set inputs.Set) (bool, error) {
 	if s.sources.IsClone() && set.UsesPlace {
 		return true, nil
 	}
+	// There each stack keeps the files that it writes, and nobody looks for them in a clone.
+	if s.sources.IsClone() && set.MayWrite() && s.n.Copy == nil && sharesSource(s.n) {
+		return true, nil
+	}
 	seen := seenInOwnFolders(ctx, s, set)
 	switch {
 	case seen == "":
@@ -39,6 +43,12 @@ func mustLeaveHome(ctx context.Context, s *site, set inputs.Set) (bool, error) {
 	return false, fmt.Errorf("its configuration lists or packs a folder that holds tfgate's own %s; "+
 		"leave that out of the pattern, put work_dir, state_dir and plan_dir elsewhere, or set copy: true",
 		s.sources.Label(seen))
+}
+
+func sharesSource(n *node) bool {
+	return slices.ContainsFunc(n.run.nodes, func(other *node) bool {
+		return other != n && other.tracked.Source == n.tracked.Source
+	})
 }
 
 // seenInOwnFolders finds a file of work_dir, state_dir or a round that the plan would find, or will in the next run.

@@ -40,7 +40,11 @@ func outlineAll(ctx context.Context, c *common) error {
 		n.module = found.module
 		n.tracked.Outline(found.module, c.Base.Env.With(n.Env...))
 		n.isOutlined = len(n.Sources) == 1 && n.Sources[0].Dir != "" && n.StandsIn == ""
-		if n.isOutlined && found.affectsOthers {
+		if !n.isOutlined {
+			continue
+		}
+		c.outlines = append(c.outlines, func() *inputs.Set { return surveyModule(n, found.module) })
+		if found.affectsOthers {
 			n.links.set = surveyOutline(n)
 		}
 	}
@@ -70,11 +74,14 @@ func readOutline(ctx context.Context, c *common, sources []deployment.Source) (f
 	return found
 }
 
-func surveyOutline(n *node) *inputs.Set {
+func surveyOutline(n *node) *inputs.Set { return surveyModule(n, n.module) }
+
+// surveyModule uses only what the file says of the stack, so it may run during that stack's turn.
+func surveyModule(n *node, module *tfconfig.Module) *inputs.Set {
 	config := n.run.Base
-	config.Dir = n.module.Dir
+	config.Dir = module.Dir
 	config.Env = config.Env.With(n.Env...)
-	config.Variables = declaredVariables(n)
+	config.Variables = declaredIn(module, n.Definition)
 	config.VariableFiles = slices.Concat(n.Settings.VariableFiles, variablesFile(n.Definition, config.Dir))
-	return new(surveyStack(n, config, n.module, config.Dir).set)
+	return new(surveyStack(n, config, module, config.Dir).set)
 }

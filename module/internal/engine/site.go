@@ -128,8 +128,15 @@ func (s *site) surveyCopy(ctx context.Context, config stack.Config) (surveyed, e
 	}
 	for {
 		found, err := s.surveyIn(ctx, s.copyDir(), config)
-		if err != nil || !s.copy.Reach(found.set.Outside()) {
+		if err != nil {
 			return found, err
+		}
+		reads := found.set.Outside()
+		if s.sources.IsClone() && found.set.RunsPrograms {
+			reads = append(reads, inputs.Outside([]inputs.Read{{Path: found.node.Root}})...)
+		}
+		if !s.copy.Reach(reads) {
+			return found, nil
 		}
 		if err := s.copy.Fill(ctx); err != nil {
 			return found, err

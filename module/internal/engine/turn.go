@@ -98,7 +98,7 @@ func (t *stackTurn) workOutNeeds(ctx context.Context) error {
 		if err := checkNoSecret(t.n, files); err != nil {
 			return err
 		}
-		t.needs.Borrowed, err = bringWrittenHome(t.site)
+		t.needs.Borrowed, err = bringWrittenHome(ctx, t.site, t.set)
 		if err != nil {
 			return err
 		}
@@ -163,6 +163,9 @@ func (t *stackTurn) furnish(ctx context.Context) error {
 		Variables: maps.Clone(t.generated.variables), HasBackend: t.at.NeedsBlock,
 		HasModules: len(t.set.Fetched) > 0, StrandedDir: t.copyDir(), AroundApply: t.aroundApply,
 	}
+	if t.set.RunsTerraform && !t.inCopy {
+		furnishing.NestedDir = filepath.Join(t.root, "bin")
+	}
 	t.beforeApply = t.getReadyToApply
 	if t.n.ModuleRules {
 		t.config.RulesInModules = func(string) ([]plan.Rule, error) {
@@ -225,10 +228,13 @@ func (t *stackTurn) getReadyToApply(ctx context.Context) error {
 }
 
 // aroundApply takes our files away, which the plan holds already, so that no provisioner finds them.
+// But one that runs Terraform needs the backend's block.
 func (t *stackTurn) aroundApply(run func() error) error {
-	if t.needs.Alone {
-		return t.turn.Unseen(run)
-	}
-	t.turn.BlockErroredState()
-	return run()
+	return t.n.run.neighbours.inTurn(t.set.ModulesInUse(), func() error {
+		if t.needs.Alone && !t.set.RunsTerraform {
+			return t.turn.Unseen(run)
+		}
+		t.turn.BlockErroredState()
+		return run()
+	})
 }

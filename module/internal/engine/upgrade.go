@@ -2,6 +2,8 @@ package engine
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,12 +21,21 @@ import (
 // in its state. Neither may change its plan without a word.
 
 // bringWrittenHome moves those files into the stack's own folder. A dry run only borrows them, and returns their paths.
-func bringWrittenHome(s *site) (borrowed map[string]string, err error) {
+func bringWrittenHome(ctx context.Context, s *site, set inputs.Set) (borrowed map[string]string, err error) {
 	if !s.copy.HasRun() {
 		return nil, nil
 	}
 	written := s.copy.WrittenFiles()
+	// The plan makes these anew.
+	for _, write := range set.Writes {
+		if write.AtPlan {
+			delete(written, write.Path)
+		}
+	}
 	if err := checkNoRival(s, written); err != nil {
+		return nil, err
+	}
+	if err := checkNoNamesake(s, set, written); err != nil {
 		return nil, err
 	}
 	if s.n.run.dryRun() {
@@ -34,12 +45,17 @@ func bringWrittenHome(s *site) (borrowed map[string]string, err error) {
 		}
 		return written, nil
 	}
-	carried, err := s.copy.CarryAll()
+	// A turn first removes what a killed dry run has borrowed under the same names.
+	turn, err := workdir.Enter(ctx, s.home(), workdir.Needs{Alone: true}, func() {})
+	if err != nil {
+		return nil, err
+	}
+	carried, err := s.copy.Carry(slices.Sorted(maps.Keys(written)))
 	if len(carried) > 0 {
 		s.n.Warnf("it runs in its own folder now, so what earlier runs wrote in its copy was moved there: %s",
 			listed(s, carried))
 	}
-	return nil, err
+	return nil, errors.Join(err, turn.Leave())
 }
 
 func listed(s *site, names []string) string {
@@ -69,6 +85,19 @@ func checkNoRival(s *site, written map[string]string) error {
 				return refusal(fmt.Sprintf("it and %s each have a %s of their own, which earlier runs wrote in their copies, "+
 					"and one folder cannot hold both; set copy: true on the stack", other.ID, s.label(name)))
 			}
+		}
+	}
+	return nil
+}
+
+// checkNoNamesake refuses to show the stack another file than the one that it has read or kept so far.
+func checkNoNamesake(s *site, set inputs.Set, written map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		path := tree.From(s.home(), name)
+		matters := set.Takes(path) || slices.Contains(set.Owned(), path)
+		if s.n.Copy == nil && matters && tree.IsFile(path) && !tree.SameContent(written[name], path) {
+			return refusal(fmt.Sprintf("earlier runs wrote %s in its copy, and your tree has another; "+
+				"set copy: true on the stack to keep that one, or copy: false to use yours", s.label(name)))
 		}
 	}
 	return nil

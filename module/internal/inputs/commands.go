@@ -18,14 +18,15 @@ import (
 const unknown = tfconfig.Unknown
 
 var (
-	shellToken   = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()` + "`" + `])+|>+|[;&|\n()` + "`]")
-	quoting      = regexp.MustCompile(`"([^"]*)"|'([^']*)'|\\(.)`)
-	comment      = regexp.MustCompile(`(?m)^\s*#.*`)
-	substitution = regexp.MustCompile(`\$\([^()]*\)`)
-	parameter    = regexp.MustCompile(`\$\{[^{}]*\}|\$\w+`)
-	currentDir   = strings.NewReplacer("$PWD", ".", "${PWD}", ".", "$(pwd)", ".")
-	scriptName   = regexp.MustCompile(`\.(sh|bash|zsh|py|rb|pl|js|mjs|ps1|php)$`)
-	interpreter  = regexp.MustCompile(`^(\.|source|exec|(ba|z|da|k)?sh|python[\d.]*|ruby|perl|node|pwsh|php)$`)
+	shellToken    = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()` + "`" + `])+|>+|[;&|\n()` + "`]")
+	quoting       = regexp.MustCompile(`"([^"]*)"|'([^']*)'|\\(.)`)
+	comment       = regexp.MustCompile(`(?m)^\s*#.*`)
+	substitution  = regexp.MustCompile(`\$\([^()]*\)`)
+	parameter     = regexp.MustCompile(`\$\{[^{}]*\}|\$\w+`)
+	currentDir    = strings.NewReplacer("$PWD", ".", "${PWD}", ".", "$(pwd)", ".")
+	scriptName    = regexp.MustCompile(`\.(sh|bash|zsh|py|rb|pl|js|mjs|ps1|php|mk)$|(^|/)[Mm]akefile$`)
+	terraformName = regexp.MustCompile(`(^|/)(terraform|tofu|terragrunt)$`)
+	interpreter   = regexp.MustCompile(`^(\.|source|exec|(ba|z|da|k)?sh|python[\d.]*|ruby|perl|node|pwsh|php)$`)
 )
 
 // role is what a word is to its command.
@@ -128,11 +129,19 @@ func (c *collector) addCommand(command tfconfig.Command) {
 }
 
 func (s shell) addText(text string) {
+	runsMake := false
 	for _, found := range wordsOf(text) {
+		runsMake = runsMake || found.role == program && found.text == "make"
+		if terraformName.MatchString(found.text) && !tree.IsDir(s.abs(found.text)) {
+			s.RunsTerraform = true
+		}
 		switch {
 		case strings.Contains(found.text, "://") || found.role == program && found.text == ".":
 		case strings.Contains(found.text, unknown):
 			s.addUnknownWord(found)
+			if found.role == folder {
+				s.starts = append(s.starts, s.enterUnknown(found.text)...)
+			}
 		case found.role == folder:
 			s.starts = append(s.starts, s.enter(found.text)...)
 		default:
@@ -140,6 +149,9 @@ func (s shell) addText(text string) {
 				s.addWord(path, found.role)
 			}
 		}
+	}
+	if runsMake {
+		s.addIfThere("Makefile", script)
 	}
 }
 
@@ -161,6 +173,25 @@ func (s shell) enter(text string) (entered []string) {
 			s.mention(path)
 		case !slices.Contains(s.starts, path):
 			s.addAround(path)
+			entered = append(entered, path)
+		}
+	}
+	return entered
+}
+
+// enterUnknown follows a cd whose folder the shell works out, most often from the script's folder or the checkout.
+func (s shell) enterUnknown(text string) (entered []string) {
+	top := tree.Relative(s.Dir, s.root)
+	if !slices.Contains(s.starts, top) {
+		entered = append(entered, top)
+	}
+	end := strings.TrimPrefix(text[strings.LastIndex(text, unknown)+len(unknown):], "/")
+	for _, start := range slices.Concat(s.starts, entered) {
+		path := filepath.Join(start, end)
+		isNew := !slices.Contains(s.starts, path) && !slices.Contains(entered, path)
+		// With no checkout, the stack's folder is the top, and says nothing of how far up a script may go.
+		isNear := top == "." || tree.Contains(s.root, s.abs(path))
+		if isNew && isNear && tree.IsDir(s.abs(path)) {
 			entered = append(entered, path)
 		}
 	}

@@ -25,10 +25,15 @@ type Cover struct {
 	Scripts []string `json:"scripts,omitempty"`
 	// Products holds what runs write among these, which does not count.
 	Products []string `json:"products,omitempty"`
+	// Packed holds the folders that the plan has made archives of, and Built those that the apply builds and then packs.
+	// Both often hold files that git ignores, which another checkout lacks.
+	Packed []string `json:"packed,omitempty"`
+	Built  []string `json:"built,omitempty"`
 }
 
 // byProduct spots what lies beside a configuration, and changes in the ordinary course of an approval.
-var byProduct = regexp.MustCompile(`\.(log|tfplan|retry|swp)$|^(tfplan|\.DS_Store|\.terraform\.lock\.hcl)$|~$`)
+var byProduct = regexp.MustCompile(`\.(log|plan|tfplan|retry|swp)$|^(tfplan|\.DS_Store|\.terraform\.lock\.hcl)$|~$|` +
+	`(^|[-_.])((tf)?plan|apply|destroy)([-_.].*)?\.(txt|out|json|md|html)$`)
 
 func isNoProgramsInput(name string) bool {
 	return byProduct.MatchString(name) || tfconfig.IsConfiguration(name)
@@ -57,6 +62,32 @@ func (f Files) sumCover(ctx context.Context, cover Cover) (named, around Sums, e
 	}
 	around, err = f.sumBut(ctx, readsOf(cover.Folders), isNoProgramsInput)
 	return named, around, err
+}
+
+// Overlook lets the files at these absolute paths change, unless the stack in dir names them.
+func (c Cover) Overlook(dir string, paths []string) {
+	for _, path := range paths {
+		delete(c.Around, tree.Relative(dir, path))
+	}
+}
+
+// NoteArchives is given the files that the plan has written.
+func (c *Cover) NoteArchives(set Set, written []string) {
+	for _, archive := range set.archives {
+		if slices.Contains(written, archive.Output) {
+			c.Packed = append(c.Packed, archive.Dir)
+		} else if set.RunsPrograms {
+			c.Built = append(c.Built, archive.Dir)
+		}
+	}
+}
+
+// mayLack reports whether the apply does without this file, in the checkout at dir.
+func (c Cover) mayLack(dir, name string) bool {
+	holdsIt := func(folder string) bool { return tree.Contains(tree.From(dir, folder), tree.From(dir, name)) }
+	isUnbuilt := func(folder string) bool { return holdsIt(folder) && !tree.Exists(tree.From(dir, folder)) }
+	isPacked := slices.ContainsFunc(c.Packed, holdsIt) || slices.ContainsFunc(c.Built, isUnbuilt)
+	return isPacked && !slices.Contains(c.Scripts, name)
 }
 
 func readsOf(paths []string) (reads []Read) {
@@ -98,7 +129,9 @@ func (f Files) Edits(ctx context.Context, cover Cover, isSameCheckout bool) ([]E
 	if err != nil {
 		return nil, err
 	}
-	edits := differences(cover.Named, named)
+	edits := slices.DeleteFunc(differences(cover.Named, named), func(edit Edit) bool {
+		return edit.What == gone && !isSameCheckout && cover.mayLack(f.Dir, edit.Name)
+	})
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		if cover.Named[name] == "" {
 			edits = append(edits, Edit{name, "is new"})

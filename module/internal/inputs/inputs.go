@@ -55,6 +55,8 @@ type Set struct {
 	// Redirects holds the files that its commands are seen to write.
 	Redirects    []string
 	RunsPrograms bool
+	// RunsTerraform says that one of those is Terraform itself.
+	RunsTerraform bool
 	// ProgramsAtPlan says that a data source runs one, and ShipsFolder that a provider is given Dir whole.
 	ProgramsAtPlan, ShipsFolder bool
 
@@ -67,6 +69,7 @@ type Set struct {
 	// root is Node.Root, as an absolute path.
 	root     string
 	listings []listing
+	archives []tfconfig.Archive
 }
 
 // Of works out the set.
@@ -232,6 +235,7 @@ func (c *collector) addWrites(survey tfconfig.Survey) {
 	for _, archive := range survey.Archives {
 		if !strings.Contains(archive.Dir, tfconfig.Unknown) {
 			c.listings = append(c.listings, listing{c.Normal(archive.Dir), "**", archive.Excludes, Surely})
+			c.archives = append(c.archives, tfconfig.Archive{Dir: c.Normal(archive.Dir), Output: c.Normal(archive.Output)})
 		}
 	}
 }

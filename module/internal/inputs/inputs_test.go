@@ -102,6 +102,7 @@ func TestWhatACommandReads(t *testing.T) {
 		{command(`"bash -c 'sh ../far/away.sh ${a_b.d.id}'"`), "../far/away.sh", ". ../far"},
 		{command(`"../bin/run.sh"`), "../bin/run.sh ../d/a.txt ../lib/common.sh", ". ../bin ../lib"},
 		{command(`"cd ../far && sh away.sh"`), "../far/away.sh", ". ../far"},
+		{command(`"cd $(git rev-parse --show-toplevel); sh far/away.sh"`), "../far/away.sh", ". .. ../far"},
 		{command(`"cat ../d/*.txt"`), "../d/*.txt ../d/a.txt ../d/b.txt", "."},
 		{command(`"tar -C .. -cf /tmp/x.tar d"`), "../d", ". .."},
 		{command(`"sh ../far/${a_b.d.name}.sh"`), "", ". ../far"},

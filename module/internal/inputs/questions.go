@@ -80,6 +80,27 @@ func (s Set) Takes(path string) bool {
 // MayWrite reports whether the stack may change any file.
 func (s Set) MayWrite() bool { return s.RunsPrograms || len(s.Writes) > 0 }
 
+// ModulesInUse lists, as absolute paths, the local modules outside its folder in which its apply may write.
+func (s Set) ModulesInUse() (folders []string) {
+	paths := slices.Concat(s.Redirects, s.Mentioned)
+	for _, write := range s.Writes {
+		paths = append(paths, write.Path)
+	}
+	for _, read := range s.Reads {
+		if s.RunsPrograms {
+			paths = append(paths, read.Path)
+		}
+	}
+	for _, module := range s.Modules {
+		isWithin := func(path string) bool { return tree.Contains(s.abs(module), s.abs(path)) }
+		if s.MayWrite() && !filepath.IsLocal(module) && !s.holdsStack(module) && slices.ContainsFunc(paths, isWithin) {
+			folders = append(folders, tree.Resolved(s.abs(module)))
+		}
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
+}
+
 // WritesAtPlan reports whether its plan does.
 func (s Set) WritesAtPlan() bool {
 	return slices.ContainsFunc(s.Writes, func(write tfconfig.Write) bool { return write.AtPlan })

@@ -119,6 +119,8 @@ type Furnishing struct {
 	HasModules bool
 	// StrandedDir is where a state that could not be saved is kept. By default that is the folder itself.
 	StrandedDir string
+	// NestedDir is set if a program of the stack runs Terraform. It is a folder for the scripts that this takes.
+	NestedDir string
 	// Each of these, if it is set, wraps one command. Init may be given another folder to run in.
 	AroundInit              func(run func(dir string) error) error
 	AroundPlan, AroundApply func(run func() error) error

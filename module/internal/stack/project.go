@@ -123,6 +123,9 @@ func (p *project) load(ctx context.Context) (err error) {
 		return err
 	}
 	p.cli.Progress, p.cli.Warn = p.Progress, p.Warn
+	if err := p.guardNestedRuns(); err != nil {
+		return err
+	}
 	if p.private, err = newPrivate(); err != nil {
 		return err
 	}

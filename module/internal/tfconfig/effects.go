@@ -40,8 +40,8 @@ type Write struct {
 
 // Archive is a folder that a plan packs.
 type Archive struct {
-	Dir      string
-	Excludes []string
+	Dir, Output string
+	Excludes    []string
 }
 
 // RemoteState is a terraform_remote_state data source.
@@ -139,7 +139,7 @@ func (e effect) note(isCertain bool) {
 	}
 	packed := e.sketch(e.settings["source_dir"], e.bound)
 	if kind == "archive_file" && e.atPlan && packed != "" {
-		e.Archives = append(e.Archives, Archive{packed, e.textsOf(e.settings["excludes"])})
+		e.Archives = append(e.Archives, Archive{packed, e.sketch(written, e.bound), e.textsOf(e.settings["excludes"])})
 	}
 	var texts []string
 	for _, expression := range expressions(e.block.Body) {

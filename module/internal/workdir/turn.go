@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -38,6 +39,14 @@ func readClaim(dir string) (found claim) {
 	content, _ := os.ReadFile(filepath.Join(dir, claimFile)) // most of the time there is none
 	_ = json.Unmarshal(content, &found)                      // one that is cut short was written before any file
 	return found
+}
+
+func (c claim) write(dir string) error {
+	content, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, claimFile), content, 0o644)
 }
 
 // IsOurs reports whether a file lies in a stack's folder only while a run has its turn there.
@@ -130,6 +139,9 @@ func (t *Turn) tryEnter() (bool, error) {
 func (t *Turn) path(name string) string { return filepath.Join(t.dir, name) }
 
 func (t *Turn) furnish() error {
+	if err := disownCommittedLockFile(t.dir); err != nil {
+		return err
+	}
 	if err := sweep(t.dir); err != nil {
 		return err
 	}
@@ -147,14 +159,38 @@ func (t *Turn) furnish() error {
 		return err
 	}
 	for name, path := range copied {
-		if !tree.Exists(path) {
-			continue
-		}
-		if err := tree.Copy(path, t.path(name)); err != nil {
+		if err := t.lend(name, path); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// lend links a borrowed file, which may be a key. The lock file is copied, since init replaces it.
+func (t *Turn) lend(name, path string) error {
+	switch {
+	case !tree.Exists(path) || tree.Exists(t.path(name)):
+		return nil
+	case name == LockFile:
+		return tree.Copy(path, t.path(name))
+	}
+	if err := os.MkdirAll(filepath.Dir(t.path(name)), 0o755); err != nil {
+		return err
+	}
+	return os.Symlink(path, t.path(name))
+}
+
+// disownCommittedLockFile spares one that a killed run left, and that the user has since put into git.
+func disownCommittedLockFile(dir string) error {
+	left := readClaim(dir)
+	if !slices.Contains(left.Files, LockFile) {
+		return nil
+	}
+	if exec.Command("git", "-C", dir, "ls-files", "--error-unmatch", LockFile).Run() != nil {
+		return nil //nolint:nilerr // it is not in git
+	}
+	left.Files = slices.DeleteFunc(left.Files, func(name string) bool { return name == LockFile })
+	return left.write(dir)
 }
 
 func (t *Turn) toCopy() map[string]string {
@@ -166,14 +202,6 @@ func (t *Turn) toCopy() map[string]string {
 	return copied
 }
 
-func (t *Turn) writeClaim() error {
-	content, err := json.Marshal(t.claim)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(t.path(claimFile), content, 0o644)
-}
-
 // show writes the claim and the generated files.
 func (t *Turn) show() error {
 	for name := range t.needs.Files {
@@ -181,7 +209,7 @@ func (t *Turn) show() error {
 			return fmt.Errorf("it has a file named %s, which tfgate must write; rename it", name)
 		}
 	}
-	if err := t.writeClaim(); err != nil {
+	if err := t.claim.write(t.dir); err != nil {
 		return err
 	}
 	for name, content := range t.needs.Files {
@@ -216,7 +244,7 @@ func (t *Turn) Files() map[string][]byte { return t.needs.Files }
 // Link shows a private file under a name of ours. It needs a turn alone.
 func (t *Turn) Link(name, target string) error {
 	t.claim.Files = append(t.claim.Files, name)
-	if err := t.writeClaim(); err != nil {
+	if err := t.claim.write(t.dir); err != nil {
 		return err
 	}
 	if err := tree.Remove(t.path(name)); err != nil {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -170,7 +172,7 @@ func TestACopyFollowsItsSourcesAndKeepsWhatRunsWrote(t *testing.T) {
 	if got := contentOf(t, filepath.Dir(c.Dir)); got != "app/conf=run app/key=run app/main.tf=1 data/a.yml=22" {
 		t.Error(got)
 	}
-	carried, err := c.CarryAll()
+	carried, err := c.Carry(slices.Sorted(maps.Keys(c.WrittenFiles())))
 	must(t, err)
 	const want = "app/conf=1 app/key=run app/main.tf=1 app/terraform.tfstate=1 data/a.yml=22 data/b.txt=1 far=1 hosts=run"
 	if got := contentOf(t, filepath.Join(base, "two")); got != want || strings.Join(carried, " ") != "key" {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
@@ -76,9 +75,9 @@ func WrittenUnder(root string) map[string]string {
 	return c.WrittenFiles()
 }
 
-// CarryAll moves what runs have written to where a run in place would have, and lists the files by name.
-func (c *Copy) CarryAll() (carried []string, err error) {
-	for name := range c.WrittenFiles() {
+// Carry moves these written files to where a run in place would have put them, and lists those that it has moved.
+func (c *Copy) Carry(names []string) (carried []string, err error) {
+	for _, name := range names {
 		isCarried, err := c.carry(name)
 		if err != nil {
 			return nil, err
@@ -87,7 +86,6 @@ func (c *Copy) CarryAll() (carried []string, err error) {
 			carried = append(carried, name)
 		}
 	}
-	slices.Sort(carried)
 	c.record.HasRun = false
 	return carried, c.record.save(c.root)
 }
@@ -127,6 +125,8 @@ func (c *Copy) carry(name string) (isCarried bool, err error) {
 	path := c.path(name)
 	real := c.real(name)
 	switch {
+	case tree.LinkTarget(real) == path: // a dry run borrowed it, and was killed
+		err = os.Remove(real)
 	case tree.SameContent(path, real):
 		return false, os.Remove(path)
 	case !filepath.IsLocal(name) && c.isAsPlaced(name):
