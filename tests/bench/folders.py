@@ -30,9 +30,7 @@ def run(box):
     in_place = str(box.deploy({"s": {"path": "stack"}}, "in-place.yml", environments=environments))
     source = str(box.deploy({"s": {"path": "stack", "copy": True}}, environments=environments))
 
-    print(
-        f"\nOur own CPU time in a dry run in a copy (median of {ROUNDS}; target: within 1.25 times for the same number of files)"
-    )
+    print(f"\nOur own CPU time in a dry run in a copy (median of {ROUNDS}; target: 1.25 times for as many files)")
     later = {}
     for files, size in ((200, 1), (200, 110), (10_000, 1), (10_000, 110)):
         fill(box, files, size * MEGABYTE)

@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/filelock"
+	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
@@ -186,7 +186,8 @@ func disownCommittedLockFile(dir string) error {
 	if !slices.Contains(left.Files, LockFile) {
 		return nil
 	}
-	if exec.Command("git", "-C", dir, "ls-files", "--error-unmatch", LockFile).Run() != nil {
+	git := process.Program{Path: "git", Dir: dir, Env: process.Env{"PATH": os.Getenv("PATH"), "HOME": os.Getenv("HOME")}}
+	if _, err := git.Run(context.Background(), nil, "ls-files", "--error-unmatch", LockFile); err != nil {
 		return nil //nolint:nilerr // it is not in git
 	}
 	left.Files = slices.DeleteFunc(left.Files, func(name string) bool { return name == LockFile })
