@@ -61,7 +61,7 @@ def test_a_full_disk(box):
         )
         message = json.loads(run.stdout)["msg"]
         assert cause in message and "goroutine" not in message
-    assert (box.project / "terraform.tfstate").read_text() == before and not list(box.temp.iterdir())
+    assert (box.project / "terraform.tfstate").read_text() == before and list(box.temp.iterdir()) == [arguments]
 
 
 def test_a_read_only_project(public_box):
