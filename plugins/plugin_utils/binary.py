@@ -17,6 +17,8 @@ from ansible.utils.display import Display
 
 ROOT = Path(__file__).resolve().parents[2]
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+# For a small binary: no symbols, and little padding between functions.
+LINKER_FLAGS = "-ldflags=-s -w -funcalign=8"
 
 
 def platform_of(system: str, machine: str) -> str:
@@ -92,7 +94,7 @@ def build_once(target: Path, platform: str) -> None:
         system, architecture = platform.split("-", 1)
         unfinished = target.with_name(target.name + ".part")
         build = subprocess.run(
-            [go, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", unfinished, "./module/cmd/tfgate"],
+            [go, "build", "-trimpath", "-buildvcs=false", LINKER_FLAGS, "-o", unfinished, "./module/cmd/tfgate"],
             cwd=ROOT,
             env={**os.environ, "CGO_ENABLED": "0", "GOOS": system, "GOARCH": architecture, "GOWORK": "off"},
             stdin=subprocess.DEVNULL,

@@ -13,8 +13,8 @@ from support.projects import ONE
 from support.sandbox import MODULE
 from support.tools import REPO, tfgate_binary
 
-# Both systems and both architectures. The other two pairs would add minutes of compiling.
-PLATFORMS = ["darwin-arm64", "linux-amd64"]
+# Both systems and both architectures, with the largest binary first. Each pair adds a minute of compiling.
+PLATFORMS = ["darwin-amd64", "linux-amd64", "linux-arm64"]
 LITTER = ["terraform_scripts/local/terraform.tfstate", "terraform_scripts/shop/.tfgate/state/x", ".tools/x"]
 UNWANTED = re.compile(r"\.tfstate|\.tfgate|\.terraform/|\.tools|__pycache__|_test\.go|testdata|^tests|\.git")
 
