@@ -129,21 +129,26 @@ func (c *collector) addCommand(command tfconfig.Command) {
 }
 
 func (s shell) addText(text string) {
+	words := wordsOf(text)
+	// A cd counts for every word, since those of a substitution, a loop or a function are not in the order of the run.
+	for _, found := range words {
+		if found.role == folder && strings.Contains(found.text, unknown) {
+			s.addUnknownWord(found)
+			s.starts = append(s.starts, s.enterUnknown(found.text)...)
+		} else if found.role == folder {
+			s.starts = append(s.starts, s.enter(found.text)...)
+		}
+	}
 	runsMake := false
-	for _, found := range wordsOf(text) {
+	for _, found := range words {
 		runsMake = runsMake || found.role == program && found.text == "make"
 		if terraformName.MatchString(found.text) && !tree.IsDir(s.abs(found.text)) {
 			s.RunsTerraform = true
 		}
 		switch {
-		case strings.Contains(found.text, "://") || found.role == program && found.text == ".":
+		case found.role == folder || strings.Contains(found.text, "://") || found.role == program && found.text == ".":
 		case strings.Contains(found.text, unknown):
 			s.addUnknownWord(found)
-			if found.role == folder {
-				s.starts = append(s.starts, s.enterUnknown(found.text)...)
-			}
-		case found.role == folder:
-			s.starts = append(s.starts, s.enter(found.text)...)
 		default:
 			for _, path := range s.pathsOf(found.text) {
 				s.addWord(path, found.role)

@@ -103,6 +103,7 @@ func TestWhatACommandReads(t *testing.T) {
 		{command(`"../bin/run.sh"`), "../bin/run.sh ../d/a.txt ../lib/common.sh", ". ../bin ../lib"},
 		{command(`"cd ../far && sh away.sh"`), "../far/away.sh", ". ../far"},
 		{command(`"cd $(git rev-parse --show-toplevel); sh far/away.sh"`), "../far/away.sh", ". .. ../far"},
+		{command(`"cd ../d; echo $(cat a.txt)"`), "../d/a.txt", ". ../d"},
 		{command(`"cat ../d/*.txt"`), "../d/*.txt ../d/a.txt ../d/b.txt", "."},
 		{command(`"tar -C .. -cf /tmp/x.tar d"`), "../d", ". .."},
 		{command(`"sh ../far/${a_b.d.name}.sh"`), "", ". ../far"},
