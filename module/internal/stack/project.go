@@ -11,6 +11,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // project is all that is known of a root module before Terraform starts in it.
@@ -36,12 +37,7 @@ func (c Config) Located() (_ Config, err error) {
 	return c, nil
 }
 
-func (c Config) path(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(c.Dir, path)
-}
+func (c Config) path(path string) string { return tree.From(c.Dir, path) }
 
 func (c Config) hasOwnDataDir() bool { return c.DataDir != c.path(defaultDataDir) }
 
