@@ -13,7 +13,7 @@ Map call(Map given = [:]) {
     if (options.approvers) {
         question.submitter = options.approvers instanceof List ? options.approvers.join(',') : options.approvers
     }
-    List refused = options.fourEyes ? starters() + ['anonymous'] : []
+    List refused = options.fourEyes ? tfgateSupport.starters() + ['anonymous'] : []
     // A rejection and the timeout both throw, and that must end the build.
     String approver = timeout(time: options.timeoutMinutes, unit: 'MINUTES') {
         ask(question, refused)
@@ -51,14 +51,4 @@ private String ask(Map question, List refused) {
         echo "${approver} cannot approve: fourEyes needs a person other than the one who started the build"
     }
     error 'Nobody else has approved, so nothing was applied'
-}
-
-// Jenkins takes a user's id in any case.
-private List starters() {
-    return userIds(currentBuild.getBuildCauses())
-}
-
-@NonCPS
-private List userIds(List causes) {
-    return causes.findAll { it.userId }.collect { it.userId.toString().toLowerCase() }
 }

@@ -31,6 +31,16 @@ boolean isReserved(String name) {
         name ==~ /ansible_(play_(batch|hosts|hosts_all|name|role_names)|role_names?|run_tags|search_path|skip_tags|verbosity|version)/
 }
 
+// Jenkins takes a user's id in any case.
+List starters() {
+    return userIds(currentBuild.getBuildCauses())
+}
+
+@NonCPS
+private List userIds(List causes) {
+    return causes.findAll { it.userId }.collect { it.userId.toString().toLowerCase() }
+}
+
 void describe(String text) {
     currentBuild.description = currentBuild.description ? "${currentBuild.description}; ${text}" : text
 }

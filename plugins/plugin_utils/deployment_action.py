@@ -27,7 +27,9 @@ class DeploymentAction(BinaryAction):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
-        if "tfgate_templates" not in result:
-            return result
-        self._templates = Renderer(self._loader, self._templar, task_vars or {}).templates(result["tfgate_templates"])
-        return super().run(tmp, task_vars)
+        # A stack that is retired first needs its file of that time, and then its own templates.
+        while set(result.get("tfgate_templates", ())) - set(self._templates or ()):
+            renderer = Renderer(self._loader, self._templar, task_vars or {})
+            self._templates = {**(self._templates or {}), **renderer.templates(result["tfgate_templates"])}
+            result = super().run(tmp, task_vars)
+        return result

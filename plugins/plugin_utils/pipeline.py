@@ -25,6 +25,9 @@ def approval() -> dict[str, Any] | None:
         "build": f"{env.get('JOB_NAME', '')} {env.get('BUILD_NUMBER', '')}".strip(),
         "applied": env.get("TFGATE_APPLIED", "").split(),
         "commit": env.get("TFGATE_COMMIT", ""),
+        "git_url": env.get("TFGATE_GIT_URL", ""),
+        "started_by": env.get("TFGATE_STARTED_BY", ""),
+        "approver": env.get("TFGATE_APPROVER", ""),
         "drift": env.get("TFGATE_DRIFT") == "true",
         "secrets": bound_values(),
         "state": {

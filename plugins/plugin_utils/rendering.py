@@ -41,7 +41,10 @@ class Renderer:
 
     def file(self, source: str, context: dict[str, Any] | None) -> str:
         """context is what terraform-worker would give the file, if it is one of the worker's."""
-        text, variables, header = self.read(source), self._variables, ""
+        return self._deployment(source, self.read(source), context)
+
+    def _deployment(self, source: str, text: str, context: dict[str, Any] | None) -> str:
+        variables, header = self._variables, ""
         if context:
             variables, header = self._as_worker(context, source, text), PLAIN_JINJA
         return render_yaml(source, text, lambda marked: self._render(source, header + marked, variables))
@@ -66,6 +69,10 @@ class Renderer:
         }
 
     def _template(self, name: str, text: str, own: dict[str, Any]) -> str:
+        # The deployment file itself, as an earlier commit had it.
+        if own["style"] == "deployment":
+            decrypted = self._loader._vault.decrypt(text).decode() if text.startswith("$ANSIBLE_VAULT;") else text
+            return self._deployment(name, str.__str__(decrypted).removeprefix("\ufeff"), None)
         if not name.endswith(".j2"):
             return render_mako(name, text, json.loads(own["ordered"]))
         if own["style"] == "worker":

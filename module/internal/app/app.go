@@ -2,8 +2,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
@@ -12,6 +15,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/script"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tracking"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
@@ -28,11 +32,26 @@ type App struct {
 	BuildFolder, Sequence string
 	// ReportFile is where the caller writes its report, if it writes one.
 	ReportFile string
+	// Occasion is what the history is told of an apply.
+	Occasion tracking.Occasion
 }
 
 // New returns an App in the inherited environment.
 func New(observer stack.Observer) *App {
-	return &App{Observer: observer, Env: process.Inherited(), Releases: &terraform.Releases{}}
+	a := &App{Observer: observer, Env: process.Inherited(), Releases: &terraform.Releases{}}
+	a.Occasion.Approver = a.Env["TFGATE_APPROVER"]
+	for _, name := range whoRuns {
+		a.Occasion.Who = cmp.Or(a.Occasion.Who, a.Env[name])
+	}
+	if a.Occasion.Who == "" {
+		a.Occasion.Who = fmt.Sprint("uid ", os.Getuid())
+	}
+	return a
+}
+
+// whoRuns holds the variables that name a person, the most telling first.
+var whoRuns = []string{
+	"TFGATE_STARTED_BY", "BUILD_USER_ID", "GITHUB_ACTOR", "GITLAB_USER_LOGIN", "SUDO_USER", "USER", "LOGNAME",
 }
 
 // Target is a Project or a Deployment.
@@ -55,7 +74,7 @@ var ErrRenderLater = errors.New("the deployment has Jinja templates, which only 
 // request holds what is the same for every target. bundlePath may be empty.
 func (a *App) request(bundlePath string) engine.Request {
 	request := engine.Request{
-		Sequence: a.Sequence, Render: a.Render, Finished: a.Finished,
+		Sequence: a.Sequence, Render: a.Render, Finished: a.Finished, Occasion: a.Occasion,
 		FindRules: terracd.Rules, FindSubstitute: script.Find, FindHooks: script.FindHooks,
 	}
 	for _, path := range []string{bundlePath, a.ReportFile} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
@@ -13,18 +14,84 @@ import (
 	"github.com/tfgate/tfgate/module/internal/inventory"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/state"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
-// Deployed reads the selected stacks' states.
+// Deployed reads the selected stacks' states. The selection may name a stack that has left the file.
 func (a *App) Deployed(ctx context.Context, d Deployment) (deployed []engine.Deployed, err error) {
-	err = a.aside(ctx, d, func(r *engine.Run) (err error) {
-		if err = r.ReadHistory(ctx); err == nil {
-			deployed, err = r.ReadStates(ctx)
+	var present, absent []string
+	for _, word := range d.Stacks {
+		if d.IsAtHand(d.Environments, word) {
+			present = append(present, word)
+		} else {
+			absent = append(absent, word)
 		}
+	}
+	if len(absent) > 0 {
+		deployed, err = a.orphans(ctx, d, absent)
+		if err != nil || len(present) == 0 {
+			return deployed, err
+		}
+		d.Stacks = present
+	}
+	err = a.withHistory(ctx, d, func(r *engine.Run) error {
+		inFile, err := r.ReadStates(ctx)
+		deployed = append(inFile, deployed...)
 		return err
 	})
 	return deployed, err
+}
+
+func (a *App) orphans(ctx context.Context, d Deployment, words []string) (deployed []engine.Deployed, err error) {
+	d.Stacks = nil
+	err = a.withHistory(ctx, d, func(r *engine.Run) error {
+		for _, word := range words {
+			orphan, err := r.ReadOrphan(ctx, word)
+			if err != nil {
+				return err
+			}
+			deployed = append(deployed, orphan)
+		}
+		return nil
+	})
+	return deployed, err
+}
+
+func (a *App) withHistory(ctx context.Context, d Deployment, use func(*engine.Run) error) error {
+	return a.aside(ctx, d, func(r *engine.Run) error {
+		if err := r.ReadHistory(ctx); err != nil {
+			return err
+		}
+		return use(r)
+	})
+}
+
+// Applies gives the history of the selected stacks, newest first. They need not be in the file any more.
+func (a *App) Applies(ctx context.Context, d Deployment) (applies []ledger.Apply, err error) {
+	words := d.Stacks
+	d.Stacks = nil
+	err = a.withHistory(ctx, d, func(r *engine.Run) (err error) {
+		applies, err = r.Applies()
+		return err
+	})
+	if err != nil || len(words) == 0 {
+		return applies, err
+	}
+	var chosen []ledger.Apply
+	for _, word := range words {
+		isKnown := slices.ContainsFunc(applies, func(apply ledger.Apply) bool { return deployment.Means(word, apply.Stack) })
+		if _, err := d.Graph.Select(graph.Selection{Environments: d.Environments, Stacks: []string{word}}); err != nil && !isKnown {
+			return nil, err
+		}
+	}
+	for _, apply := range applies {
+		if slices.ContainsFunc(words, func(word string) bool { return deployment.Means(word, apply.Stack) }) {
+			chosen = append(chosen, apply)
+		}
+	}
+	return chosen, nil
 }
 
 // StackOutputs gives what each reference leads to. In a dry run, an output that is yet to be applied is a stub.
@@ -35,12 +102,13 @@ func (a *App) StackOutputs(ctx context.Context, d Deployment, references []strin
 		if wanted[i], err = deployment.ParseReference(text); err != nil {
 			return nil, err
 		}
-		chosen, err := d.One(d.Environments, wanted[i].Stack)
+		if d.IsAtHand(d.Environments, wanted[i].Stack) {
+			wanted[i].Stack, err = d.One(d.Environments, wanted[i].Stack)
+		}
 		if err != nil {
 			return nil, err
 		}
-		wanted[i].Stack = chosen
-		d.Stacks = append(d.Stacks, chosen)
+		d.Stacks = append(d.Stacks, wanted[i].Stack)
 	}
 	deployed, err := a.Deployed(ctx, d)
 	if err != nil {
@@ -48,6 +116,9 @@ func (a *App) StackOutputs(ctx context.Context, d Deployment, references []strin
 	}
 	for _, reference := range wanted {
 		i := slices.IndexFunc(deployed, func(s engine.Deployed) bool { return s.ID == reference.Stack })
+		if i < 0 && !d.IsAtHand(d.Environments, reference.Stack) {
+			i = slices.IndexFunc(deployed, func(s engine.Deployed) bool { return s.Name == reference.Stack })
+		}
 		if i < 0 {
 			return nil, fmt.Errorf("%s is skipped, so it has no outputs", reference.Stack)
 		}
@@ -120,28 +191,29 @@ func (a *App) addNamedHosts(
 }
 
 // StateIn reads the state in a backend, which must be there.
-func (a *App) StateIn(ctx context.Context, binary string, place stack.StatePlace) ([]byte, error) {
-	reader := &stack.StateReader{Observer: a.Observer}
-	defer reader.Close()
-	state, err := reader.Read(ctx, a.complete(stack.Config{Binary: binary}), place)
-	return requireState(state, terraform.AddressOf(place.Kind, place.Settings, place.Workspace, a.Env).Name, err)
+func (a *App) StateIn(ctx context.Context, binary string, at state.Place) ([]byte, error) {
+	here, _ := os.Getwd() // without one, no relative path leads anywhere
+	bare := a.complete(stack.Config{Binary: binary}).Bare(&state.Folders{Secrets: a.Secrets}, here)
+	defer bare.Close()
+	found, err := bare.Pull(ctx, at)
+	return requireState(found, at.Address.Name, err)
 }
 
 // StateOf reads a project's state, which must be there.
 func (a *App) StateOf(ctx context.Context, p Project) ([]byte, error) {
-	reader := &stack.StateReader{Observer: a.Observer}
-	defer reader.Close()
-	return requireState(reader.ReadProject(ctx, a.complete(p.Config)))
+	return requireState(stack.ReadProject(ctx, a.complete(p.Config), a.Observer))
 }
 
-func requireState(state terraform.State, address string, err error) ([]byte, error) {
+func requireState(found terraform.State, address string, err error) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case state.Sealed:
+	case found.Sealed:
 		return nil, fmt.Errorf("the state in %s is encrypted or damaged", address)
-	case state.Lineage == "" && state.Empty():
+	case found.MovedTo != "":
+		return nil, fmt.Errorf("the state in %s was moved to %s", address, found.MovedTo)
+	case found.Lineage == "" && found.Empty():
 		return nil, fmt.Errorf("there is no state in %s", address)
 	}
-	return state.Content, nil
+	return found.Content, nil
 }

@@ -110,12 +110,16 @@ func (a App) Validate(ctx context.Context, d Deployment) error {
 
 // Exec runs a command of Terraform's own in the stack of this name, and returns its exit code.
 func (a *App) Exec(ctx context.Context, d Deployment, name string, args []string) (code int, err error) {
-	chosen, err := d.One(d.Environments, name)
+	if d.IsAtHand(d.Environments, name) {
+		name, err = d.One(d.Environments, name)
+	}
 	if err != nil {
 		return 0, err
 	}
-	d.Stacks = []string{chosen}
-	_, err = a.pursue(ctx, d, a.request(""), func(run *engine.Run, ctx context.Context) (_ Report, err error) {
+	d.Stacks = []string{name}
+	request := a.request("")
+	request.ByHand = true
+	_, err = a.pursue(ctx, d, request, func(run *engine.Run, ctx context.Context) (_ Report, err error) {
 		code, err = run.Exec(ctx, args)
 		return Report{}, err
 	})

@@ -2,10 +2,9 @@ package app
 
 import (
 	"context"
-	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/engine"
-	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/report"
 )
 
@@ -13,7 +12,7 @@ import (
 func (a *App) Rows(stacks []engine.Result) (rows report.Rows) {
 	for _, result := range stacks {
 		row := report.Row{
-			Name: result.ID, Status: string(result.Status()), Note: a.Secrets.Redact(result.Message()), Changed: result.Changed,
+			Name: result.ID, Status: string(result.Shown()), Note: a.Secrets.Redact(result.Message()), Changed: result.Changed,
 			Preview: result.Status() == engine.Deferred, NewState: result.OnNewState(), Outputs: result.Outputs,
 		}
 		if result.Changed {
@@ -33,10 +32,5 @@ func (a *App) Rows(stacks []engine.Result) (rows report.Rows) {
 
 // Commit is that of the checkout that holds dir, if there is one.
 func (a *App) Commit(ctx context.Context, dir string) string {
-	path, err := process.Find("git", a.Env)
-	if err != nil {
-		return ""
-	}
-	run, _ := process.Program{Path: path, Dir: dir, Env: a.Env}.Run(ctx, nil, "rev-parse", "--verify", "--quiet", "HEAD")
-	return strings.TrimSpace(run.Stdout)
+	return checkout.Find(dir, a.Env).Commit(ctx)
 }

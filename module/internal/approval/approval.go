@@ -6,6 +6,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +15,12 @@ import (
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/report"
+	"github.com/tfgate/tfgate/module/internal/tracking"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // Pipeline is what a pipeline tells the tasks that it wraps.
@@ -28,7 +32,12 @@ type Pipeline struct {
 	// Build names the build, and Applied holds the keys of the tasks that its earlier rounds have applied.
 	Build   string
 	Applied []string
-	Commit  string
+	// Commit is of the repository at GitURL.
+	Commit string
+	GitURL string `json:"git_url"`
+	// StartedBy and Approver are people.
+	StartedBy string `json:"started_by"`
+	Approver  string
 	// Drift says that the build looks for changes made outside.
 	Drift bool
 	// Secrets holds the values of the credentials that the pipeline has bound.
@@ -64,6 +73,7 @@ func (p Pipeline) Run(ctx context.Context, a *app.App, task Task) (Outcome, erro
 		return Outcome{}, errors.New("this task would not apply the approved plan; remove its check_mode: true")
 	}
 	a.BuildFolder, a.Sequence = p.Workspace, p.Build
+	a.Occasion = p.occasion(a)
 	var outcome Outcome
 	var failure error
 	err := p.update(ctx, func(run *progress) error {
@@ -84,6 +94,21 @@ func (p Pipeline) Run(ctx context.Context, a *app.App, task Task) (Outcome, erro
 		return outcome, failure
 	}
 	return outcome, err
+}
+
+// historyFolder is where a pipeline brings the repository, beside its own folder, if a stack is to be retired.
+const historyFolder = "history.git"
+
+// occasion tells the ledger of the build. Its files come from a stash, which has no .git.
+func (p Pipeline) occasion(a *app.App) tracking.Occasion {
+	occasion := tracking.Occasion{Who: cmp.Or(p.StartedBy, p.Build, a.Occasion.Who), Approver: p.Approver, Digest: p.Digest}
+	top := tree.Resolved(filepath.Join(p.Dir, "..", ".."))
+	if !tree.Exists(filepath.Join(top, ".git")) && p.Commit != "" {
+		a.Secrets.AddURL(p.GitURL)
+		stash := &checkout.Stash{Commit: p.Commit, URL: p.GitURL, History: filepath.Join(p.Dir, "..", historyFolder)}
+		occasion.Checkout = checkout.Checkout{Top: top, Env: a.Env, Stash: stash}
+	}
+	return occasion
 }
 
 func (p Pipeline) plan(ctx context.Context, a *app.App, task Task, run *progress, e *entry) (Outcome, error) {
@@ -130,7 +155,7 @@ func asDeferred(previewed app.Report, reason string) Outcome {
 	}
 	for i := range previewed.Stacks {
 		result := &previewed.Stacks[i]
-		if result.Err = nil; result.Status() != engine.Orphaned && result.Status() != engine.Skipped {
+		if result.Err = nil; !slices.Contains([]engine.Status{engine.Orphaned, engine.Skipped, engine.Retired}, result.Shown()) {
 			result.Defer(reason)
 		}
 	}

@@ -69,7 +69,7 @@ func planCommand(flags *pflag.FlagSet) runner {
 			fmt.Printf("\nDigest: %s\nTo apply it, give tfgate %s the same flags, and: --plan %s --digest %s\n",
 				result.Digest, o.verb(), flags.Lookup("out").Value, digest.Short(result.Digest))
 		}
-		if err == nil && result.Changed && *detailed {
+		if err == nil && result.Differs && *detailed {
 			return ExitError{Code: exitChanges}
 		}
 		return err
@@ -138,6 +138,7 @@ func (o *order) askForEachRound(ctx context.Context) error {
 		if err := ask(ctx, round, planned); err != nil {
 			return err
 		}
+		o.IsConfirmed = true
 		applied, err := o.send(ctx)
 		if applied.showTable(); err != nil || len(applied.Deferred) == 0 {
 			return err

@@ -32,6 +32,7 @@ func commands() []command {
 		{"apply", "FILE", "show each round, ask, and apply it", asks, applyCommand},
 		{"destroy", "FILE", "the same, to destroy in reverse order", asks, destroyCommand},
 		{"output", "FILE [ID.outputs.NAME]", "read outputs from the states", rendered, outputCommand},
+		{"history", "FILE [ID]", "list the applies, newest first: who, when, at which commit, with whose approval", rendered, historyCommand},
 		{"exec", "FILE ID -- ARGS", "run Terraform itself in a stack, with its backend and variables", byHand, execCommand},
 		{"lock", "FILE", "write each stack's lock file into its source folder", rendered, lockCommand},
 		{"validate", "FILE", "check the file, its sources, variables and outputs, without running Terraform", unrendered, validateCommand},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -105,17 +106,23 @@ func (s *source) checkExtraVars(content string) error {
 	return nil
 }
 
-// withTemplates calls attempt again once Ansible has rendered the templates that it lacked.
+// withTemplates calls attempt again each time that Ansible has rendered the templates that it lacked.
 func (s *source) withTemplates(ctx context.Context, attempt func() (map[string]app.StackTemplates, error)) error {
-	missing, err := attempt()
-	if len(missing) == 0 {
-		return err
+	for {
+		missing, err := attempt()
+		if len(missing) == 0 {
+			return err
+		}
+		rendered, err := s.ansible().Templates(ctx, missing)
+		if err != nil {
+			return err
+		}
+		maps.Insert(rendered, maps.All(s.Templates))
+		if len(rendered) == len(s.Templates) {
+			return errors.New("a stack's templates have changed while they were rendered; run again")
+		}
+		s.Templates = rendered
 	}
-	if s.Templates, err = s.ansible().Templates(ctx, missing); err != nil {
-		return err
-	}
-	_, err = attempt()
-	return err
 }
 
 func (s *source) parse() (*document.Node, error) {

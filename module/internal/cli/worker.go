@@ -31,15 +31,18 @@ type order struct {
 	Report, Sequence                        string
 	// Quiet leaves out the progress.
 	Quiet bool
+	// IsConfirmed says that the person at the terminal has approved it.
+	IsConfirmed bool
 }
 
 // answer is what came of an order, with its text masked.
 type answer struct {
 	Plans, Table, Counts, Digest string
-	Changed                      bool
-	Deferred                     []string
-	Missing                      map[string]app.StackTemplates
-	Error                        string
+	// Differs is also true for an orphan.
+	Changed, Differs bool
+	Deferred         []string
+	Missing          map[string]app.StackTemplates
+	Error            string
 }
 
 // send has a worker carry out the order.
@@ -89,6 +92,9 @@ func (o order) carryOut(ctx context.Context) (answer, error) {
 	s.target.Skipping = o.Skipping
 	s.ReportFile = o.Report
 	s.target.ForDrift = o.FailOnChanges
+	if o.IsConfirmed {
+		s.Occasion.Approver = s.Occasion.Who
+	}
 	if o.Quiet {
 		s.Progress = func(string) {}
 	}
@@ -108,6 +114,7 @@ func (o order) carryOut(ctx context.Context) (answer, error) {
 	}
 	now, _ := rows.Totals()
 	result := answer{Plans: rows.Plans(), Counts: now.Counts(), Digest: ran.Digest, Changed: rows.Changed(), Deferred: rows.Deferred()}
+	result.Differs = rows.Differ()
 	if !o.Verbose {
 		rows = rows.Brief()
 	}

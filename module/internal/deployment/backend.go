@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfgate/tfgate/module/internal/document"
-	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
 // Backend is where the deployment wants a stack's state.
@@ -20,6 +20,8 @@ type Backend struct {
 	LocalDir string `json:"-"`
 
 	OptionalLocks bool `json:"optional_locks,omitempty"`
+	// NamesPrefix says that the file has chosen the start of the derived key.
+	NamesPrefix bool `json:"-"`
 
 	id               string
 	alternatives     []Backend
@@ -40,6 +42,7 @@ func (l *loader) backend(n, role *document.Node, d *Deployment, id string) Backe
 			b.Config[key] = l.path(n.Get("config", key))
 		}
 	}
+	b.NamesPrefix = l.String(n.Get("prefix")) != ""
 	b.OptionalLocks = l.Bool(n.Get("optional_locks"))
 	for _, other := range l.Items(n.Get("or")) {
 		b.alternatives = append(b.alternatives, l.backend(document.Merge(n, other, n.Map("or", []any{})), role, d, id))
@@ -62,12 +65,35 @@ func (b Backend) For(id string) Backend {
 	return b
 }
 
+// IsFallback is true for a backend that only serves the folders which have no block of their own.
+func (b Backend) IsFallback() bool {
+	return b.Type == "" || b.Type == terraform.LocalBackend && (!b.deriveKey || len(b.Config) == 0)
+}
+
+// withOwnConfig merges the layers' backends. A layer that names another type takes no config from those before it.
+func withOwnConfig(merged *document.Node, layers []*document.Node) {
+	var backend *document.Node
+	for _, settings := range layers {
+		kind := settings.Get("backend", "type")
+		if earlier := backend.Get("type"); kind.IsSet() && earlier.IsSet() && kind.Plain() != earlier.Plain() {
+			backend.Set("config", backend.Map())
+		}
+		backend = document.Merge(backend, settings.Get("backend"))
+		if backend.IsMap() {
+			backend = document.Merge(backend.Map(), backend)
+		}
+	}
+	if backend.IsMap() && merged.IsMap() {
+		merged.Set("backend", backend)
+	}
+}
+
 // KeySetting names the setting that is derived for a backend of this type, if one is.
 func (b Backend) KeySetting(kind string) string {
 	if !b.deriveKey {
 		return ""
 	}
-	return stack.KeySetting(kind)
+	return terraform.KeySetting(kind)
 }
 
 // Derived returns the settings that give the stack a state of its own in a backend of this type.

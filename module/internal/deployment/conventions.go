@@ -44,6 +44,9 @@ const (
 // The styles of template. The first is the default.
 var templateStyles = []string{"ansible", "worker", "realm"}
 
+// FileStyle is that of a deployment file itself, as an earlier commit had it.
+const FileStyle = "deployment"
+
 var conventionKeys = []key{
 	optional("overlay", flag, "A later source's file replaces an earlier one's."),
 	optional("stands_in", filePath, "A folder whose surroundings the stack sees first, and where a relative state path starts."),

@@ -58,6 +58,11 @@ type Definition struct {
 
 	// MovedFrom is the id that the stack had before.
 	MovedFrom string `json:"moved_from,omitempty"`
+	// Consent is init_reconfigure.
+	Consent Consent `json:"-"`
+	// Retired says that it is to be destroyed. Revival is set if the file no longer has it.
+	Retired bool     `json:"retired,omitempty"`
+	Revival *Revival `json:"-"`
 
 	Settings stack.Settings `json:"-"`
 	// Env holds what the stack adds to the environment, as NAME=VALUE.
@@ -134,6 +139,7 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 	s.Region = cmp.Or(l.String(all.Get("region")), region)
 
 	s.MovedFrom = l.String(own.Get("moved_from"))
+	s.Consent = l.consent(all.Get("init_reconfigure"))
 	l.readSettings(s, all)
 }
 

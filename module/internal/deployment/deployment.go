@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/secret"
 )
@@ -23,17 +24,26 @@ type Deployment struct {
 	Base, Binary string `json:"-"`
 	// WorkDir holds data folders, copies, clones and providers. StateDir holds the state of stacks with no other backend.
 	WorkDir, StateDir string `json:"-"`
+	// NamesStateDir is false if that is left to its default.
+	NamesStateDir bool `json:"-"`
+	// File is the deployment file's path.
+	File string `json:"-"`
 
 	// Invocation is the arguments with which the command line loads the same deployment.
 	Invocation []string `json:"-"`
 
 	Ledger Ledger   `json:"-"`
 	Forget []string `json:"forget,omitempty"`
+	// Retire holds ids and names.
+	Retire []string `json:"retire,omitempty"`
 	// Warnings is what the file says that may not be meant.
 	Warnings []string `json:"-"`
 
 	Gitops      Gitops `json:"-"`
 	FromTerracd bool   `json:"-"`
+
+	top     *document.Node
+	options Options
 }
 
 // ProviderCache is where providers are kept between runs.

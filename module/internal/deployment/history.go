@@ -27,6 +27,19 @@ func (l *loader) ledger(n *document.Node) Ledger {
 	return own
 }
 
+// Consent is the user's word on a state's address: true, or some addresses.
+type Consent struct {
+	Once      bool
+	Addresses []string
+}
+
+func (l *loader) consent(n *document.Node) Consent {
+	if !n.IsList() && !strings.ContainsAny(l.String(n), "/.:") {
+		return Consent{Once: l.Bool(n)}
+	}
+	return Consent{Addresses: l.Strings(n)}
+}
+
 // FormerIDs lists what moved_from can mean: a name in the stack's own environment, else an id.
 func (s *Definition) FormerIDs() []string {
 	switch {

@@ -21,6 +21,7 @@ var topKeys = []key{
 		required("backend", record(required("type", text, ""), optional("config", values, "")), "A backend for the ledger alone."),
 	}}, "The record of what was applied where. false turns it off."),
 	optional("forget", texts, "The ids of removed stacks that are no longer to be reported."),
+	optional("retire", texts, "The ids or names of stacks to destroy, whether or not the file still has them."),
 	optional("defaults", record(settingKeys...), "Settings for every stack."),
 	optional("environments", dictionary(record(append([]key{
 		optional("after", texts, "Environments whose stacks all come first, in a run that has both."),
@@ -49,7 +50,6 @@ var runKeys = []key{
 		optional("init", duration, ""), optional("plan", duration, ""), optional("apply", duration, ""), optional("destroy", duration, ""),
 	), "A limit for each phase."),
 	optional("lock_timeout", duration, "How long to wait for the state's lock."),
-	optional("init_reconfigure", flag, "When the state's address has changed, use the new one as it is."),
 	optional("init_migrate_state", flag, "When the state's address has changed, move the state there."),
 	optional("provider_upgrade", flag, "Always run init -upgrade."),
 	optional("lockfile", choice(stack.ReadOnly), "A provider that the lock file lacks is an error."),
@@ -73,6 +73,7 @@ var settingKeys = slices.Concat([]key{
 		optional("or", listOf(record(optional("prefix", text, ""), optional("config", values, ""))), "Other places, of which one that has the state is used."),
 		optional("optional_locks", flag, "On s3, do without a lock table that is missing, and a lock file that this version lacks."),
 	), "Where the state is kept."),
+	optional("init_reconfigure", consent, "Use the state's new address as it is: true for one change, or the addresses to let through."),
 	optional("providers", dictionary(record(
 		optional("source", text, ""), optional("version", text, ""), optional("config", values, ""),
 		optional("expressions", values, "More settings, whose texts are Terraform's templates."),
@@ -122,6 +123,11 @@ var stackKeys = []key{
 	optional("bootstrap", flag, "The stack creates the bucket that holds its state."),
 	keepKey,
 	movedFromKey,
+}
+
+var consent = &shape{
+	schema: object{"type": []string{"boolean", "string", "array", "null"}, "items": object{"type": "string"}},
+	read:   func(l *loader, n *document.Node) any { return l.consent(n) },
 }
 
 var outputReference = &shape{

@@ -106,25 +106,28 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	anchors := slices.DeleteFunc(slices.Clone(top.Keys()), func(key string) bool { return !anchorKey.MatchString(key) })
 	l.Only(top, slices.Concat(names(topKeys), anchors)...)
 	if l.plainKeys(top, topKeys); len(top.Get("stacks").Keys()) == 0 {
-		l.Fail(top, "there are no stacks")
+		l.Fail(top, "there are no stacks%s", hintAtLastStack(top))
 	}
 
 	l.base = cmp.Or(l.path(top.Get("base_path")), l.base)
 	d := &Deployment{
 		Base: l.base, Name: l.name(l.Need(top, "name")), Environments: l.Keys(top.Get("environments")),
 		Binary: l.String(top.Get("binary_path")), FromTerracd: fromTerracd, Invocation: invocation,
+		File: invocation[0], top: top, options: options,
 	}
 	if strings.Contains(d.Binary, "/") {
 		d.Binary = l.resolve(d.Binary)
 	}
 	d.WorkDir = l.resolve(cmp.Or(options.WorkDir, l.String(top.Get("work_dir")), ".tfgate"))
 	d.StateDir = l.resolve(cmp.Or(options.StateDir, l.String(top.Get("state_dir")), filepath.Join(".tfgate", "state")))
+	d.NamesStateDir = options.StateDir != "" || l.String(top.Get("state_dir")) != ""
 	d.Warnings = l.Strings(top.Get(importing.WarningsKey))
 	l.expand(d, top)
 	d.Gitops, d.Ledger, d.Forget = l.gitops(top.Get("gitops"), d), l.ledger(top.Get("ledger")), l.Strings(top.Get("forget"))
 	l.checkHistory(d, top.Get("forget"))
 	if l.Err == nil {
 		l.link(d, top.Get("environments"))
+		l.retire(d, top.Get("retire"))
 	}
 	if l.Err != nil {
 		return nil, l.Err
@@ -225,6 +228,7 @@ func layer(layers ...*document.Node) *document.Node {
 			}
 		}
 	}
+	withOwnConfig(merged, layers)
 	return merged
 }
 

@@ -19,6 +19,14 @@ func (d *Deployment) CheckEnvironments(names []string) error {
 	return nil
 }
 
+// IsAtHand reports whether a word of a selection means any stack that the file has in the chosen environments.
+func (d *Deployment) IsAtHand(environments []string, word string) bool {
+	return slices.ContainsFunc(d.Stacks, func(s *Definition) bool {
+		isChosen := len(environments) == 0 || s.Environment == "" || slices.Contains(environments, s.Environment)
+		return isChosen && Means(strings.Trim(word, "+"), s.ID)
+	})
+}
+
 // One finds the id that a name or an id means in the chosen environments.
 func (d *Deployment) One(environments []string, name string) (string, error) {
 	if err := d.CheckEnvironments(environments); err != nil {

@@ -47,16 +47,14 @@ func (g *applying) verifyAll(ctx context.Context) error {
 		}
 		g.addSavedEdges()
 		g.sequence = sequenceToApply(g.common)
-	}
-	if g.deployment != nil && g.destroying() {
-		if err := surveyForDestroy(ctx, g.common); err != nil {
+		if err := beforeDestroying(ctx, g.common); err != nil {
 			return err
 		}
 	}
 	// Each stack is held against the outputs of those that it needs, so those come first.
 	err := g.schedule(ctx, inputsFirst, func(n *node) error { return g.verify(ctx, n) })
 	for _, n := range g.nodes {
-		if n.result.Status() == Ready && g.dryRun() && !g.destroying() {
+		if n.result.Status() == Ready && g.dryRun() && !n.destroys() {
 			n.result.Outputs = n.result.Plan.Outputs
 			n.guardPassedSecrets()
 		}
@@ -121,6 +119,9 @@ func (g *applying) verify(ctx context.Context, n *node) error {
 	// It had nothing to destroy, and may have been applied since.
 	case status == Unchanged && n.isDestroyed() && len(g.graph.Node(n.ID).Needs) > 0 && len(n.Settings.Targets) == 0:
 		err = requireEmpty(ctx, n, errors.New("it had none at the plan; plan and approve again"))
+	case n.Retired && n.isSelected:
+		err = requireEmpty(ctx, n, errors.New("it had none at the plan; plan and approve again"))
+		n.isSeen = err == nil
 	case !g.destroying():
 		err = g.verifyIdle(ctx, n)
 	}
@@ -176,7 +177,7 @@ func (g *applying) verifyReady(ctx context.Context, n *node) error {
 		if n.tracked == nil {
 			return g.reportOnProject(ctx, n, s)
 		}
-		state, err := n.readState(ctx, s.Connection)
+		state, err := n.readState(ctx, s.Connection, n.intent())
 		n.guardPassedSecrets()
 		if err != nil {
 			return err
@@ -266,6 +267,9 @@ func (g *applying) apply(ctx context.Context, n *node, s session) error {
 	}
 	if err := putBack(ctx, n); err != nil {
 		return err
+	}
+	if n.Retired {
+		n.result.Note = ""
 	}
 	return applyPlan(ctx, n, s, s.ApplySaved)
 }

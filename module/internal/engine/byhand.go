@@ -12,7 +12,9 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tracking"
 	"github.com/tfgate/tfgate/module/internal/tree"
 	"github.com/tfgate/tfgate/module/internal/workdir"
@@ -46,25 +48,48 @@ func execIn(ctx context.Context, n *node, args []string) (code int, err error) {
 	if err := resolveInputs(n); err != nil {
 		n.Warnf("Terraform gets none of its inputs: %v", err)
 	}
+	if n.Revival != nil && n.Revival.Commit == "" && stack.Evaluates(args[0]) {
+		return 0, fmt.Errorf("no commit at hand defines it, and `%s` needs its configuration; put it back in the file", args[0])
+	}
 	err = n.open(ctx, usage{inputs: n.inputs}, func(s session) (err error) {
 		if err := s.beforeApply(ctx); err != nil {
 			return err
 		}
-		before := n.site.written()
+		before, err := s.State(ctx)
+		isKnown := err == nil
+		if isKnown {
+			if err := checkCommand(ctx, n, before, args); err != nil {
+				return err
+			}
+		}
+		written := n.site.written()
 		code, err = s.Exec(ctx, args)
 		for _, path := range n.site.written() {
-			if !slices.Contains(before, path) {
+			if !slices.Contains(written, path) {
 				n.Progress("Written: " + path)
 			}
 		}
-		// An import may have given the stack its first resources, which the guards must know of.
-		if err == nil && n.tracked.Entry().Resources == 0 {
-			state, unread := n.readState(ctx, s.Connection)
-			n.isSeen = unread == nil && state.Resources > 0
+		// What a person has imported, removed or pushed is the stack's state from now on.
+		if after, unread := s.State(ctx); unread == nil && isKnown && after.Mark() != before.Mark() {
+			n.tracked.See(after)
+			n.result.Resources = after.Resources
+			n.result.Outputs, unread = n.ParseOutputs(after.OutputsJSON())
+			n.isSeen = unread == nil
 		}
 		return err
 	})
 	return code, err
+}
+
+// checkCommand holds an apply to the guards of any other. The commands that mend a state stop only at a closed one.
+func checkCommand(ctx context.Context, n *node, state terraform.State, args []string) error {
+	switch {
+	case args[0] == "apply" || args[0] == "destroy":
+		return n.tracked.Check(ctx, state, locate.Plan{Changes: true, Creates: args[0] == "apply"})
+	case state.MovedTo != "" && args[0] != "force-unlock":
+		return n.tracked.Check(ctx, state, locate.Plan{})
+	}
+	return nil
 }
 
 // Lend leaves a copy of each selected stack in which plain `terraform` works, and tells lent where that is.

@@ -22,7 +22,8 @@ func undeclared(n *node, variable string) string {
 
 func checkInputs(involved []*node) error {
 	for _, n := range involved {
-		if !n.isSelected || n.isUnconfigured {
+		// What a retired stack takes may be gone from the files, and is still in the states.
+		if !n.isSelected || n.isUnconfigured || n.Retired || n.Revival != nil {
 			continue
 		}
 		for _, input := range n.Inputs {

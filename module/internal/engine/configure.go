@@ -56,6 +56,7 @@ func configure(ctx context.Context, n *node) error {
 func configOf(ctx context.Context, n *node, dir string) (stack.Config, error) {
 	config := n.run.Base
 	config.Settings = n.Settings
+	config.Destroy = n.destroys()
 	config.Dir = dir
 	config.DataDir = n.site.dataDir()
 	config.Label = "the stack"

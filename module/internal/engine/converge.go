@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tfgate/tfgate/module/internal/ledger"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
 	"github.com/tfgate/tfgate/module/internal/tracking"
 )
 
@@ -36,7 +36,7 @@ func (g converging) converge(ctx context.Context, n *node, s session) error {
 		return makePlan(ctx, n, s, s.Preview)
 	}
 	err := makePlan(ctx, n, s, s.Plan)
-	if err == nil && (s.NeedsApply(n.result.Plan) || n.AlwaysApply) {
+	if err == nil && (s.NeedsApply(n.result.Plan) || n.AlwaysApply && !n.Retired) {
 		return applyPlan(ctx, n, s, s.Apply)
 	}
 	n.result.Applied = true
@@ -60,10 +60,14 @@ func beforePlanning(ctx context.Context, c *common) error {
 	if err := surveySelected(ctx, c); err != nil {
 		return err
 	}
+	return beforeDestroying(ctx, c)
+}
+
+func beforeDestroying(ctx context.Context, c *common) error {
 	if c.destroying() {
 		return surveyForDestroy(ctx, c)
 	}
-	return nil
+	return surveyForRetiring(ctx, c)
 }
 
 func noMark(*node) *ledger.Mark { return nil }
@@ -78,11 +82,15 @@ func record(ctx context.Context, c *common, markOf func(*node) *ledger.Mark) {
 		report := tracking.Report{
 			IsSeen: n.isSeen, Failed: n.result.Status() == Failed, Resources: n.result.Resources,
 			Needs: c.graph.Node(n.ID).Needs, InPlace: !n.site.inCopy, Evidence: recordToKeep(n), Mark: markOf(n),
+			SourceCommits: n.sourceCommits, Apply: applyOf(n),
 		}
-		if planned := n.result.Plan; planned != nil && planned.Opaque && !c.destroying() {
+		if n.Retired {
+			report.Needs = n.Needs
+		}
+		if planned := n.result.Plan; planned != nil && planned.Opaque && !n.destroys() {
 			report.Resources = 1 // the backend does not say how many
 		}
-		if n.isSeen && n.result.Err == nil && !c.destroying() {
+		if n.isSeen && n.result.Err == nil && !n.destroys() {
 			report.NullOutputs = slices.DeleteFunc(slices.Clone(n.module.Outputs), func(name string) bool {
 				_, exists := n.result.Outputs[name]
 				return exists
@@ -91,4 +99,22 @@ func record(ctx context.Context, c *common, markOf func(*node) *ledger.Mark) {
 		reports[n.ID] = report
 	}
 	c.history.Record(ctx, reports)
+}
+
+// applyOf is nil unless the run has changed the stack's resources or its outputs.
+func applyOf(n *node) *ledger.Apply {
+	if !n.hasApplied {
+		return nil
+	}
+	apply := &ledger.Apply{Result: string(n.result.Shown())}
+	if n.result.Shown() == Applied && n.destroys() {
+		apply.Result = "destroyed"
+	}
+	if planned := n.result.Plan; planned != nil {
+		summary := planned.Summary(n.Secrets)
+		apply.Add = summary.Add
+		apply.Change = summary.Change
+		apply.Destroy = summary.Destroy
+	}
+	return apply
 }

@@ -19,10 +19,13 @@ func reasonToDefer(n *node) string {
 	}
 	edges := c.graph.Node(n.ID)
 	for _, id := range edges.Predecessors() {
-		followsAll := slices.Contains(n.After, id) || slices.Contains(edges.Follows, id)
+		followsAll := slices.Contains(n.After, id) && !n.Retired || slices.Contains(edges.Follows, id)
 		if status := c.byID[id].result.Status(); status == Deferred || status == Ready && followsAll {
 			return "follows " + id
 		}
+	}
+	if n.Retired {
+		return ""
 	}
 	for _, input := range n.Inputs {
 		if isChanging(c.byID[input.Stack].result, input.Output) {
@@ -67,12 +70,8 @@ func previewWithStubs(ctx context.Context, n *node, reason string) error {
 		return nil
 	}
 	n.tracked.PreviewWithoutBucket(filepath.Join(n.site.root, "preview"))
-	stubs := map[string]any{}
-	pending := stack.Pending{Files: n.run.Pending != nil || mayBeGivenFiles(n)}
-	for _, input := range n.Inputs {
-		stubs[variableOf(input)] = formatted(input, stubFor(n, input))
-		pending.Variables = append(pending.Variables, variableOf(input))
-	}
+	stubs, unknown := stubsFor(n)
+	pending := stack.Pending{Files: n.run.Pending != nil || mayBeGivenFiles(n), Variables: unknown}
 	err := preview(ctx, n, stubs, pending, func(s session) error { return checkedPlan(ctx, n, s, s.Preview) })
 	n.result.Note = reason
 	if IsRefusal(err) {
@@ -88,6 +87,19 @@ func previewWithStubs(ctx context.Context, n *node, reason string) error {
 	return nil
 }
 
+// stubsFor gives the inputs for a preview, and names those that may not be real.
+func stubsFor(n *node) (stubs map[string]any, unknown []string) {
+	if n.Retired {
+		return n.inputs, nil
+	}
+	stubs = map[string]any{}
+	for _, input := range n.Inputs {
+		stubs[variableOf(input)] = formatted(input, stubFor(n, input))
+		unknown = append(unknown, variableOf(input))
+	}
+	return stubs, unknown
+}
+
 // mayBeGivenFiles reports whether a stack that is yet to be applied before this one may write files.
 func mayBeGivenFiles(n *node) bool {
 	for id := range n.run.graph.Before(n.ID) {
@@ -100,6 +112,9 @@ func mayBeGivenFiles(n *node) bool {
 
 // checkParts lets a dry run find a wrong path into an output, where the plan already shows that it leads nowhere.
 func checkParts(n *node) error {
+	if n.Retired {
+		return nil
+	}
 	for _, input := range n.Inputs {
 		from := n.run.byID[input.Stack].result
 		output, exists := from.Outputs[input.Output]

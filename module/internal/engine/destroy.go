@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/locate"
 )
 
 // survivingDependents maps each stack that outlives a destroy to a destroyed one that it depends on, however far away.
 func survivingDependents(c *common) map[string]string {
+	if !c.destroying() {
+		return nil
+	}
 	dependents := map[string][]string{}
 	for _, n := range c.nodes {
 		dependents[n.ID] = append(dependents[n.ID], c.graph.Node(n.ID).DestroyAfter...)
@@ -69,16 +72,12 @@ func surveyForDestroy(ctx context.Context, c *common) error {
 
 // requireEmpty returns refusal if the stack has resources.
 func requireEmpty(ctx context.Context, n *node, refusal error) error {
-	return n.read(ctx, func(c *stack.Connection) error {
-		state, err := c.State(ctx)
-		switch {
-		case err != nil:
-			return err
-		case state.Resources > 0:
-			return fmt.Errorf("still has resources, and %w", refusal)
-		case state.Empty():
-			return n.tracked.CheckEmpty(state)
-		}
-		return nil
-	})
+	state, err := n.tracked.Read(ctx)
+	switch {
+	case err != nil:
+		return err
+	case state.Resources > 0:
+		return fmt.Errorf("still has resources, and %w", refusal)
+	}
+	return n.tracked.Check(ctx, state, locate.Plan{})
 }

@@ -65,6 +65,8 @@ type Request struct {
 	Skipping
 	// OnlyReads says that no stack will be planned, and that no folder of the user's may be touched.
 	OnlyReads bool
+	// ByHand says that the one selected stack gets a command of Terraform's own. It may have left the file.
+	ByHand bool
 	// Approved is the bundle to apply, if there is one.
 	Approved bundle.Approved
 	// MustBeCurrent refuses it unless today's files would give the same.
@@ -77,6 +79,8 @@ type Request struct {
 	Sequence string
 	// Pending is set where the whole run is a preview, since something else is yet to run before it.
 	Pending *stack.Pending
+	// Occasion is for the ledger. Its checkout is found from the deployment file, unless it is set.
+	Occasion tracking.Occasion
 
 	Render Renderer
 	// Finished, if it is set, hears of each stack whose turn is over.
@@ -111,6 +115,9 @@ type common struct {
 	homes, products []string
 	isSaving        bool
 
+	// retired holds the ids that retire names, and that have left the file with nothing left to destroy.
+	retired []string
+
 	// passed holds the sensitive values that have gone from one stack to another.
 	passed  secret.Set
 	digests inputs.Cache
@@ -144,6 +151,8 @@ func (r *Run) Close() {
 	for _, held := range r.held {
 		_ = held.Close()
 	}
+	r.nodes = nil
+	r.held = nil
 }
 
 // Converge runs to the end, unattended. In a dry run it shows one round.
@@ -180,25 +189,33 @@ func (c *common) report() Report {
 	}
 	var report Report
 	for _, n := range c.selected() {
-		n.result.Address = n.tracked.Where()
+		n.result.Address = n.tracked.Address.Name
 		n.result.Written = n.site.written()
 		report.Stacks = append(report.Stacks, n.result)
+	}
+	for _, id := range c.retired {
+		report.Stacks = append(report.Stacks, Result{ID: id, Retired: true})
 	}
 	report.Stacks = append(report.Stacks, c.orphans()...)
 	return report
 }
 
+func (r Request) hasChosen(environment string) bool {
+	return len(r.Environments) == 0 || slices.Contains(r.Environments, environment)
+}
+
 // orphans leaves out those of the environments that the run does not select.
 func (c *common) orphans() (results []Result) {
 	for _, orphan := range c.history.Orphans() {
-		environment, _, _ := strings.Cut(orphan.ID, "/")
-		isKnown := slices.Contains(c.deployment.Environments, environment)
-		if len(c.Environments) > 0 && isKnown && !slices.Contains(c.Environments, environment) {
+		if environment, _ := deployment.SplitID(orphan.ID); !c.hasChosen(environment) && slices.Contains(c.deployment.Environments, environment) {
 			continue
 		}
 		result := Result{ID: orphan.ID, Address: orphan.Address}
-		result.SetAside(Orphaned, fmt.Sprintf("is not in the file, and has %d resources; put it back and destroy it, "+
-			"name it in another stack's moved_from, or list it in forget", orphan.Resources))
+		advice := "list it in retire to destroy those, name it in another stack's moved_from, or list it in forget"
+		if c.deployment.Retires(orphan.ID) {
+			advice = "it is retired by a run that selects it"
+		}
+		result.SetAside(Orphaned, fmt.Sprintf("is not in the file, and has %d resources; %s", orphan.Resources, advice))
 		c.Warnf("%s %s", orphan.ID, result.Note)
 		results = append(results, result)
 	}

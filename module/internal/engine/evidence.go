@@ -18,7 +18,6 @@ import (
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/inputs"
 	"github.com/tfgate/tfgate/module/internal/secret"
-	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
 	"github.com/tfgate/tfgate/module/internal/version"
@@ -122,7 +121,7 @@ func withEvidence(ctx context.Context, n *node, s session, makePlan func() error
 	c := n.run
 	n.evidence = nil
 	leavesRecord := !c.dryRun() || c.isSaving
-	if n.tracked == nil || n.scripts.exist() || n.AlwaysApply || c.destroying() || c.deployment.Ledger.Off ||
+	if n.tracked == nil || n.scripts.exist() || n.AlwaysApply || n.destroys() || c.deployment.Ledger.Off ||
 		!leavesRecord && !c.maySkip() {
 		return makePlan()
 	}
@@ -227,16 +226,18 @@ func unpinnedProvider(n *node, set inputs.Set) string {
 
 // sealEvidence follows a stack's successful real run, while it is still open.
 func sealEvidence(ctx context.Context, n *node, s session) {
-	if n.evidence == nil || n.tracked.MovesFrom() != "" {
+	if n.evidence == nil || n.tracked.PendingMove() != "" {
 		return
 	}
 	state := n.tracked.Stored
-	if s.NeedsApply(n.result.Plan) || state.Sealed || n.tracked.Backend.Kind == terraform.LocalBackend {
+	isOutdated := s.NeedsApply(n.result.Plan) && state.Serial == n.result.Plan.Stored.Serial
+	if isOutdated || state.Sealed || n.tracked.Backend.IsLocal() {
 		var err error
 		state, err = s.State(ctx)
 		if err != nil {
 			return // it is planned once more
 		}
+		n.tracked.See(state)
 	}
 	// Without a state there is nothing to key the record with.
 	if state.Mark() != "" {

@@ -125,10 +125,14 @@ func link(ctx context.Context, c *common) error {
 // extend adds edges to the run's graph, and returns those that would close a cycle.
 func extend(c *common, edges []graph.Edge) (refused []graph.Edge) {
 	c.graph, refused = c.graph.With(edges)
+	c.sortNodes()
+	return refused
+}
+
+func (c *common) sortNodes() {
 	for i, ordered := range c.graph.Nodes() {
 		c.nodes[i] = c.byID[ordered.ID]
 	}
-	return refused
 }
 
 func dropLink(n *node, needed string) {
@@ -146,7 +150,7 @@ func ownersOfFiles(c *common) (map[string]*node, error) {
 	owners := map[string]*node{}
 	c.products = nil
 	for _, n := range c.nodes {
-		if n.links.set == nil || n.isUnconfigured || wantsCopy(n.Definition) {
+		if n.links.set == nil || n.isUnconfigured || n.Retired || wantsCopy(n.Definition) {
 			continue
 		}
 		set := n.links.set

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
+
+	"github.com/tfgate/tfgate/module/internal/tracking"
 )
 
 // MigrateBackend moves the state of each selected stack from the backend in its file current to that in the file next.
-// Terraform only reads the old state, and a destination that has state is refused.
+// It is a move like any other, so the old address is closed afterwards.
 func (r *Run) MigrateBackend(ctx context.Context, current, next string) (Report, error) {
 	err := r.migrate(ctx, current, next)
 	return r.report(), err
@@ -31,13 +34,16 @@ func (r *Run) migrate(ctx context.Context, current, next string) error {
 		// The user's own file stays as it is.
 		n.site.inCopy = true
 	}
+	var before sync.Map
 	err = r.schedule(ctx, unordered, func(n *node) error {
 		if !n.isSelected {
 			return nil
 		}
-		if err := n.tracked.PointAtOldBackend(ctx); err != nil {
+		place, err := n.tracked.OwnPlace(ctx)
+		if err != nil {
 			return err
 		}
+		before.Store(n.ID, place)
 		n.site.sources.Replace(current, name, content, 0o600)
 		return configure(ctx, n)
 	})
@@ -47,23 +53,32 @@ func (r *Run) migrate(ctx context.Context, current, next string) error {
 	if err := r.history.CheckApart(); err != nil {
 		return err
 	}
-	return r.schedule(ctx, unordered, func(n *node) error {
-		if !n.isSelected {
-			return nil
+	err = r.schedule(ctx, unordered, func(n *node) error {
+		if place, isMoved := before.Load(n.ID); isMoved {
+			return moveToNextBackend(ctx, n, place.(*tracking.Place))
 		}
-		return moveToNextBackend(ctx, n)
+		return nil
 	})
+	if !r.dryRun() {
+		record(ctx, r.common, noMark)
+	}
+	return err
 }
 
-func moveToNextBackend(ctx context.Context, n *node) error {
-	if err := n.tracked.MoveToNextBackend(ctx); err != nil {
+func moveToNextBackend(ctx context.Context, n *node, current *tracking.Place) error {
+	if err := n.tracked.MoveFrom(ctx, current); err != nil {
 		return err
 	}
-	n.result.Changed = true
-	n.result.Applied = !n.run.dryRun()
-	n.result.Note = "its state was copied to the next backend"
 	if n.run.dryRun() {
-		n.result.Note = "its state would move to the next backend"
+		n.result.Note = n.tracked.PendingMove()
+		n.result.Changed = n.result.Note != ""
+		return nil
 	}
-	return nil
+	n.result.Applied = true
+	if err := finishMove(ctx, n); err != nil {
+		return err
+	}
+	state, err := n.pull(ctx)
+	n.isSeen = err == nil && !state.Empty()
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/inputs"
+	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
@@ -34,14 +35,20 @@ type node struct {
 	config  stack.Config
 	scripts scripts
 	links   links
+	// sourceCommits holds the commit of each git source.
+	sourceCommits []string
 	// saved is what an approved bundle has for it. It may be nil.
 	saved *bundle.Files
 
 	// inputs holds the values that it takes from other stacks, and consumed their digest.
 	inputs   map[string]any
 	consumed string
+	// inputsErr says why a stack that is retired has none. They are read before any other stack can take them away.
+	inputsErr error
 	// isSeen says that a real run has read or changed its state, so the ledger can be told.
 	isSeen bool
+	// hasApplied says that an apply has changed something, whether or not it got to its end.
+	hasApplied bool
 	// evidence is what its plan was made from, and record that with the state which a real run left.
 	// Each is nil if there is a doubt.
 	evidence *inputs.Evidence
@@ -50,7 +57,10 @@ type node struct {
 	workspace string
 }
 
-func (n *node) isDestroyed() bool { return n.run.destroying() && n.isSelected && !n.Keep }
+// destroys gives the direction of its plans.
+func (n *node) destroys() bool { return n.run.destroying() || n.Retired && !n.run.ByHand }
+
+func (n *node) isDestroyed() bool { return n.destroys() && n.isSelected && !n.Keep }
 
 func (n *node) reword(message string) string {
 	if n.site == nil {
@@ -101,6 +111,9 @@ func (n *node) open(ctx context.Context, how usage, step func(session) error) er
 		return err
 	}
 	target.Config.DryRun = target.Config.DryRun || how.dryRun
+	if target.HasDefaultLock && (target.Config.DryRun || n.run.isSaving) {
+		target.Config.Lock = new(false)
+	}
 	target.Config.Variables = withInputs(target.Config.Variables, how.inputs)
 	return n.folder.hold(ctx, target, toPlan, func(v *visit) error {
 		s, err := stack.Open(ctx, v.config, n.Observer)
@@ -138,7 +151,6 @@ func (n *node) locate(ctx context.Context) (tracking.Target, error) {
 
 func (n *node) noteOpened(c *stack.Connection) {
 	if n.tracked != nil {
-		n.tracked.NoteAddress(c)
 		return
 	}
 	address, _ := c.Address() // the command that follows reports a record that cannot be read
@@ -152,37 +164,25 @@ func (n *node) read(ctx context.Context, step func(*stack.Connection) error) err
 	if err != nil {
 		return err
 	}
-	return opener{n.folder, n.Observer}.Connect(ctx, target, func(c *stack.Connection) error {
+	return opener{n}.Connect(ctx, target, func(c *stack.Connection) error {
 		n.noteOpened(c)
 		return step(c)
 	})
 }
 
 // opener starts Terraform in a folder, for the state alone.
-type opener struct {
-	folder   folder
-	observer stack.Observer
-}
+type opener struct{ n *node }
 
 func (o opener) Connect(ctx context.Context, at tracking.Target, use func(*stack.Connection) error) error {
-	return o.folder.hold(ctx, at, toReachState, func(v *visit) error {
-		c, err := stack.Connect(ctx, v.config, o.observer)
+	// A backend's block may use them.
+	at.Config.Variables = withInputs(at.Config.Variables, o.n.inputs)
+	return o.n.folder.hold(ctx, at, toReachState, func(v *visit) error {
+		c, err := stack.Connect(ctx, v.config, o.n.Observer)
 		if err != nil {
 			return err
 		}
 		defer c.Close()
 		return use(c)
-	})
-}
-
-func (o opener) Open(ctx context.Context, at tracking.Target, use func(*stack.Stack) error) error {
-	return o.folder.hold(ctx, at, toReachState, func(v *visit) error {
-		s, err := stack.Open(ctx, v.config, o.observer)
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		return use(s)
 	})
 }
 
@@ -207,34 +207,29 @@ func (n *node) readOutputs(ctx context.Context) error {
 
 // pull reads a stack's state and takes its outputs, with no provider wherever its settings alone lead to the state.
 func (n *node) pull(ctx context.Context) (terraform.State, error) {
-	state, isRead, err := n.tracked.ReadBySettings(ctx)
+	state, err := n.tracked.Read(ctx)
 	if err != nil {
 		return state, err
 	}
-	if isRead {
-		return state, n.takeState(state)
-	}
-	err = n.read(ctx, func(c *stack.Connection) (err error) {
-		state, err = n.readState(ctx, c)
-		return err
-	})
-	return state, err
+	return state, n.takeState(ctx, state, locate.Plan{})
 }
 
-// readState also takes the stack's outputs from it.
-func (n *node) readState(ctx context.Context, c *stack.Connection) (terraform.State, error) {
+// readState does that through a stack that is open.
+func (n *node) readState(ctx context.Context, c *stack.Connection, intent locate.Plan) (terraform.State, error) {
 	state, err := c.State(ctx)
 	if err != nil {
 		return state, err
 	}
-	return state, n.takeState(state)
+	return state, n.takeState(ctx, state, intent)
 }
 
-func (n *node) takeState(state terraform.State) (err error) {
-	n.result.Outputs, err = n.ParseOutputs(state.OutputsJSON())
-	n.result.Resources = state.Resources
-	if n.tracked != nil {
-		n.tracked.Stored = state.Outline()
+// takeState refuses one that is not the stack's.
+func (n *node) takeState(ctx context.Context, state terraform.State, intent locate.Plan) (err error) {
+	if err := n.tracked.Check(ctx, state, intent); err != nil {
+		return err
 	}
+	n.tracked.See(state)
+	n.result.Resources = state.Resources
+	n.result.Outputs, err = n.ParseOutputs(state.OutputsJSON())
 	return err
 }

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/gitsource"
@@ -47,9 +47,10 @@ func Select(
 func newRun(d *deployment.Deployment, request Request, observer stack.Observer) *Run {
 	request.Base.Binary = cmp.Or(request.Base.Binary, d.Binary)
 	c := &common{Request: request, Observer: observer, deployment: d, graph: d.Graph, byID: map[string]*node{}}
-	c.history = tracking.New(d, request.Base, observer)
+	c.history = tracking.New(d, request.Base, occasionOf(d, request), observer)
 	for _, definition := range d.Stacks {
-		n := &node{Definition: definition, run: c, result: Result{ID: definition.ID}, tracked: c.history.Stack(definition.ID)}
+		n := &node{Definition: definition, run: c, tracked: c.history.Stack(definition.ID)}
+		n.result = Result{ID: n.ID, Retired: n.Retired && !request.OnlyReads}
 		n.Observer = stack.Observer{
 			Secrets:  c.Secrets,
 			Progress: func(line string) { c.Progress("[" + n.ID + "] " + line) },
@@ -60,6 +61,16 @@ func newRun(d *deployment.Deployment, request Request, observer stack.Observer) 
 		c.byID[n.ID] = n
 	}
 	return &Run{common: c, Commits: map[string]string{}, held: []io.Closer{c.history, &c.roles}}
+}
+
+func occasionOf(d *deployment.Deployment, request Request) tracking.Occasion {
+	occasion := request.Occasion
+	occasion.OnlyReads = request.OnlyReads
+	occasion.Digest = cmp.Or(occasion.Digest, request.Approved.Digest)
+	if occasion.Checkout.Stash == nil || !tree.Contains(occasion.Checkout.Top, tree.Resolved(d.File)) {
+		occasion.Checkout = checkout.Find(filepath.Dir(d.File), request.Base.Env)
+	}
+	return occasion
 }
 
 func (r *Run) prepare(ctx context.Context) error {
@@ -110,20 +121,35 @@ func (r *Run) choose(ctx context.Context) error {
 	if err := link(ctx, r.common); err != nil {
 		return err
 	}
-	ids, err := r.graph.Select(graph.Selection{Environments: r.Environments, Stacks: r.Stacks, Destroy: r.destroying()})
+	// Only the ledger knows whether there is a stack behind such a name.
+	named := slices.DeleteFunc(slices.Clone(r.Stacks), func(word string) bool { return r.mayHaveLeft(word) })
+	if len(named) == 0 && len(r.Stacks) > 0 {
+		return nil
+	}
+	ids, err := r.graph.Select(graph.Selection{Environments: r.Environments, Stacks: named, Destroy: r.destroying()})
 	for _, id := range ids {
-		r.byID[id].isSelected = true
-		r.byID[id].tracked.Selected = true
+		if n := r.byID[id]; !n.Retired || r.OnlyReads || r.mayRetire(id) {
+			n.isSelected = true
+			n.tracked.Selected = true
+		}
 	}
 	return err
 }
 
-// ReadHistory reads the ledger. It comes between Prepare and any goal.
+// ReadHistory reads the ledger, and adds the stacks that have left the file and are yet to be retired.
+// It comes between Prepare and any goal.
 func (r *Run) ReadHistory(ctx context.Context) error {
 	if r.history == nil {
 		return nil
 	}
-	return r.history.Read(ctx)
+	if err := r.history.Read(ctx); err != nil || r.OnlyReads {
+		return err
+	}
+	revived, err := r.reviveRetired(ctx)
+	if err != nil || len(revived) == 0 {
+		return err
+	}
+	return r.startAgainWith(ctx, revived)
 }
 
 // involve lists, by id, the selected stacks and those whose state the run reads.
@@ -138,10 +164,14 @@ func involve(c *common) (involved []*node) {
 	for id := range survivingDependents(c) {
 		wanted[id] = true
 	}
-	for _, id := range slices.Sorted(maps.Keys(wanted)) {
-		c.byID[id].isInvolved = true
-		involved = append(involved, c.byID[id])
+	for _, n := range c.nodes {
+		n.isInvolved = wanted[n.ID]
+		// The backends of the others lead to the ledger.
+		if n.isInvolved || slices.ContainsFunc(c.Stacks, c.mayHaveLeft) && (n.Environment == "" || c.hasChosen(n.Environment)) {
+			involved = append(involved, n)
+		}
 	}
+	slices.SortFunc(involved, func(a, b *node) int { return cmp.Compare(a.ID, b.ID) })
 	return involved
 }
 

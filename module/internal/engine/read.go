@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/inventory"
+	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
 	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
@@ -39,7 +42,8 @@ func (d Deployed) Output(wanted deployment.Reference) (plan.Output, error) {
 	case slices.Contains(d.declared, wanted.Output):
 		return output, fmt.Errorf("the state of %s has no output %s; %w", d.ID, wanted.Output, ErrNotApplied)
 	default:
-		return output, fmt.Errorf("%s has no output %q%s", d.ID, wanted.Output, suggest.Hint(wanted.Output, d.declared))
+		names := slices.AppendSeq(slices.Clone(d.declared), maps.Keys(d.Outputs))
+		return output, fmt.Errorf("%s has no output %q%s", d.ID, wanted.Output, suggest.Hint(wanted.Output, names))
 	}
 	var found bool
 	output.Value, found = follow(output.Value, wanted.Path)
@@ -62,7 +66,7 @@ func (r *Run) ReadStates(ctx context.Context) (deployed []Deployed, err error) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		instances[n.ID] = found
-		return n.tracked.CheckRead(state)
+		return n.tracked.Check(ctx, state, locate.Plan{TakesOutputs: true})
 	})
 	if err != nil {
 		return nil, err
@@ -80,4 +84,32 @@ func (r *Run) ReadStates(ctx context.Context) (deployed []Deployed, err error) {
 		deployed = append(deployed, Deployed{n.Definition, n.result.Outputs, own, n.module.Outputs, nullOutputs})
 	}
 	return deployed, nil
+}
+
+// ReadOrphan reads the state of a stack that has left the file.
+func (r *Run) ReadOrphan(ctx context.Context, word string) (Deployed, error) {
+	id, err := r.orphanNamed(word)
+	if err != nil {
+		return Deployed{}, err
+	}
+	state, err := r.history.ReadAbsent(ctx, id)
+	if err == nil && (state.Sealed || state.Lineage == "") {
+		err = errors.New("it is missing, encrypted or damaged")
+	}
+	if err != nil {
+		return Deployed{}, fmt.Errorf("reading the state of the removed stack %s: %w", id, err)
+	}
+	orphan := Deployed{Definition: &deployment.Definition{ID: id}, null: r.history.Entry(id).NullOutputs}
+	orphan.Environment, orphan.Name = deployment.SplitID(id)
+	orphan.Outputs, err = r.ParseOutputs(state.OutputsJSON())
+	return orphan, err
+}
+
+// Applies gives the history of the chosen environments, newest first.
+func (r *Run) Applies() ([]ledger.Apply, error) {
+	applies, err := r.history.Applies()
+	return slices.DeleteFunc(slices.Clone(applies), func(apply ledger.Apply) bool {
+		environment, _ := deployment.SplitID(apply.Stack)
+		return environment != "" && !r.hasChosen(environment)
+	}), err
 }

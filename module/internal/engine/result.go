@@ -1,8 +1,6 @@
 package engine
 
-import (
-	"github.com/tfgate/tfgate/module/internal/stack"
-)
+import "github.com/tfgate/tfgate/module/internal/stack"
 
 // Status is a stack's result in one word.
 type Status string
@@ -17,6 +15,8 @@ const (
 	Blocked   Status = "blocked"
 	Skipped   Status = "skipped"
 	Orphaned  Status = "orphaned"
+	// Retired is only shown, in place of Applied and Unchanged.
+	Retired Status = "retired"
 )
 
 // Report is what a run did, as far as it got. A project's has one stack, or none if it could not be opened.
@@ -43,6 +43,8 @@ type Result struct {
 	stack.Outcome
 	// Applied says that the outcome is that of a real run, and not of a plan.
 	Applied bool
+	// Retired says that retire names the stack.
+	Retired bool
 	Note    string
 	// Reason says why a run that may skip stacks has planned this one.
 	Reason string
@@ -71,6 +73,14 @@ func (r Result) Status() Status {
 		return Ready
 	}
 	return Unchanged
+}
+
+// Shown is the status that people see.
+func (r Result) Shown() Status {
+	if status := r.Status(); !r.Retired || status != Applied && status != Unchanged {
+		return status
+	}
+	return Retired
 }
 
 // Message is the reason for the status.

@@ -113,7 +113,7 @@ func describe(n *node, entry *bundle.Entry) {
 	entry.Consumed = n.consumed
 	entry.Env = envDigest(n.Definition)
 	entry.Quiet = status == Deferred && n.result.Plan != nil && !n.result.Changed
-	if status != Deferred && !n.run.destroying() {
+	if status != Deferred && !n.destroys() {
 		entry.States = statesTaken(n)
 	}
 	if stored := n.tracked.Stored; n.evidence != nil && !stored.Sealed {

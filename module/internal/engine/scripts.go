@@ -23,8 +23,8 @@ var planningHooks = []string{"post_init", "pre_plan"}
 
 func findScripts(n *node, dir string) (found scripts, err error) {
 	c := n.run
-	found.substitute = c.FindSubstitute(n.Definition, dir, c.destroying(), n.Warn)
-	if found.substitute != nil && n.config.IsGated() && (!c.destroying() || !n.Keep) {
+	found.substitute = c.FindSubstitute(n.Definition, dir, n.destroys(), n.Warn)
+	if found.substitute != nil && n.config.IsGated() && (!n.destroys() || !n.Keep) {
 		return found, fmt.Errorf("%s would run in Terraform's place, and the gate cannot judge a script; "+
 			"remove the script, or the stack's rules", found.substitute.Name)
 	}
@@ -89,8 +89,9 @@ func (p scripts) runSubstitute(ctx context.Context, n *node, s session) error {
 		return nil
 	}
 	before, err := s.State(ctx)
-	if err == nil && before.Empty() {
-		err = n.tracked.CheckEmpty(before)
+	if err == nil {
+		n.tracked.See(before)
+		err = n.tracked.Check(ctx, before, n.intent())
 	}
 	if err != nil {
 		return err

@@ -11,8 +11,9 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/digest"
-	"github.com/tfgate/tfgate/module/internal/ledger"
+	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
 )
 
 // A stack that always has a change, such as a timestamp() trigger, would defer its followers in every round. So a round
@@ -36,7 +37,10 @@ type sequence struct {
 func newSequence(c *common, folder string) sequence {
 	var ids []string
 	for _, n := range c.selected() {
-		ids = append(ids, n.ID)
+		// One that is retired may have left by the next round.
+		if !n.Retired {
+			ids = append(ids, n.ID)
+		}
 	}
 	slices.Sort(ids)
 	// By hand, the rounds of one sequence share their folder, in whichever checkout.
@@ -72,7 +76,7 @@ func sequenceToApply(c *common) sequence {
 
 // ownMark is nil unless this sequence has applied the stack.
 func (q sequence) ownMark(n *node) *ledger.Mark {
-	if n.tracked == nil || n.run.destroying() {
+	if n.tracked == nil || n.destroys() {
 		return nil
 	}
 	if mark := n.tracked.Mark(); mark != nil && mark.Sequence == q.id && mark.Scope == q.scope {
@@ -104,7 +108,7 @@ func (q sequence) validMark(ctx context.Context, n *node, s session) (*ledger.Ma
 	if err != nil {
 		return nil, err
 	}
-	if _, err := n.readState(ctx, s.Connection); err != nil {
+	if _, err := n.readState(ctx, s.Connection, locate.Plan{}); err != nil {
 		return nil, err
 	}
 	if !slices.Contains(mark.Fingerprints, withStates(n, fingerprint)) {

@@ -3,9 +3,9 @@ package engine
 import (
 	"testing"
 
-	"github.com/tfgate/tfgate/module/internal/ledger"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
 )
 
 func planWith(changes, drift []plan.Change) *stack.Planned {

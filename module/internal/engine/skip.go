@@ -34,7 +34,7 @@ const noRecord = "no real run has left a record of it"
 
 func reasonToPlan(ctx context.Context, n *node, last *inputs.Record) string {
 	switch c := n.run; {
-	case c.destroying():
+	case n.destroys():
 		return "a destroy skips nothing"
 	case c.ForDrift:
 		return "a drift run skips nothing"
@@ -48,7 +48,7 @@ func reasonToPlan(ctx context.Context, n *node, last *inputs.Record) string {
 		return noRecord
 	case time.Since(last.Time).Abs() > c.MaxAge:
 		return fmt.Sprintf("its last real run is older than %s", c.MaxAge)
-	case n.tracked.MayBeElsewhere():
+	case n.tracked.Address.Name != "" && n.tracked.MayBeElsewhere():
 		return "its state has another address"
 	}
 	difference, err := differenceFrom(ctx, n, *last)

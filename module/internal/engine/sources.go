@@ -78,6 +78,10 @@ func gatherSources(ctx context.Context, n *node, clones *gitsource.Clones) (*wor
 			var checkout workdir.Source
 			checkout, err = clones.Checkout(ctx, *source.Git)
 			sources.Add(checkout)
+			n.sourceCommits = append(n.sourceCommits, clones.Commits[gitsource.Key(*source.Git)])
+		case !tree.IsDir(source.Dir) && n.Retired:
+			err = fmt.Errorf("there is no folder %s; to retire it as it was last applied, take it out of stacks",
+				tree.Relative(base, source.Dir))
 		case !tree.IsDir(source.Dir):
 			err = fmt.Errorf("there is no folder %s", tree.Relative(base, source.Dir))
 		default:
@@ -98,7 +102,7 @@ func gatherSources(ctx context.Context, n *node, clones *gitsource.Clones) (*wor
 func giveSite(n *node, sources *workdir.Sources) error {
 	n.site = newSite(n, sources)
 	n.folder = n.site
-	n.tracked.Opener = opener{n.site, n.Observer}
+	n.tracked.Opener = opener{n}
 	if n.saved == nil || !n.saved.IsReleased() {
 		return nil
 	}

@@ -1,13 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
-	"github.com/tfgate/tfgate/module/internal/tracking"
 )
 
 // These are the steps that the goals make a turn of.
@@ -24,7 +25,7 @@ func admit(ctx context.Context, n *node) (bool, error) {
 		return false, previewWithStubs(ctx, n, reason)
 	}
 	err := resolveInputs(n)
-	if err != nil && n.run.destroying() {
+	if err != nil && n.destroys() {
 		return false, requireEmpty(ctx, n, err)
 	}
 	if err != nil {
@@ -51,14 +52,19 @@ func makePlan(ctx context.Context, n *node, s session, run planner) error {
 func checkedPlan(ctx context.Context, n *node, s session, run planner) error {
 	outcome, err := run(ctx)
 	n.result.Outcome = outcome
-	if outcome.Plan == nil || n.tracked == nil {
+	if outcome.Plan == nil {
 		return err
 	}
-	n.tracked.Stored = outcome.Plan.Stored
-	n.guardPassedSecrets()
-	if err == nil {
-		err = n.tracked.CheckPlan(outcome.Plan)
+	// On the wrong state, the gate's verdict would only mislead.
+	if n.tracked == nil {
+		if refusal := s.CheckPlan(outcome.Plan); refusal != nil {
+			n.result.Changed = false
+			return refusal
+		}
+		return err
 	}
+	n.guardPassedSecrets()
+	err = cmp.Or(n.tracked.CheckPlan(ctx, outcome.Plan, s.State), err)
 	if err == nil {
 		err = checkFormerPath(n, s.set, outcome.Plan)
 	}
@@ -68,11 +74,21 @@ func checkedPlan(ctx context.Context, n *node, s session, run planner) error {
 	case n.tracked.PendingMove() != "":
 		n.result.Changed = true
 		n.result.Note = n.tracked.PendingMove()
-	case n.AlwaysApply && !n.result.Changed:
+	case n.Retired && n.result.Changed && (n.run.dryRun() || n.run.isSaving):
+		n.result.Note = "is to be retired"
+	case n.AlwaysApply && !n.Retired && !n.result.Changed:
 		n.result.Changed = true
 		n.result.Note = "it has always_apply"
 	}
 	return err
+}
+
+// intent is what the stack's apply is about to do. A script may do anything.
+func (n *node) intent() locate.Plan {
+	if n.result.Plan == nil {
+		return locate.Plan{Changes: true, Creates: !n.destroys()}
+	}
+	return n.result.Plan.Intent()
 }
 
 // applier is Stack.Apply or Stack.ApplySaved, or what takes their place.
@@ -83,17 +99,26 @@ func applyPlan(ctx context.Context, n *node, s session, run applier) error {
 	n.result.Applied = true
 	n.result.Changed = false
 	action := "apply"
-	if n.run.destroying() {
+	if n.destroys() {
 		action = "destroy"
 	}
 	if err := s.beforeApply(ctx); err != nil {
 		return err
+	}
+	if n.tracked != nil {
+		if err := n.tracked.BeforeApply(ctx, n.intent()); err != nil {
+			return err
+		}
 	}
 	if err := n.scripts.runHooks(ctx, n, s, "pre_"+action); err != nil {
 		return err
 	}
 	outcome, err := run(ctx, n.result.Plan)
 	n.result.Outcome = outcome
+	if n.tracked != nil && outcome.Changed {
+		n.hasApplied = true
+		n.tracked.AfterApply(ctx, s.State)
+	}
 	n.guardPassedSecrets()
 	n.isSeen = outcome.Changed || err == nil
 	if err != nil {
@@ -110,7 +135,6 @@ func conclude(ctx context.Context, n *node, s session, failure error) error {
 	if n.run.dryRun() {
 		return failure
 	}
-	n.result.Changed = n.result.Changed || s.Migrated()
 	if failure == nil {
 		n.isSeen = true
 		sealEvidence(ctx, n, s)
@@ -123,11 +147,12 @@ func finishMove(ctx context.Context, n *node) error {
 	if n.tracked == nil || n.run.dryRun() {
 		return nil
 	}
-	if from := n.tracked.MovesFrom(); from != "" {
+	done, err := n.tracked.FinishMove(ctx)
+	if done != "" {
 		n.result.Changed = true
-		n.result.Note = "its state was moved from " + from
+		n.result.Note = done
 	}
-	return n.tracked.FinishMove(ctx)
+	return err
 }
 
 // errOwnFault is in a preview's failure that nothing pending can have caused.
@@ -136,7 +161,7 @@ var errOwnFault = errors.New("the real plan would fail too")
 // IsRefusal reports whether a preview's failure is one that the real run would meet too.
 func IsRefusal(err error) bool {
 	_, isGate := errors.AsType[plan.Refusal](err)
-	return isGate || errors.Is(err, errOwnFault) || errors.Is(err, tracking.ErrInDoubt) ||
+	return isGate || errors.Is(err, errOwnFault) || errors.Is(err, locate.ErrInDoubt) ||
 		errors.Is(err, stack.ErrBackendChanged)
 }
 

@@ -108,7 +108,7 @@ func refusal(message string) error { return reworded{errOwnFault, message} }
 
 // checkFormerPath refuses a plan that changes something only because the stack's folder has another path now.
 func checkFormerPath(n *node, set inputs.Set, planned *stack.Planned) error {
-	if n.site.inCopy || n.Copy != nil || n.run.destroying() || !planned.HasChanges || !set.UsesPlace {
+	if n.site.inCopy || n.Copy != nil || n.destroys() || !planned.HasChanges || !set.UsesPlace {
 		return nil
 	}
 	for _, id := range slices.Concat([]string{n.ID}, n.tracked.Entry().FormerIDs, n.FormerIDs()) {

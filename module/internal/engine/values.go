@@ -24,6 +24,9 @@ func variableOf(input deployment.Input) string {
 
 // resolveInputs gives a stack the real values that it takes from others.
 func resolveInputs(n *node) error {
+	if n.consumed != "" && n.isRetiredAlone() || n.inputsErr != nil {
+		return n.inputsErr
+	}
 	values := map[string]any{}
 	for _, input := range n.Inputs {
 		value, err := valueOf(n, input)
@@ -39,16 +42,21 @@ func resolveInputs(n *node) error {
 
 func valueOf(n *node, input deployment.Input) (any, error) {
 	from := n.run.byID[input.Stack]
-	output, exists := from.result.Outputs[input.Output]
+	var outputs plan.Outputs
+	// What a stack that has left the file took its inputs from may have left too.
+	if from != nil {
+		outputs = from.result.Outputs
+	}
+	output, exists := outputs[input.Output]
 	switch {
-	case exists || isNull(from, input.Output):
-	case !n.run.destroying():
+	case exists || from != nil && isNull(n, from, input.Output):
+	case !n.destroys():
 		return nil, missingOutput(input, "apply that stack first, or select it too")
 	case input.Stub == nil:
 		return nil, missingOutput(input, "apply that stack again, or give the input a stub for the destroy to use")
 	default:
 		n.Warnf("the state of %s has no output %s, so the destroy takes the stub of input %s",
-			from.ID, input.Output, input.Name)
+			input.Stack, input.Output, input.Name)
 		return input.Stub, nil
 	}
 	value, found := follow(output.Value, input.Path)
@@ -79,11 +87,11 @@ func isScalar(value any) bool {
 }
 
 // isNull tells a null output, which Terraform does not store, from one that was never applied.
-func isNull(from *node, output string) bool {
-	if from.run.destroying() && len(from.result.Outputs) > 0 {
+func isNull(n, from *node, output string) bool {
+	if n.run.destroying() && len(from.result.Outputs) > 0 {
 		return true
 	}
-	return from.isSelected && !from.run.destroying() || slices.Contains(from.tracked.Entry().NullOutputs, output)
+	return from.isSelected && !n.destroys() || slices.Contains(from.tracked.Entry().NullOutputs, output)
 }
 
 func missingOutput(input deployment.Input, advice string) error {
@@ -134,8 +142,8 @@ func (n *node) guardPassedSecrets() {
 	c := n.run
 	for _, input := range n.Inputs {
 		// Only those that the stack waits for have their outputs by now.
-		if !c.destroying() {
-			c.notePassed(c.byID[input.Stack].result.Outputs[input.Output])
+		if from := c.byID[input.Stack]; from != nil && !n.destroys() {
+			c.notePassed(from.result.Outputs[input.Output])
 		}
 	}
 	if planned := n.result.Plan; planned != nil {

@@ -46,7 +46,7 @@ func (c *common) pursue(ctx context.Context, g goal) (Report, error) {
 }
 
 func (c *common) tellFinished(n *node, failure error, count, total int) {
-	status := n.result.Status()
+	status := n.result.Shown()
 	if failure != nil {
 		status = Failed
 	}
@@ -120,7 +120,7 @@ func guarded(step func(*node) error, n *node) (err error) {
 
 func (c *common) warnOfStaleDependents() {
 	for _, n := range c.nodes {
-		if n.isSelected || c.destroying() {
+		if n.isSelected || n.destroys() || n.Revival != nil {
 			continue
 		}
 		for _, input := range n.Inputs {

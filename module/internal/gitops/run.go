@@ -209,13 +209,16 @@ func (r run) hold(ctx context.Context, stacks *engine.Run) (engine.Report, error
 	return report, cmp.Or(err, context.Cause(ctx))
 }
 
-// pendingChanges is nil if a stack failed before it had a plan. A change of outputs alone counts as one.
+// pendingChanges is nil if a stack failed before it had a plan. A change of outputs alone counts as one,
+// and so does an orphan.
 func pendingChanges(results []engine.Result) *int {
 	pending := 0
 	for _, stack := range results {
 		switch status := stack.Status(); {
 		case stack.Plan == nil && status == engine.Failed:
 			return nil
+		case status == engine.Orphaned:
+			pending++
 		case stack.Plan != nil && stack.Plan.HasChanges && status != engine.Applied && status != engine.Deferred:
 			pending += max(1, len(stack.Plan.Changes))
 		}

@@ -17,10 +17,12 @@ type Node struct {
 	Follows []string
 	// DestroyAfter holds the stacks that must be gone first.
 	DestroyAfter []string
+	// WaitsFor holds those that only come first, around a stack that is retired.
+	WaitsFor []string
 }
 
 // Predecessors lists the stacks that are applied before this one.
-func (n Node) Predecessors() []string { return slices.Concat(n.Needs, n.Follows) }
+func (n Node) Predecessors() []string { return slices.Concat(n.Needs, n.Follows, n.WaitsFor) }
 
 // Graph has no cycle, in either direction. The zero value is empty.
 type Graph struct {
@@ -125,6 +127,30 @@ func (g Graph) With(edges []Edge) (Graph, []Edge) {
 	}
 	grown.nodes, _ = grown.sorted(Node.Predecessors) // no edge has closed a cycle
 	return grown, refused
+}
+
+// Retiring turns round the edges of stacks that are destroyed while the others are applied. Each goes after what has
+// needed it, which formerly lists, and before what it needs. Where both cannot be, the first counts.
+func (g Graph) Retiring(ids []string, formerly []Edge) Graph {
+	turned, _ := New(g.Nodes()) // g has no cycle
+	var first, then []Edge
+	for _, edge := range formerly {
+		first = append(first, Edge{Dependent: edge.Needed, Needed: edge.Dependent})
+	}
+	for _, id := range ids {
+		for _, needed := range turned.byID[id].Needs {
+			then = append(then, Edge{Dependent: needed, Needed: id})
+		}
+		turned.byID[id].Needs = nil
+	}
+	for _, edge := range slices.Concat(first, then) {
+		if !turned.reaches(edge.Needed, edge.Dependent, Node.Predecessors) {
+			waiting := turned.byID[edge.Dependent]
+			waiting.WaitsFor = withID(waiting.WaitsFor, edge.Needed)
+		}
+	}
+	turned.nodes, _ = turned.sorted(Node.Predecessors) // no edge has closed a cycle
+	return turned
 }
 
 func withID(ids []string, id string) []string {

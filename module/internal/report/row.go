@@ -61,6 +61,14 @@ func (r Row) Remark() string {
 	return strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), "; ")
 }
 
+// newStateMark ends the first line of a plan. It may be all that tells of a state that was looked for in the wrong place.
+func (r Row) newStateMark() string {
+	if r.NewState {
+		return " (new state)"
+	}
+	return ""
+}
+
 // Explanation is what stands above the row's plan.
 func (r Row) Explanation() string {
 	if r.Preview {
@@ -83,6 +91,14 @@ type Rows []Row
 // Changed leaves out the previews.
 func (rows Rows) Changed() bool {
 	return slices.ContainsFunc(rows, func(row Row) bool { return row.Changed && !row.Preview })
+}
+
+// orphaned is the status of a stack that has left the file with resources.
+const orphaned = "orphaned"
+
+// Differ reports whether the files and the world do: something would change, or a removed stack has resources.
+func (rows Rows) Differ() bool {
+	return rows.Changed() || slices.ContainsFunc(rows, func(row Row) bool { return row.Status == orphaned })
 }
 
 // Deferred names the previews.
@@ -136,6 +152,9 @@ func (rows Rows) Brief() (brief Rows) {
 func (rows Rows) RefuseChanges() error {
 	var lines []string
 	for _, row := range rows {
+		if row.Status == orphaned {
+			lines = append(lines, row.Name+" "+row.Note)
+		}
 		if !row.Changed || row.Preview {
 			continue
 		}

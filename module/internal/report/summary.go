@@ -25,7 +25,7 @@ func (r Row) Summary(applied bool) string {
 	if applied {
 		verb = "Applied"
 	}
-	lines := []string{verb + ": " + summary.Counts()}
+	lines := []string{verb + ": " + summary.Counts() + r.newStateMark()}
 	for _, resource := range riskiestFirst(summary.Resources)[:min(longestList, len(summary.Resources))] {
 		lines = append(lines, fmt.Sprintf("  %-7s %s", resource.Action, resource.Address))
 	}
@@ -34,9 +34,6 @@ func (r Row) Summary(applied bool) string {
 	}
 	if summary.Cause() != "" {
 		lines = append(lines, "Note: "+summary.Cause())
-	}
-	if r.NewState {
-		lines = append(lines, "Note: new state")
 	}
 	if r.Preview {
 		lines = append(lines, r.Explanation())

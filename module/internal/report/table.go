@@ -39,7 +39,7 @@ func (rows Rows) Plans() string {
 	var text strings.Builder
 	for _, row := range rows.Shown() {
 		if row.Changed || row.Preview {
-			fmt.Fprintf(&text, "==== %s ====\n%s\n\n", row.Name, strings.TrimSpace(row.Explanation()+"\n\n"+row.Text()))
+			fmt.Fprintf(&text, "==== %s%s ====\n%s\n\n", row.Name, row.newStateMark(), strings.TrimSpace(row.Explanation()+"\n\n"+row.Text()))
 		}
 	}
 	return text.String()

@@ -111,6 +111,8 @@ func (s *Stack) explain(err error) error {
 	switch {
 	case terraform.Is(err, terraform.StalePlan):
 		return fmt.Errorf("%w\nThe state changed after the plan was made, so nothing was applied; %s", err, planAgain)
+	case terraform.Is(err, terraform.NoLockFile):
+		return fmt.Errorf("%w\n%s", err, terraform.NoLockFileAdvice)
 	case terraform.Is(err, terraform.Locked):
 		err = fmt.Errorf("%w\ntfgate never forces a lock. Set lock_timeout to wait for it or, if its holder is dead, run `force-unlock` with its ID", err)
 	}

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,10 +12,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
-
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/planfile"
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/state"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
@@ -25,31 +26,17 @@ type backendInputs struct {
 	flags    []string
 }
 
-// Backend settings that take an object or a list, which `-backend-config=key=value` reads from a string.
-var structuredSettings = []string{
-	"assume_role", "assume_role_with_web_identity", "endpoints", "headers",
-	"allowed_account_ids", "forbidden_account_ids", "shared_config_files", "shared_credentials_files",
-}
-
 func readBackendInputs(p *project) (backendInputs, error) {
-	in := backendInputs{settings: map[string]any{}}
-	for key, value := range p.config.BackendConfig {
-		if text, isText := value.(string); isText && slices.Contains(structuredSettings, key) {
-			if parsed, isValid := tfconfig.ParseLiteral(text); isValid {
-				value = parsed
-			}
-		}
-		in.settings[key] = value
-	}
+	in := backendInputs{settings: tfconfig.ParseBackendSettings(p.config.BackendConfig)}
 	p.Secrets.AddCredentials(p.module.BackendSettings)
 	p.Secrets.AddCredentials(in.settings)
 
 	if len(in.settings) > 0 {
-		file := hclwrite.NewEmptyFile()
-		if err := tfconfig.WriteSettings(file.Body(), in.settings, tfconfig.IsBackendBlock); err != nil {
+		content, err := tfconfig.BackendSettingsFile(in.settings)
+		if err != nil {
 			return in, fmt.Errorf("backend_config: %w", err)
 		}
-		path, err := p.private.write("backend.hcl", file.Bytes())
+		path, err := p.private.write("backend.hcl", content)
 		if err != nil {
 			return in, err
 		}
@@ -102,14 +89,36 @@ func readBackend(dataDir string) (backend, error) {
 	return *record.Backend, nil
 }
 
-// RecordedBackend is the backend that a real run last initialised the data folder with, if there was one with a block.
-func RecordedBackend(dataDir string) (kind string, settings map[string]any) {
+// RecordedPlace is the backend that a real run last initialised a data folder with, if there was one with a block.
+// dir is where Terraform ran.
+func RecordedPlace(dataDir, dir, workspace string, env process.Env) (at state.Place, isRecorded bool) {
 	last, _ := readMarker(dataDir)
 	b, err := readBackend(dataDir)
 	if err != nil || last.Provisional || b.Hash == "0" || pathExists(filepath.Join(dataDir, undoFile)) {
-		return "", nil
+		return at, false
 	}
-	return b.Type, b.Config
+	return b.place(dir, workspace, env), true
+}
+
+func (b backend) place(dir, workspace string, env process.Env) state.Place {
+	if b.isLocal() {
+		return state.InFolder(dir, workspace, b.Config)
+	}
+	return state.NewPlace(b.Type, workspace, withoutNulls(b.Config), env)
+}
+
+// withoutNulls leaves out what Terraform records for each setting that was not given.
+func withoutNulls(settings map[string]any) map[string]any {
+	given := map[string]any{}
+	for key, value := range settings {
+		if nested, isMap := value.(map[string]any); isMap {
+			value = withoutNulls(nested)
+		}
+		if value != nil {
+			given[key] = value
+		}
+	}
+	return given
 }
 
 func localBackendAt(path, workspaceDir any) backend {
@@ -171,4 +180,23 @@ func (s *standIn) on(cli terraform.CLI) terraform.CLI {
 // emptyBackend is a backend with no state, that nobody else sees.
 func (p *project) emptyBackend() backend {
 	return localBackendAt(filepath.Join(p.private.dir, "empty.tfstate"), filepath.Join(p.private.dir, "empty.tfstate.d"))
+}
+
+// pullFrom reads a workspace's state in a backend, and does not create the workspace, as even `state pull` would.
+func (p *project) pullFrom(ctx context.Context, b backend, workspace string) (terraform.State, error) {
+	settings, needsNoListing := terraform.InDefaultWorkspace(b.Type, b.Config, workspace)
+	b.Config = settings
+	data, err := p.newStandIn(b)
+	if err != nil {
+		return terraform.State{}, err
+	}
+	cli := data.on(p.cli)
+	if needsNoListing {
+		return cli.In("").PullState(ctx)
+	}
+	names, err := cli.In(p.workspace.forInit()).Workspaces(ctx)
+	if err != nil || !slices.Contains(names, workspace) {
+		return terraform.State{}, err
+	}
+	return cli.In(workspace).PullState(ctx)
 }

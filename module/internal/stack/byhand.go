@@ -14,6 +14,9 @@ import (
 // The commands that evaluate the configuration, and so need its variables, modules and providers.
 var evaluatingCommands = []string{"plan", "apply", "destroy", "import", "console", "refresh"}
 
+// Evaluates reports whether a command is one of those.
+func Evaluates(command string) bool { return slices.Contains(evaluatingCommands, command) }
+
 // Exec gives the terminal to one of Terraform's own commands, with the stack's backend, workspace and variables.
 // It returns that command's exit code.
 func (s *Stack) Exec(ctx context.Context, args []string) (int, error) {
@@ -24,7 +27,7 @@ func (s *Stack) Exec(ctx context.Context, args []string) (int, error) {
 		return 0, fmt.Errorf("the stack has a gate, which `%s` by hand would pass by; use tfgate %[1]s", command)
 	case command == "init":
 		flags, cli = slices.Concat(s.cli.Variables.Flags, s.backend.flags), cli.In(s.workspace.forInit())
-	case slices.Contains(evaluatingCommands, command):
+	case Evaluates(command):
 		// Only our own commands notice that a module or a provider was added.
 		if err := s.initialiseAgain(ctx); err != nil {
 			return 0, err

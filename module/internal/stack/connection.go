@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/state"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
@@ -83,16 +84,19 @@ func (c *Connection) recordedBackend() (backend, error) {
 	return recorded, err
 }
 
-// Address says where the state is.
-func (c *Connection) Address() (terraform.Address, error) {
+// Place is where the state is.
+func (c *Connection) Place() (state.Place, error) {
 	b, err := c.recordedBackend()
 	if b.isLocal() && c.config.StateFile != "" {
-		return terraform.Address{Name: c.config.path(c.config.StateFile)}, err
+		return state.InFile(c.config.path(c.config.StateFile)), err
 	}
-	if b.isLocal() {
-		b = localBackendAt(c.config.path(b.setting("path", "terraform.tfstate")), c.config.path(b.setting("workspace_dir", "terraform.tfstate.d")))
-	}
-	return terraform.AddressOf(b.Type, b.Config, c.workspace.name, c.config.Env), err
+	return b.place(c.config.Dir, c.workspace.name, c.config.Env), err
+}
+
+// Address is that of Place.
+func (c *Connection) Address() (terraform.Address, error) {
+	at, err := c.Place()
+	return at.Address, err
 }
 
 // localState is the path of the state file, or nothing if the backend is not the local one.
@@ -139,8 +143,14 @@ func (c *Connection) workspaceExists(ctx context.Context) (bool, error) {
 	if b.isLocal() {
 		return pathExists(c.localWorkspaceDir(b)), nil
 	}
+	// Without the right to list them, these backends name only the default one, and say nothing.
 	names, err := c.inBackend().In(c.workspace.forInit()).Workspaces(ctx)
-	return slices.Contains(names, c.workspace.name), err
+	_, canBeAsked := terraform.InDefaultWorkspace(b.Type, b.Config, c.workspace.name)
+	if isListed := slices.Contains(names, c.workspace.name); isListed || err != nil || !canBeAsked {
+		return isListed, err
+	}
+	found, err := c.pullFrom(ctx, b, c.workspace.name)
+	return found.Lineage != "", err
 }
 
 func (c *Connection) localWorkspaceDir(b backend) string {
@@ -171,34 +181,34 @@ func (c *Connection) spareWorkspace(ctx context.Context) error {
 }
 
 // State reads the state, without creating its workspace. A local one costs no process.
-func (c *Connection) State(ctx context.Context) (state terraform.State, err error) {
-	local, err := c.localState()
-	if err != nil {
-		return state, err
-	}
-	if local != "" {
-		content, err := os.ReadFile(local)
-		if errors.Is(err, fs.ErrNotExist) {
-			return state, nil
-		}
-		// Only Terraform can tell an encrypted one from a damaged one.
-		if state = terraform.ParseState(content); err != nil || !state.Sealed {
-			return state, err
-		}
-	}
-	err = c.withInit(ctx, func() error {
-		exists, err := c.workspaceExists(ctx)
-		if exists && err == nil {
-			state, err = c.inWorkspace().PullState(ctx)
-		}
+func (c *Connection) State(ctx context.Context) (found terraform.State, err error) {
+	err = c.withInit(ctx, func() (err error) {
+		found, err = c.stateAsInitialised(ctx)
 		return err
 	})
-	return state, err
+	return found, err
+}
+
+func (c *Connection) stateAsInitialised(ctx context.Context) (terraform.State, error) {
+	local, err := c.localState()
+	if err != nil {
+		return terraform.State{}, err
+	}
+	if local != "" {
+		// Only Terraform can tell an encrypted one from a damaged one.
+		if found, err := state.ReadFile(local); err != nil || !found.Sealed {
+			return found, err
+		}
+	}
+	if exists, err := c.workspaceExists(ctx); !exists || err != nil {
+		return terraform.State{}, err
+	}
+	return c.inWorkspace().PullState(ctx)
 }
 
 // PushState writes a state to the backend. Terraform refuses to overwrite another state, or a newer one.
-func (c *Connection) PushState(ctx context.Context, state terraform.State) error {
-	path, err := c.private.write("pushed.tfstate", state.Content)
+func (c *Connection) PushState(ctx context.Context, pushed terraform.State) error {
+	path, err := c.private.write("pushed.tfstate", pushed.Content)
 	if err != nil {
 		return err
 	}
@@ -240,7 +250,14 @@ func (c *Connection) Outputs(ctx context.Context) (outputs plan.Outputs, err err
 		outputs, err = c.readOutputs(ctx)
 		return err
 	})
-	return outputs, err
+	if err != nil {
+		return nil, err
+	}
+	movedTo, _ := outputs[terraform.MovedOutput].Value.(string)
+	if movedTo == "" && len(outputs) > 0 {
+		return outputs, nil
+	}
+	return outputs, c.checkState(terraform.State{MovedTo: movedTo}, locate.Plan{})
 }
 
 func (c *Connection) readOutputs(ctx context.Context) (plan.Outputs, error) {

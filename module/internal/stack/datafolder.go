@@ -58,7 +58,10 @@ func (d *dataFolder) ensure(ctx context.Context) error {
 		if err := filelock.Share(ctx, d.lock, d.sayWaiting); err != nil {
 			return fmt.Errorf("%w; set data_dir to a folder that can be written", err)
 		}
-		if !d.needsInit() {
+		switch needsInit := d.needsInit(); {
+		case !needsInit && d.config.Migrate:
+			return nil // its plan tells whether there was a state to find
+		case !needsInit:
 			return d.confirm()
 		}
 		if err := d.own(ctx); err != nil {
@@ -70,7 +73,7 @@ func (d *dataFolder) ensure(ctx context.Context) error {
 	}
 }
 
-// confirm makes a dry run's init count, now that a real run uses it.
+// confirm makes a provisional init count, now that a real run uses it.
 func (d *dataFolder) confirm() error {
 	last, _ := readMarker(d.config.DataDir)
 	if !last.Provisional || d.config.DryRun {
@@ -117,7 +120,8 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 	if d.cli.Variables, err = d.variables.early(ctx); err != nil || d.last.standIn != nil {
 		return err
 	}
-	return marker{d.initInputs(), d.config.DryRun && !wasBound, binaryStamp(d.cli.Path), release}.write(d.config.DataDir)
+	isProvisional := !wasBound && (d.config.DryRun || d.config.Migrate && !d.last.migrated)
+	return marker{d.initInputs(), isProvisional, terraform.Stamp(d.cli.Path), release}.write(d.config.DataDir)
 }
 
 // settlePointers removes what dry runs have left, and reports whether the folder is bound to a backend even so.

@@ -33,19 +33,12 @@ type initInputs struct {
 // marker is our record of the last init.
 type marker struct {
 	initInputs
-	// Provisional says that a dry run made the first init, so the backend binds no later run.
+	// Provisional says that the backend binds no later run: the first init was that of a dry run, or of a migration
+	// that has yet to find a state.
 	Provisional bool `json:"provisional,omitempty"`
 	// Release is that of the program whose file has the stamp Binary.
 	Binary  string            `json:"binary,omitempty"`
 	Release terraform.Release `json:"release,omitzero"`
-}
-
-func binaryStamp(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return "missing"
-	}
-	return digest.OfValues(path, info.Size(), info.ModTime().UnixNano())
 }
 
 func readMarker(dataDir string) (last marker, found bool) {

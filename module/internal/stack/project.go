@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/state"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
@@ -62,7 +63,7 @@ func (c Config) Release(ctx context.Context) (terraform.Release, error) {
 	if err != nil {
 		return terraform.Release{}, err
 	}
-	if last, found := readMarker(c.DataDir); found && last.Binary == binaryStamp(cli.Path) {
+	if last, found := readMarker(c.DataDir); found && last.Binary == terraform.Stamp(cli.Path) {
 		return last.Release, nil
 	}
 	return c.Releases.Of(ctx, cli)
@@ -71,7 +72,20 @@ func (c Config) Release(ctx context.Context) (terraform.Release, error) {
 // ProgramStamp changes with the file of the program.
 func (c Config) ProgramStamp() string {
 	path, _ := terraform.Find(c.Binary, c.Env) // a missing one has a stamp too
-	return binaryStamp(path)
+	return terraform.Stamp(path)
+}
+
+// Bare reaches states with the configuration's program and credentials, apart from its folder.
+func (c Config) Bare(folders *state.Folders, homes ...string) state.Bare {
+	return state.Bare{
+		Folders: folders, Binary: c.Binary, Env: c.Env, Homes: homes,
+		LockTimeout: c.LockTimeout.Duration, InitTimeout: c.Timeouts.Init.Duration,
+	}
+}
+
+// MayEncrypt reports whether OpenTofu may encrypt the module's state.
+func (c Config) MayEncrypt(module *tfconfig.Module) bool {
+	return module.HasEncryption || c.Env["TF_ENCRYPTION"] != ""
 }
 
 // LoadModule reads the user's files that the configuration's program would read.

@@ -63,7 +63,7 @@ func TestWhichWorkspace(t *testing.T) {
 	}
 }
 
-func state(lineage string, serial uint64, resources int) terraform.State {
+func stateWith(lineage string, serial uint64, resources int) terraform.State {
 	return terraform.ParseState(fmt.Appendf(nil, `{"lineage":%q,"serial":%d,"resources":[{"mode":"managed","instances":[%s]}]}`,
 		lineage, serial, strings.TrimSuffix(strings.Repeat("{},", resources), ",")))
 }
@@ -74,11 +74,11 @@ func TestWhenASavedPlanIsFresh(t *testing.T) {
 		want         string
 	}{
 		"no state":              {terraform.State{}, terraform.State{}, "fresh"},
-		"a new empty workspace": {terraform.State{}, state("l", 1, 0), "fresh"},
-		"applied meanwhile":     {terraform.State{}, state("l", 1, 1), "is stale"},
-		"the same":              {state("l", 2, 1), state("l", 2, 1), "fresh"},
-		"a later serial":        {state("l", 2, 1), state("l", 3, 1), "is stale"},
-		"another lineage":       {state("l", 2, 1), state("m", 2, 1), "another state"},
+		"a new empty workspace": {terraform.State{}, stateWith("l", 1, 0), "fresh"},
+		"applied meanwhile":     {terraform.State{}, stateWith("l", 1, 1), "is stale"},
+		"the same":              {stateWith("l", 2, 1), stateWith("l", 2, 1), "fresh"},
+		"a later serial":        {stateWith("l", 2, 1), stateWith("l", 3, 1), "is stale"},
+		"another lineage":       {stateWith("l", 2, 1), stateWith("m", 2, 1), "another state"},
 	} {
 		expect(t, name, "fresh", (&Planned{Stored: c.planned}).CheckFresh(c.now), c.want)
 	}
@@ -100,13 +100,13 @@ func TestWhenAStateIsStranded(t *testing.T) {
 		stored  terraform.State
 		want    string
 	}{
-		"no file":             {nil, state("l", 1, 1), "goes on"},
-		"newer":               {state("l", 2, 2).Content, state("l", 1, 1), "could not save"},
-		"pushed":              {state("l", 2, 2).Content, state("l", 2, 2), "goes on"},
-		"pushed, destroyed":   {state("l", 2, 2).Content, state("l", 5, 0), "goes on"},
-		"the first apply":     {state("l", 1, 1).Content, terraform.State{}, "could not save"},
+		"no file":             {nil, stateWith("l", 1, 1), "goes on"},
+		"newer":               {stateWith("l", 2, 2).Content, stateWith("l", 1, 1), "could not save"},
+		"pushed":              {stateWith("l", 2, 2).Content, stateWith("l", 2, 2), "goes on"},
+		"pushed, destroyed":   {stateWith("l", 2, 2).Content, stateWith("l", 5, 0), "goes on"},
+		"the first apply":     {stateWith("l", 1, 1).Content, terraform.State{}, "could not save"},
 		"encrypted":           {[]byte(`{"lineage":"l","serial":1,"encrypted_data":"x"}`), terraform.State{}, "state pull | "},
-		"another workspace's": {state("m", 9, 1).Content, state("l", 1, 1), "goes on"},
+		"another workspace's": {stateWith("m", 9, 1).Content, stateWith("l", 1, 1), "goes on"},
 	} {
 		stack := connection(t)
 		_ = os.WriteFile(stack.config.path(ErroredState), c.errored, 0o600)

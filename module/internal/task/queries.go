@@ -13,6 +13,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/inventory"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/state"
 	tf "github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
@@ -86,26 +87,27 @@ func stateInventory(ctx context.Context, r request) (ansible.Result, error) {
 	if len(o.Config)+len(o.Files) == 0 {
 		return nil, errors.New("backend_config or backend_config_files must say where the state is")
 	}
-	place := stack.StatePlace{Kind: strings.ToLower(o.Type), Workspace: o.Workspace, Settings: map[string]any{}}
-	maps.Copy(place.Settings, o.Config)
+	kind := strings.ToLower(o.Type)
+	settings := map[string]any{}
+	maps.Copy(settings, o.Config)
 	for _, file := range o.Files {
-		if place.Kind == "cloud" {
+		if kind == "cloud" {
 			break
 		}
 		values, err := tfconfig.ReadSettings(file)
 		if err != nil {
 			return nil, fmt.Errorf("backend_config_files: %w", err)
 		}
-		maps.Copy(place.Settings, values)
+		maps.Copy(settings, values)
 	}
-	if place.Kind == tf.LocalBackend && place.Settings["workspace_dir"] == nil {
-		place.Settings["workspace_dir"] = filepath.Join(filepath.Dir(fmt.Sprint(place.Settings["path"])), "terraform.tfstate.d")
+	if kind == tf.LocalBackend && settings["workspace_dir"] == nil {
+		settings["workspace_dir"] = filepath.Join(filepath.Dir(fmt.Sprint(settings["path"])), "terraform.tfstate.d")
 	}
-	state, err := r.app.StateIn(ctx, o.BinaryPath, place)
+	content, err := r.app.StateIn(ctx, o.BinaryPath, state.NewPlace(kind, o.Workspace, settings, r.app.Env))
 	if err != nil {
 		return nil, err
 	}
-	found, err := o.OfState(state, r.Warn)
+	found, err := o.OfState(content, r.Warn)
 	return ansible.Result{"inventory": found}, err
 }
 
@@ -122,9 +124,9 @@ func providerInventory(ctx context.Context, r request) (ansible.Result, error) {
 	}
 	found := inventory.New()
 	for _, dir := range o.Projects {
-		state, err := r.stateOf(ctx, stack.Config{Settings: stack.Settings{Workspace: o.Workspace}, Dir: dir, Binary: o.BinaryPath}, o.StateFile)
+		content, err := r.stateOf(ctx, stack.Config{Settings: stack.Settings{Workspace: o.Workspace}, Dir: dir, Binary: o.BinaryPath}, o.StateFile)
 		if err == nil {
-			err = found.AddDeclared(state, dir, o.ChildModules)
+			err = found.AddDeclared(content, dir, o.ChildModules)
 		}
 		if err != nil {
 			return nil, err
@@ -142,5 +144,5 @@ func (r request) stateOf(ctx context.Context, config stack.Config, file string) 
 	if err != nil {
 		return nil, err
 	}
-	return r.app.StateIn(ctx, "", stack.StatePlace{Kind: tf.LocalBackend, Workspace: tf.DefaultWorkspace, Settings: map[string]any{"path": path}})
+	return r.app.StateIn(ctx, "", state.InFile(path))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // LocalBackend is the type of the backend that keeps state in a file.
@@ -26,10 +27,70 @@ type Address struct {
 	Server string
 }
 
+// String names the server too, if the name does not.
+func (a Address) String() string {
+	if a.Server == "" {
+		return a.Name
+	}
+	return a.Name + " on " + a.Server
+}
+
+// Real is the same for two paths that lead to one file.
+func (a Address) Real() Address {
+	if filepath.IsAbs(a.Name) {
+		a.Name = tree.Resolved(a.Name)
+	}
+	return a
+}
+
+// The two ways in which the s3 backend locks a state.
+const (
+	LockFileSetting  = "use_lockfile"
+	LockTableSetting = "dynamodb_table"
+)
+
+// keySettings names the setting that tells apart the states in one backend.
+var keySettings = map[string]string{"s3": "key", "azurerm": "key", "gcs": "prefix", "consul": "path"}
+
+// KeySetting is empty for a type of backend that has none.
+func KeySetting(kind string) string { return keySettings[kind] }
+
+// InDefaultWorkspace gives the settings under which the default workspace has another's state, if there are such.
+// They reach it with no listing, which rights may cut short, and without creating it.
+func InDefaultWorkspace(kind string, values map[string]any, workspace string) (map[string]any, bool) {
+	if workspace == DefaultWorkspace {
+		return values, true
+	}
+	s := settings{values: values}
+	moved := maps.Clone(values)
+	switch kind {
+	case "s3":
+		moved["key"] = path.Join(cmp.Or(s.get("workspace_key_prefix"), "env:"), workspace, s.get("key"))
+	case "azurerm":
+		moved["key"] = s.get("key") + "env:" + workspace
+	case "consul":
+		moved["path"] = s.get("path") + "-env:" + workspace
+	default:
+		return values, false
+	}
+	return moved, true
+}
+
+// Pinned adds to a backend's settings the parts of the address that the environment gives.
+func Pinned(kind string, values map[string]any, env process.Env) map[string]any {
+	s := settings{values: values, env: env, inherited: map[string]any{}}
+	s.address(kind, DefaultWorkspace)
+	pinned := maps.Clone(values)
+	maps.Copy(pinned, s.inherited)
+	return pinned
+}
+
 // settings reads a backend's settings, and for a missing one the variables that the backend itself would read.
 type settings struct {
 	values map[string]any
 	env    process.Env
+	// inherited, if it is set, gathers those that a variable has given.
+	inherited map[string]any
 }
 
 func (s settings) get(key string, variables ...string) string {
@@ -45,16 +106,23 @@ func (s settings) get(key string, variables ...string) string {
 		return fmt.Sprint(value)
 	}
 	for _, name := range variables {
-		if s.env[name] != "" {
-			return s.env[name]
+		if s.env[name] == "" {
+			continue
 		}
+		if s.inherited != nil {
+			s.inherited[key] = s.env[name]
+		}
+		return s.env[name]
 	}
 	return ""
 }
 
 // AddressOf works out where a backend keeps a workspace's state. The local backend's paths must be absolute.
 func AddressOf(kind string, values map[string]any, workspace string, env process.Env) Address {
-	s := settings{values, env}
+	return settings{values: values, env: env}.address(kind, workspace)
+}
+
+func (s settings) address(kind, workspace string) Address {
 	// named gives text for any workspace but the default one.
 	named := func(text string) string {
 		if workspace == DefaultWorkspace {
@@ -67,7 +135,10 @@ func AddressOf(kind string, values map[string]any, workspace string, env process
 		return Address{Name: filepath.Clean(cmp.Or(named(filepath.Join(s.get("workspace_dir"), workspace, "terraform.tfstate")), s.get("path")))}
 	case "s3":
 		folder := named(path.Join(cmp.Or(s.get("workspace_key_prefix"), "env:"), workspace))
-		server := cmp.Or(s.get("endpoints.s3"), s.get("endpoint", "AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL"))
+		server := s.get("endpoints.s3")
+		if server == "" {
+			server = s.get("endpoint", "AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL")
+		}
 		return Address{"s3://" + path.Join(s.get("bucket"), folder, s.get("key")), host(server)}
 	case "gcs":
 		server := s.get("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT")
@@ -79,7 +150,7 @@ func AddressOf(kind string, values map[string]any, workspace string, env process
 	case "pg":
 		schema := cmp.Or(s.get("schema_name", "PG_SCHEMA_NAME"), "terraform_remote_state")
 		table := cmp.Or(s.get("table_name", "PG_TABLE_NAME"), "states")
-		return Address{Name: "pg://" + path.Join(database(s.get("conn_str", "PG_CONN_STR"), env), schema, table, workspace)}
+		return Address{Name: "pg://" + path.Join(database(s.get("conn_str", "PG_CONN_STR"), s.env), schema, table, workspace)}
 	case "http":
 		return Address{Name: secret.WithoutCredentials(s.get("address", "TF_HTTP_ADDRESS"))}
 	case "kubernetes":
@@ -95,7 +166,7 @@ func AddressOf(kind string, values map[string]any, workspace string, env process
 		return Address{Name: kind + "://" + path.Join(folder, cmp.Or(s.get("key"), "terraform.tfstate"))}
 	}
 	// Of a backend that we do not know, any setting may be part of the address.
-	public := secret.Public(values)
+	public := secret.Public(s.values)
 	parts := []string{workspace}
 	for _, key := range slices.Sorted(maps.Keys(public)) {
 		parts = append(parts, fmt.Sprint(key, "=", public[key]))
@@ -126,7 +197,7 @@ func database(connection string, env process.Env) string {
 			values[pair[1]] = pair[2] + pair[3]
 		}
 	}
-	s := settings{values, env}
+	s := settings{values: values, env: env}
 	server := strings.ToLower(cmp.Or(s.get("host", "PGHOST"), "localhost")) + ":" + cmp.Or(s.get("port", "PGPORT"), "5432")
 	return path.Join(server, cmp.Or(s.get("dbname", "PGDATABASE"), s.get("user", "PGUSER", "USER")))
 }

@@ -144,13 +144,18 @@ func (c CLI) PushState(ctx context.Context, file string, flags ...string) error 
 }
 
 // Workspaces lists the backend's workspaces. Unlike `plan` and `output`, it creates none.
+// Some backends leave out those that the caller may not list, and say nothing: see InDefaultWorkspace.
 func (c CLI) Workspaces(ctx context.Context) ([]string, error) {
 	run, err := c.command(ctx, []string{"workspace", "list", "-no-color"})
+	return parseWorkspaces(run.Stdout, err)
+}
+
+func parseWorkspaces(printed string, err error) ([]string, error) {
 	if Is(err, NoWorkspaces) {
 		return []string{DefaultWorkspace}, nil
 	}
 	var names []string
-	for line := range strings.Lines(run.Stdout) {
+	for line := range strings.Lines(printed) {
 		if strings.HasPrefix(line, "* ") || strings.HasPrefix(line, "  ") {
 			names = append(names, strings.TrimSpace(line[2:]))
 		}
@@ -177,11 +182,5 @@ func (c CLI) DeleteWorkspace(ctx context.Context, name string, flags ...string) 
 // LockProviders adds checksums to the lock file.
 func (c CLI) LockProviders(ctx context.Context, flags ...string) error {
 	_, err := c.command(ctx, []string{"providers", "lock", "-no-color"}, flags...)
-	return err
-}
-
-// ForceUnlock removes the lock that has this id, and fails if there is none.
-func (c CLI) ForceUnlock(ctx context.Context, id string) error {
-	_, err := c.command(ctx, []string{"force-unlock", "-no-color", "-force"}, id)
 	return err
 }

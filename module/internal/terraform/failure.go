@@ -27,6 +27,8 @@ const (
 	// LockFileIncomplete is one that init may not add to.
 	LockFileIncomplete
 	Locked
+	// NoLockFile is a store that cannot take an s3 backend's lock file, or credentials that cannot make or remove it.
+	NoLockFile
 	StalePlan
 	// StaleState is a push over a state that has moved on.
 	StaleState
@@ -59,6 +61,8 @@ var signs = []struct {
 		`Required plugins are not installed|Could not load plugin|Failed to load plugin schemas|there is no package for|` +
 		`does not match any of the checksums recorded|Please run "terraform init"|Provider requirements cannot be satisfied|` +
 		`Missing required provider|unavailable provider`)},
+	{NoLockFile, "", regexp.MustCompile(`Error (acquiring|releasing) the state lock.*` +
+		`S3: (Put|Delete)Object, https response error StatusCode: (40[035]|501)`)},
 	{Locked, "", regexp.MustCompile(`Error acquiring the state lock|Error locking state`)},
 	{StalePlan, "", regexp.MustCompile(`Saved plan is stale|Saved plan does not match the given state`)},
 	{StaleState, "state", regexp.MustCompile(`cannot (import|overwrite) (existing )?state`)},
@@ -68,6 +72,10 @@ var signs = []struct {
 	{DigestStale, "", regexp.MustCompile(`state data in S3 does not have the expected content`)},
 	{NoWorkspaces, "", regexp.MustCompile(`workspaces not supported`)},
 }
+
+// NoLockFileAdvice goes with that kind.
+const NoLockFileAdvice = "The lock file needs conditional writes, and the rights to put and delete KEY.tflock. " +
+	"Where those cannot be had, set dynamodb_table in the backend's config, or use_lockfile: false to do without a lock"
 
 // Failure is a command that failed. It wraps a process.Error.
 type Failure struct {
@@ -145,6 +153,18 @@ var (
 	advised = regexp.MustCompile("[\"`'](?:terraform|tofu) ((?:init|import|state|untaint|providers|workspace|refresh)\\b[^\"`']*)[\"`']")
 )
 
+// LockHolder is the id of the lock that a command has failed to take, if it names one.
+func LockHolder(err error) string {
+	failure, found := errors.AsType[*Failure](err)
+	if !found || failure.Kind != Locked {
+		return ""
+	}
+	if match := lockID.FindStringSubmatch(unwrapped(failure.cause.Stderr)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 // AdvisedCommand gives the arguments of the command that a failure calls for, if it calls for one.
 func AdvisedCommand(err error) string {
 	failure, found := errors.AsType[*Failure](err)
@@ -153,8 +173,8 @@ func AdvisedCommand(err error) string {
 		return ""
 	}
 	words := unwrapped(failure.cause.Stderr)
-	if match := lockID.FindStringSubmatch(words); match != nil && failure.Kind == Locked {
-		return "force-unlock " + process.Quote(match[1])
+	if id := LockHolder(err); id != "" {
+		return "force-unlock " + process.Quote(id)
 	}
 	if match := advised.FindStringSubmatch(words); match != nil && plainCommand.MatchString(match[1]) {
 		return match[1]

@@ -3,12 +3,14 @@ package terraform
 import (
 	"context"
 	"fmt"
+	"os"
 	"regexp"
 	"sync"
 	"time"
 
 	"golang.org/x/mod/semver"
 
+	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/process"
 )
 
@@ -33,6 +35,15 @@ func (r Release) Supported() error {
 
 // TakesVariablesAtApply reports whether a saved plan's variables may be given again.
 func (r Release) TakesVariablesAtApply() bool { return r.AtLeast("1.11.0") }
+
+// Stamp changes with the file of a program.
+func Stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "missing"
+	}
+	return digest.OfValues(path, info.Size(), info.ModTime().UnixNano())
+}
 
 // Releases remembers each program's release, so that a run asks once, however many stacks it has.
 type Releases struct {

@@ -1,18 +1,14 @@
 package terraform
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
 	"github.com/tidwall/gjson"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
-	"github.com/tfgate/tfgate/module/internal/process"
 )
 
 // State is a state's JSON, with its outline. The zero value is a state that was never written.
@@ -24,6 +20,8 @@ type State struct {
 	Resources, Outputs int
 	// Sealed says that the content is encrypted or damaged, so the counts are not known.
 	Sealed bool
+	// MovedTo is set in what a move leaves at the old address.
+	MovedTo string
 	// essence outlives Content.
 	essence string
 }
@@ -64,8 +62,15 @@ func ParseState(content []byte) State {
 		state.Resources += int(count.Int())
 	}
 	state.Sealed = !gjson.ValidBytes(content) || !fields[4].Exists()
+	state.MovedTo = fields[3].Get(MovedOutput + ".value").String()
+	if state.MovedTo != "" {
+		state.Outputs--
+	}
 	return state
 }
+
+// MovedOutput is the one output of a state that has moved away. It holds the new address.
+const MovedOutput = "tfgate_moved_to"
 
 // Empty reports whether the state holds nothing that could be lost.
 func (s State) Empty() bool { return s.Resources+s.Outputs == 0 && !s.Sealed }
@@ -89,16 +94,22 @@ func (s State) OutputsJSON() string {
 	return "{}"
 }
 
-// Continues reports whether the state is earlier, or a later version of it. A backend may give a pushed state a new lineage.
-func (s State) Continues(earlier State) bool {
-	if s.Lineage == earlier.Lineage && s.Serial >= earlier.Serial {
-		return true
-	}
-	return !s.Sealed && !earlier.Sealed && s.resourcesDigest() == earlier.resourcesDigest()
+// Digest covers the resources and the outputs. A copy has the same, though a backend may give it a new lineage.
+func (s State) Digest() string {
+	parts := gjson.GetManyBytes(s.Content, "resources.#.instances.#.attributes", "outputs.@values.#.value")
+	return digest.Short(digest.OfValues(parts[0].Value(), parts[1].Value()))
 }
 
-func (s State) resourcesDigest() string {
-	return digest.OfValues(gjson.GetBytes(s.Content, "resources.#.instances.#.attributes").Value())
+// After gives the state the lineage of another, and its next serial. Terraform then pushes it over that one alone.
+func (s State) After(other State) (State, error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(s.Content, &fields); err != nil {
+		return State{}, err
+	}
+	fields["lineage"], _ = json.Marshal(other.Lineage) // a text always encodes
+	fields["serial"] = fmt.Append(nil, other.Serial+1)
+	content, err := json.Marshal(fields)
+	return ParseState(content), err
 }
 
 // Next makes the state that follows this one, and holds these outputs and nothing else.
@@ -116,27 +127,3 @@ func (s State) Next(lineage string, outputs map[string]string) State {
 	return ParseState(content)
 }
 
-// OutputsOfFile gives the outputs in a state file as JSON, apart from any project.
-// It needs no workspace, no variable and no flag, so it can go through terraform-exec.
-func OutputsOfFile(ctx context.Context, binary string, env process.Env, file string) (string, error) {
-	empty, err := os.MkdirTemp("", "tfgate-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(empty)
-	tool, err := tfexec.NewTerraform(empty, binary)
-	if err != nil {
-		return "", err
-	}
-	var stdout strings.Builder
-	tool.SetStdout(&stdout)
-	if err := tool.SetEnv(tfexec.CleanEnv(env.With("TF_DATA_DIR=" + empty))); err != nil {
-		return "", err
-	}
-	// Its own reading of the JSON fails on a line that a wrapper prints first.
-	_, err = tool.Output(ctx, tfexec.State(file)) //nolint:staticcheck // Only -state reads a file without a configuration and an init.
-	if printed := document(stdout.String()); gjson.Valid(printed) {
-		return printed, nil
-	}
-	return "", fmt.Errorf("reading the outputs in %s: %w", file, err)
-}

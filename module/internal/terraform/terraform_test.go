@@ -159,13 +159,13 @@ func TestAStateOutline(t *testing.T) {
 	}
 	for content, want := range map[string][2]bool{
 		``: {true, false},
-		`{"lineage":"l","serial":4,"outputs":{},"resources":[]}`: {true, true},
+		`{"lineage":"l","serial":4,"outputs":{},"resources":[]}`: {true, false},
 		`{"lineage":"l","serial":2,"encrypted_data":"x"}`:        {false, false},
 		`{"lineage":"pushed","serial":1,` + resources + `}`:      {false, true},
 		`{"lineage":"cut`: {false, false},
 	} {
-		if other := ParseState([]byte(content)); [2]bool{other.Empty(), other.Continues(state)} != want {
-			t.Errorf("%s: empty %v, continues %v", content, other.Empty(), other.Continues(state))
+		if other := ParseState([]byte(content)); [2]bool{other.Empty(), other.Digest() == state.Digest()} != want {
+			t.Errorf("%s: empty %v, the same %v", content, other.Empty(), other.Digest() == state.Digest())
 		}
 	}
 }

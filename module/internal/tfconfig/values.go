@@ -278,3 +278,30 @@ func BackendBlock(kind string, settings map[string]any) ([]byte, error) {
 	}
 	return file.Bytes(), nil
 }
+
+// Backend settings that take an object or a list, which `-backend-config=key=value` reads from a string.
+var structuredSettings = []string{
+	"assume_role", "assume_role_with_web_identity", "endpoints", "headers",
+	"allowed_account_ids", "forbidden_account_ids", "shared_config_files", "shared_credentials_files",
+}
+
+// ParseBackendSettings reads those of them that are given as a string.
+func ParseBackendSettings(given map[string]any) map[string]any {
+	settings := map[string]any{}
+	for key, value := range given {
+		if text, isText := value.(string); isText && slices.Contains(structuredSettings, key) {
+			if parsed, isValid := ParseLiteral(text); isValid {
+				value = parsed
+			}
+		}
+		settings[key] = value
+	}
+	return settings
+}
+
+// BackendSettingsFile is the content of a file for `init -backend-config`.
+func BackendSettingsFile(settings map[string]any) ([]byte, error) {
+	file := hclwrite.NewEmptyFile()
+	err := WriteSettings(file.Body(), settings, IsBackendBlock)
+	return file.Bytes(), err
+}

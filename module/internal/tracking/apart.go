@@ -1,17 +1,46 @@
 package tracking
 
-import "github.com/tfgate/tfgate/module/internal/terraform"
+import (
+	"path/filepath"
+
+	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tree"
+)
 
 // CheckApart refuses two stacks with one state, where each would destroy the other's resources, whichever are selected.
 func (h *History) CheckApart() error {
-	owners := map[terraform.Address]string{}
+	h.owners = map[terraform.Address]string{}
 	for _, s := range h.stacks {
-		if owner, isTaken := owners[s.Address]; isTaken && s.Address.Name != "" {
+		address := s.Address.Real()
+		if owner, isTaken := h.owners[address]; isTaken && address.Name != "" {
 			return sharing(owner, s)
 		}
-		owners[s.Address] = s.ID
+		h.owners[address] = s.ID
 	}
 	return nil
+}
+
+// isAddressOfAnother goes by the file, and by the ledger.
+func (h *History) isAddressOfAnother(s *Stack, address terraform.Address) bool {
+	if owner := h.owners[address.Real()]; owner != "" && owner != s.ID {
+		return true
+	}
+	for id, entry := range h.entries {
+		if id != s.ID && entry.Resources > 0 && entry.Address == h.Portable(address.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasAddress takes one as a closed state names it.
+func (h *History) hasAddress(named string) bool {
+	for address := range h.owners {
+		if address.String() == named || filepath.IsAbs(named) && address.Name == tree.Resolved(named) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkAgainstUnread does the same for the stacks whose sources this run has not fetched, by where the ledger has them.

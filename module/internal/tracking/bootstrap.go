@@ -1,49 +1,26 @@
 package tracking
 
 import (
-	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 
-	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/locate"
+	"github.com/tfgate/tfgate/module/internal/state"
 )
 
 func (s *Stack) bootstrapState() string {
 	return filepath.Join(s.Definition.Backend.LocalDir, "bootstrap.tfstate")
 }
 
-func (s *Stack) locateBootstrap(ctx context.Context) error {
-	start := &origin{
-		Place:   localFile(s.bootstrapState()),
-		pending: "starts on local state, and then moves into its backend", dataDir: "bootstrap",
-	}
-	now, err := s.stateAt(ctx, s.Backend)
-	s.lacksBucket = terraform.Is(err, terraform.BucketMissing)
-	switch {
-	// Any other failure to reach the backend must stop the run: the state may well be there.
-	case err != nil && !s.lacksBucket:
-		return err
-	case !s.lacksBucket && readLocalState(start.Address.Name).Content == nil:
-		return nil
-	case now.Empty():
-		s.origin = start
-		return nil
-	}
-	before, err := s.stateAt(ctx, start.Place)
-	if err == nil && !now.Continues(before) {
-		err = fmt.Errorf("the backend and %s hold different states of this stack; "+
-			"keep the right one, and move the other away", start.Address.Name)
-	}
-	s.leftover = start
-	return err
+func (s *Stack) bootstrapFormer() *former {
+	return &former{Place: &Place{Place: state.InFile(s.bootstrapState())}, evidence: locate.Bootstrap, id: s.ID}
 }
 
 // WaitsForBucket reports whether the stack's backend is one that a bootstrap stack has yet to make.
 func (s *Stack) WaitsForBucket() bool {
 	return slices.ContainsFunc(s.After, func(id string) bool {
 		first := s.history.byID[id]
-		return first.lacksBucket && first.Backend.Kind == s.Backend.Kind &&
+		return first.facts.LacksBucket && first.Backend.Kind == s.Backend.Kind &&
 			sameBucket(first.Backend.Settings, s.Backend.Settings)
 	})
 }
@@ -55,7 +32,7 @@ func sameBucket(one, other map[string]any) bool {
 // PreviewWithoutBucket gives a stack that waits for its bucket an empty state in dir, which no run ever writes.
 func (s *Stack) PreviewWithoutBucket(dir string) {
 	if s.WaitsForBucket() && !s.MayBeElsewhere() {
-		s.origin = &origin{Place: localFolder(dir, s.Backend.Workspace)}
+		s.preview = &Place{Place: state.InFolder(dir, s.Backend.Workspace, nil)}
 		s.isLocated = true
 	}
 }

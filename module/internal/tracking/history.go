@@ -1,43 +1,67 @@
 package tracking
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
-	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/deployment"
-	"github.com/tfgate/tfgate/module/internal/digest"
-	"github.com/tfgate/tfgate/module/internal/ledger"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/state"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
+// Occasion is who runs a deployment, and from what.
+type Occasion struct {
+	Checkout checkout.Checkout
+	// Approver and Digest are empty for a run that nobody was asked about.
+	Who, Approver, Digest string
+	OnlyReads             bool
+}
+
 // History is what is known of a deployment's earlier runs. Close it after use.
 type History struct {
 	stack.Observer
+	Occasion
 	deployment *deployment.Deployment
 	// base holds what all stacks share: the environment and the program.
-	base   stack.Config
-	reader *stack.StateReader
-	stacks []*Stack
-	byID   map[string]*Stack
+	base    stack.Config
+	folders state.Folders
+	stacks  []*Stack
+	byID    map[string]*Stack
+	// owners holds the id of the stack that has each address.
+	owners map[terraform.Address]string
 
 	ledger *ledger.Ledger
-	// entries is what the guards go by: the ledger's, and one for each state that only its file in state_dir tells of.
-	entries map[string]ledger.Entry
-	// stores holds the backend's copy that each stack's entry belongs in.
-	stores map[string]ledger.Store
-	// successors holds, for each former id, the stack that has its state now.
-	successors map[string]*Stack
+	copies copies
+	spare  spare
+	claims claims
+	self   self
+	// entries is what the guards go by: the ledger's, those under a former name of the deployment, and one for each
+	// state that only its file in state_dir tells of. Turns only read it.
+	entries     map[string]ledger.Entry
+	formerNames map[string]string
+	// leftWithResources holds those that may have resources, and that the file does not have. foreign names, for some of them,
+	// the other file that has. successors holds the stack that has an id's state now.
+	leftWithResources []string
+	foreign           map[string]string
+	successors        map[string]*Stack
+	// emptied holds the absent ids whose states this run has found empty.
+	emptied []string
 }
 
 // New reads nothing yet.
-func New(d *deployment.Deployment, base stack.Config, observer stack.Observer) *History {
-	h := &History{Observer: observer, deployment: d, base: base, byID: map[string]*Stack{}}
-	h.reader = &stack.StateReader{Observer: observer}
+func New(d *deployment.Deployment, base stack.Config, occasion Occasion, observer stack.Observer) *History {
+	h := &History{Observer: observer, Occasion: occasion, deployment: d, base: base, byID: map[string]*Stack{}}
+	h.folders.Secrets = observer.Secrets
+	h.spare = spareOf(occasion.Checkout, d.StateDir)
 	for _, definition := range d.Stacks {
 		s := &Stack{Definition: definition, Observer: observer, history: h, Source: h.sourceOf(definition)}
 		h.stacks = append(h.stacks, s)
@@ -50,110 +74,80 @@ func New(d *deployment.Deployment, base stack.Config, observer stack.Observer) *
 func (h *History) Stack(id string) *Stack { return h.byID[id] }
 
 // Close removes every temporary file.
-func (h *History) Close() error { return h.reader.Close() }
+func (h *History) Close() error { return h.folders.Close() }
 
-// Read reads the ledger's copy in state_dir, and the one in each backend that a configured stack uses.
+// Read reads the ledger, and works out what has become of the stacks that have left the file.
 func (h *History) Read(ctx context.Context) error {
-	d := h.deployment
-	stores := []ledger.Store{ledger.File(filepath.Join(d.StateDir, d.Name+".ledger.json"))}
-	if d.Ledger.Off {
-		// Rounds must end even so, and this file holds nothing else.
-		stores[0] = ledger.File(filepath.Join(d.WorkDir, "work", d.Name, ".rounds.json"))
-	}
-	h.stores = map[string]ledger.Store{}
-	byAddress := map[terraform.Address]ledger.Store{}
-	for _, s := range h.stacks {
-		p := s.ledgerPlace(ctx)
-		if p == nil {
-			continue
-		}
-		if byAddress[p.Address] == nil {
-			byAddress[p.Address] = h.newStore(s, p)
-			stores = append(stores, byAddress[p.Address])
-		}
-		h.stores[s.ID] = byAddress[p.Address]
-	}
-	h.ledger = ledger.Read(ctx, stores, h.Warn)
-	h.entries = map[string]ledger.Entry{}
-	if !d.Ledger.Off {
-		maps.Copy(h.entries, h.ledger.Entries())
-	}
-	h.addStatesOnDisk()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if err := h.findSuccessors(); err != nil {
+	if err := h.checkStateLasts(); err != nil {
 		return err
 	}
+	h.readCopies(ctx)
+	h.entries = h.ledger.Entries()
+	if !h.deployment.Ledger.Off {
+		h.addFormerNames(ctx)
+	}
+	h.addStatesOnDisk()
+	h.findAbsent(ctx)
+	if err := cmp.Or(context.Cause(ctx), h.findSuccessors()); err != nil {
+		return err
+	}
+	h.prepareClaims(ctx)
 	return h.checkAgainstUnread()
 }
 
+// Entry gives that of any id, and the zero one if there is none.
+func (h *History) Entry(id string) ledger.Entry { return h.entries[id] }
+
+// AbsentIDs lists all that the ledger has, and the file has not.
+func (h *History) AbsentIDs() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.entries)), func(id string) bool {
+		return h.byID[id] != nil || h.entries[id].Address == ""
+	})
+}
+
+// Applies gives the history of applies, newest first. It fails if that may not be whole.
+func (h *History) Applies() ([]ledger.Apply, error) {
+	if h.deployment.Ledger.Off {
+		return nil, errors.New("the history lives with the ledger, and the file turns that off")
+	}
+	return h.ledger.Applies(), h.copies.unreadable()
+}
+
 // Mark says that a sequence of rounds has applied the stack. It is nil if none has.
-func (s *Stack) Mark() *ledger.Mark { return s.history.ledger.Entries()[s.ID].Mark }
+func (s *Stack) Mark() *ledger.Mark { return s.history.ledger.Entry(s.ID).Mark }
 
-// ledgerPlace is where the ledger is in the stack's backend, or nil if keys are not derived there.
-func (s *Stack) ledgerPlace(ctx context.Context) *Place {
-	d := s.history.deployment
-	if d.Ledger.Off || s.Backend == nil {
-		return nil
-	}
-	wanted := s.Definition.Backend
-	beside := wanted.For(ledgerID(d.Name))
-	kind := d.Ledger.Type
-	settings := maps.Clone(d.Ledger.Config)
-	if key := beside.KeySetting(kind); key != "" && settings[key] == nil {
-		settings[key] = beside.Derived(kind)[key]
-	}
-	if kind == "" {
-		kind = s.Backend.Kind
-		settings = maps.Clone(s.Backend.Settings)
-		key := wanted.KeySetting(kind)
-		if key == "" || s.Address.Name == "" || wanted.Type != kind && settings[key] != wanted.Derived(kind)[key] {
-			return nil
-		}
-		settings[key] = beside.Derived(kind)[key]
-	}
-	// Stacks that never run at once need no lock. But all runs share the ledger.
-	if kind == "s3" && settings["use_lockfile"] == nil && settings[lockTable] == nil {
-		if release, err := s.config.Release(ctx); err == nil && release.AtLeast("1.10.0") {
-			settings["use_lockfile"] = true
+func (h *History) knowsAny() bool {
+	for entry := range maps.Values(h.entries) {
+		if entry.IsKnown() {
+			return true
 		}
 	}
-	return newPlace(kind, terraform.DefaultWorkspace, settings, s.config.Env)
+	return false
 }
 
-// ledgerLeftBehind is the copy beside a state that has moved, by which an older checkout still goes. It may be nil.
-func (s *Stack) ledgerLeftBehind() *Place {
-	d := s.history.deployment
-	old := s.leftover
-	if old == nil || old.Kind == local || old.id == "" || d.Ledger.Off || d.Ledger.Type != "" {
-		return nil
+// wouldKnowOf reports whether the ledger would have an earlier state of the stack. It must lie with the states for that:
+// one that only this agent has may have been started after them.
+func (h *History) wouldKnowOf(s *Stack) bool {
+	if inBackend := h.copies.byStack[s.ID]; inBackend != nil {
+		return !inBackend.IsNew()
 	}
-	settings := maps.Clone(old.Settings)
-	key := stack.KeySetting(old.Kind)
-	address, _ := settings[key].(string)
-	at := strings.LastIndex("/"+address+"/", "/"+old.id+"/")
-	if at < 0 {
-		return nil
-	}
-	settings[key] = address[:at] + ledgerID(d.Name) + address[at+len(old.id):]
-	return newPlace(old.Kind, terraform.DefaultWorkspace, settings, s.config.Env)
+	return s.Entry().IsKnown() || s.Backend.IsLocal() && !h.copies.onDisk.IsNew()
 }
 
-// No stack's name has a dot, so none has this id.
-func ledgerID(deployment string) string { return "tfgate.ledger." + deployment }
-
-func (h *History) newStore(s *Stack, p *Place) ledger.Store {
-	if p.Kind == local {
-		return ledger.File(p.Address.Name)
+// checkStateLasts refuses the default state_dir in a build, whose folder the next build may lack.
+func (h *History) checkStateLasts() error {
+	d := h.deployment
+	isBuild := !slices.Contains([]string{"", "0", "false"}, strings.ToLower(h.base.Env["CI"]))
+	if !isBuild || d.NamesStateDir || h.OnlyReads {
+		return nil
 	}
-	config := h.base
-	config.Env = s.config.Env
-	config.BackendConfig = p.Settings
-	config.Timeouts.Init = s.config.Timeouts.Init
-	config.Dir = filepath.Join(h.deployment.WorkDir, "work", h.deployment.Name, ".ledger-"+digest.OfValues(p.Address)[:12])
-	config.Destroy = false
-	return &ledger.InBackend{Type: p.Kind, Address: p.Address.Name, Config: config, Observer: h.Observer}
+	for _, s := range h.stacks {
+		if s.Selected && s.Backend != nil && s.Backend.IsLocal() && tree.Contains(d.StateDir, s.Address.Name) {
+			return s.Node.Errorf("%s would keep its state in %s, and CI is set, so the next build may lack that; "+
+				"give it a backend, or set state_dir to a folder that lasts", s.ID, d.StateDir)
+		}
+	}
+	return nil
 }
 
 // A path in the ledger starts with one of these where it can, so that it is the same in a checkout that has moved.
@@ -182,7 +176,7 @@ func (h *History) absolute(path string) string {
 
 func (h *History) sourceOf(d *deployment.Definition) string {
 	var names []string
-	for _, source := range d.Sources {
+	for _, source := range d.DeclaredSources() {
 		if source.Git != nil {
 			names = append(names, h.Portable(secret.WithoutCredentials(source.Git.URL))+"//"+source.Git.Path)
 		} else if source.Dir != "" {

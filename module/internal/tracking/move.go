@@ -2,110 +2,116 @@ package tracking
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 
-	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/locate"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
-// MovesFrom is the address that FinishMove would copy the state from, if any.
-func (s *Stack) MovesFrom() string {
-	if s.origin == nil {
+// PendingMove says what a real run would do to the state. It is empty if there is nothing to do.
+func (s *Stack) PendingMove() string {
+	switch {
+	case s.former == nil || s.decision.Action == locate.Use:
 		return ""
+	case s.decision.Action == locate.Finish:
+		return "its old state in " + s.former.Address.String() + " would be closed"
+	case s.former.evidence == locate.Bootstrap:
+		return "starts on local state, and then moves into its backend"
 	}
-	return s.origin.Address.Name
+	return "its state would move from " + s.former.Address.String()
 }
 
-// FinishMove copies the state from its origin, and retires the old copy once the backend is sure to have it.
-func (s *Stack) FinishMove(ctx context.Context) error {
-	if from := s.origin; from != nil {
-		if err := s.copyState(ctx, from.Place); err != nil {
-			return fmt.Errorf("the state is safe in %s, but could not move to %s: %w", from.Address.Name, s.Address.Name, err)
-		}
-		s.origin = nil
-		s.leftover = from
+// FinishMove does that, after the stack's apply, and says what it has done.
+func (s *Stack) FinishMove(ctx context.Context) (string, error) {
+	if s.PendingMove() == "" {
+		return s.moved, nil
 	}
-	switch old := s.leftover; {
-	case old == nil:
-	case old.Kind == local:
-		if err := os.Rename(old.Address.Name, old.Address.Name+".moved"); !errors.Is(err, os.ErrNotExist) {
-			return err
+	from := s.former
+	if s.origin() != nil {
+		s.Progress("Moving the state to " + s.Address.String())
+		if err := s.copyState(ctx); err != nil {
+			return "", fmt.Errorf("the state is safe in %s, but could not move to %s: %w", from.Address, s.Address, err)
 		}
-	// A new stack may take the old id, and must not find these resources under it.
-	case old.id != s.ID:
-		return s.emptyState(ctx, old.Place)
 	}
-	return nil
+	if !from.content.Empty() {
+		if err := s.store().Retire(ctx, from.Place.Place, from.content, s.Address); err != nil {
+			return "", fmt.Errorf("the state is copied to %s, but %s could not be closed: %w", s.Address, from.Address, err)
+		}
+	}
+	if s.origin() != nil {
+		s.See(s.here)
+	}
+	s.history.spare.drop(from.Address.Name)
+	s.former = nil
+	s.isSettled = true
+	s.moved = "its state was moved from " + from.Address.String()
+	return s.moved, nil
 }
 
-func (s *Stack) copyState(ctx context.Context, from *Place) error {
-	state, err := s.stateAt(ctx, from)
+// copyState first opens the move in the ledger, so that any later run finishes it.
+func (s *Stack) copyState(ctx context.Context) error {
+	store := s.store()
+	copied, err := store.Read(ctx, s.former.Place.Place)
 	if err != nil {
 		return err
 	}
-	return s.Opener.Open(ctx, s.at(s.Backend), func(opened *stack.Stack) error {
-		now, err := opened.State(ctx)
-		if err == nil && now.Empty() && state.Content != nil {
-			s.Progress("Moving the state to " + s.Address.Name)
-			if err := opened.PushState(ctx, state); err != nil {
-				return err
-			}
-			now, err = opened.State(ctx)
-		}
-		if err != nil {
-			return err
-		}
-		if !now.Continues(state) {
-			return errors.New("there is another state there")
-		}
-		s.Stored = now.Outline()
-		return nil
-	})
-}
-
-func (s *Stack) emptyState(ctx context.Context, p *Place) error {
-	return s.Opener.Connect(ctx, s.at(p), func(c *stack.Connection) error {
-		state, err := c.State(ctx)
-		if err != nil || state.Empty() {
-			return err
-		}
-		return c.PushState(ctx, state.Next(rand.Text(), nil))
-	})
-}
-
-// PointAtOldBackend initialises anew, since an earlier attempt may have left the folder pointing at the next backend.
-// A dry run does so too: it is the backend that the sources name, and Terraform moves a state only from a recorded one.
-func (s *Stack) PointAtOldBackend(ctx context.Context) error {
-	target := s.at(s.Backend)
-	target.Config.DryRun = false
-	target.Config.Reconfigure = true
-	target.Config.Migrate = false
-	return s.Opener.Open(ctx, target, func(opened *stack.Stack) error {
-		state, err := opened.State(ctx)
-		if err == nil && state.Empty() {
-			return errors.New("the current backend has no state, so there is nothing to move")
-		}
-		return err
-	})
-}
-
-// MoveToNextBackend has Terraform copy the state from the backend that the data folder points at.
-func (s *Stack) MoveToNextBackend(ctx context.Context) error {
-	target := s.at(s.Backend)
-	target.Config.Reconfigure = false
-	target.Config.Migrate = true
-	isMoved := false
-	err := s.Opener.Open(ctx, target, func(opened *stack.Stack) error {
-		isMoved = opened.Migrated()
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("the state is still whole in the current backend: %w", err)
+	if copied.MovedTo != "" && s.former.content.MovedTo == "" {
+		return errMovedMeanwhile
 	}
-	if !isMoved {
+	s.former.content = copied
+	if copied.Empty() {
+		return nil
+	}
+	over, err := store.Read(ctx, s.Backend.Place)
+	if err != nil {
+		return err
+	}
+	// Only what locate has weighed may be written over.
+	if !over.Empty() && over.Digest() != s.here.Digest() && over.Digest() != copied.Digest() {
+		return errors.New("there is another state there")
+	}
+	if err := s.openMove(ctx, copied); err != nil {
+		return err
+	}
+	s.here, err = store.Copy(ctx, copied, s.Backend.Place, over)
+	return err
+}
+
+func (s *Stack) openMove(ctx context.Context, copied terraform.State) error {
+	s.See(copied)
+	entry := s.entryAt(s.former.Place, s.history.entries[s.former.id])
+	entry.Resources = copied.Resources
+	entry.Move = &ledger.Move{ID: s.ID, Address: s.history.Portable(s.Address.Name), Copies: s.facts.Former.Copies}
+	if !slices.Contains(entry.Move.Copies, copied.Digest()) {
+		entry.Move.Copies = append(slices.Clone(entry.Move.Copies), copied.Digest())
+	}
+	s.history.ledger.Set(s.former.id, entry)
+	return s.writeLedger(ctx)
+}
+
+// OwnPlace is Backend, with its address.
+func (s *Stack) OwnPlace(ctx context.Context) (*Place, error) { return s.Backend, s.learnAddress(ctx) }
+
+// MoveFrom has the stack take its state from the place that it had before it was configured anew.
+func (s *Stack) MoveFrom(ctx context.Context, before *Place) error {
+	if err := s.learnAddress(ctx); err != nil {
+		return err
+	}
+	if before.Is(s.Backend.Place) {
 		return errors.New("next_backend is the same backend as current_backend")
 	}
-	return nil
+	s.former = &former{Place: &Place{Place: before.Place}, id: s.ID}
+	s.facts = s.factsAtHand(ctx)
+	s.facts.Migrate = true
+	s.lookAtBoth(ctx)
+	s.decision = locate.Decide(s.facts)
+	s.isLocated = true
+	if s.decision.Err == nil && s.decision.Action == locate.Use && s.facts.Here.Presence != locate.Holds {
+		return errors.New("the current backend has no state, so there is nothing to move")
+	}
+	s.See(s.here)
+	return s.decision.Err
 }

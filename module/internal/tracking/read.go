@@ -2,41 +2,76 @@ package tracking
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/state"
 	"github.com/tfgate/tfgate/module/internal/terraform"
-	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
-// ReadBySettings reads the state with no provider. It does not get there if that takes the stack's own configuration
-// or files, or a search.
-func (s *Stack) ReadBySettings(ctx context.Context) (state terraform.State, isRead bool, err error) {
-	if !s.isReachedBySettings() {
-		return state, false, nil
-	}
-	state, err = s.history.reader.Read(ctx, s.config, s.Backend.forReading())
-	// A bucket that is yet to be made holds no state.
-	if terraform.Is(err, terraform.BucketMissing) && s.mayLackBucket() {
-		err = nil
-	}
-	return state, !state.Sealed, err
+func (s *Stack) store() state.Store { return state.Store{Backend: reach{s}} }
+
+func (s *Stack) bare() state.Bare { return s.config.Bare(&s.history.folders, s.home, s.config.Dir) }
+
+var errNoWayThere = errors.New("the ledger lacks a setting that leads there")
+
+// reach is the way to a stack's states: by their settings alone, unless it takes its configuration.
+type reach struct{ *Stack }
+
+func (s *Stack) takesConfiguration(at state.Place) bool {
+	isEncrypted := s.module.HasEncryption || at.IsLocal() && s.config.MayEncrypt(s.module)
+	return isEncrypted || at.IsOnServer() || at.Address.Name == ""
 }
 
-func (s *Stack) isReachedBySettings() bool {
-	if s.MayBeElsewhere() || s.Bootstrap && readLocalState(s.bootstrapState()).Content != nil {
-		return false
+func (r reach) connect(ctx context.Context, at state.Place, use func(*stack.Connection) error) error {
+	p := &Place{Place: at}
+	if at.Is(r.Backend.Place) {
+		p = r.Backend
 	}
-	if s.Backend.Kind == local {
-		return s.Address.Name != ""
+	return r.Opener.Connect(ctx, r.at(p), use)
+}
+
+// Pull implements state.Backend.
+func (r reach) Pull(ctx context.Context, at state.Place) (found terraform.State, err error) {
+	if at.Settings == nil {
+		return found, errNoWayThere
 	}
-	for _, text := range s.RelativeTexts() {
-		if tree.IsFile(filepath.Join(s.home, text)) {
-			return false
-		}
+	if !r.takesConfiguration(at) {
+		return r.bare().Pull(ctx, at)
 	}
-	return !s.Backend.IsOnServer() && !s.module.BackendIsComputed && !s.module.HasEncryption
+	err = r.connect(ctx, at, func(c *stack.Connection) (err error) {
+		found, err = c.State(ctx)
+		return err
+	})
+	return found, err
+}
+
+// Push implements state.Backend.
+func (r reach) Push(ctx context.Context, at state.Place, pushed terraform.State) error {
+	if !r.takesConfiguration(at) {
+		return r.bare().Push(ctx, at, pushed)
+	}
+	return r.connect(ctx, at, func(c *stack.Connection) error { return c.PushState(ctx, pushed) })
+}
+
+// Read gives the state, wherever it is. That starts no provider, unless it takes the stack's configuration.
+func (s *Stack) Read(ctx context.Context) (terraform.State, error) {
+	if err := s.Locate(ctx); err != nil {
+		return terraform.State{}, err
+	}
+	found, err := s.store().Read(ctx, s.currentPlace().Place)
+	switch {
+	// A bucket that is yet to be made holds no state.
+	case terraform.Is(err, terraform.BucketMissing) && s.mayLackBucket():
+		return found, nil
+	case err == nil && found.Sealed:
+		return found, fmt.Errorf("the state in %s is encrypted or damaged", s.currentPlace().Address)
+	}
+	return found, err
 }
 
 // RelativeTexts lists what may be a relative path among the backend's settings and the stack's env.

@@ -1,6 +1,7 @@
 package tracking
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,8 +9,11 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/inputs"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
-	"github.com/tfgate/tfgate/module/internal/ledger"
+	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/secret"
+	"github.com/tfgate/tfgate/module/internal/state"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
 // Report is what a real run has to tell the ledger of one stack.
@@ -18,10 +22,14 @@ type Report struct {
 	IsSeen, Failed bool
 	Resources      int
 	Needs          []string
-	NullOutputs    []string
-	InPlace        bool
-	Evidence       *inputs.Record
-	Mark           *ledger.Mark
+	// SourceCommits holds that of each git source.
+	SourceCommits []string
+	NullOutputs   []string
+	InPlace       bool
+	Evidence      *inputs.Record
+	Mark          *ledger.Mark
+	// Apply is nil unless one has changed something. It needs only its result and its counts.
+	Apply *ledger.Apply
 }
 
 // Writing the ledger goes on after an interrupt, for this long.
@@ -31,74 +39,151 @@ const recordPatience = 2 * time.Minute
 func (h *History) Record(ctx context.Context, reports map[string]Report) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordPatience)
 	defer cancel()
-	for _, s := range h.stacks {
-		if p := s.ledgerLeftBehind(); p != nil {
-			h.ledger.Include(ctx, h.newStore(s, p))
+	anySpends := false
+	for id, report := range reports {
+		anySpends = anySpends || report.IsSeen && h.byID[id].Consent.Once && h.byID[id].spendsConsent()
+	}
+	h.dropUnusedClaims()
+	for id, report := range reports {
+		h.byID[id].record(ctx, report, anySpends)
+	}
+	for _, id := range slices.Concat(h.deployment.Forget, h.emptied) {
+		if h.foreign[id] == "" {
+			h.markGone(id)
 		}
 	}
-	for id, report := range reports {
-		h.byID[id].record(report)
+	h.writeSpare(ctx)
+	if err := h.ledger.Write(ctx, h.copies.needed()...); err != nil && !terraform.Is(err, terraform.BucketMissing) {
+		h.Warn(err.Error())
 	}
-	for _, id := range h.deployment.Forget {
-		h.markGone(id)
+}
+
+func (s *Stack) record(ctx context.Context, report Report, anySpends bool) {
+	h := s.history
+	if report.Apply != nil && !h.deployment.Ledger.Off {
+		s.addToHistory(ctx, *report.Apply)
 	}
-	h.ledger.Write(ctx, func(id string, store ledger.Store) bool {
-		_, isFile := store.(ledger.File)
-		return isFile || h.stores[id] == store
+	origin := s.origin()
+	switch {
+	// A plan with no change lets another file by, and gives it nothing.
+	case s.facts.Owner != "" && !s.decision.ByConsent:
+	case !report.IsSeen:
+		s.amend(report)
+	// The move is not done, so the state is where it was.
+	case origin != nil:
+		last := h.ledger.Entry(origin.id)
+		entry := s.entryAt(origin.Place, last)
+		entry.Resources = report.Resources
+		entry.Move = last.Move
+		if entry.Move != nil || !h.deployment.Ledger.Off {
+			h.ledger.Set(origin.id, entry)
+		}
+		h.spare.keep(origin.Address.Name)
+	// The old copy is still to be closed, and the open move says so.
+	case s.PendingMove() != "":
+	default:
+		h.ledger.Set(s.ID, s.nextEntry(ctx, report, anySpends))
+		h.spare.keep(s.Address.Name)
+	}
+}
+
+func (s *Stack) amend(report Report) {
+	s.history.ledger.Amend(s.ID, func(entry *ledger.Entry) {
+		if report.Failed {
+			entry.Evidence = nil
+		}
+		entry.Mark = report.Mark
 	})
 }
 
-func (s *Stack) record(report Report) {
-	entry, isKnown := s.history.ledger.Entries()[s.ID]
-	switch {
-	case s.history.deployment.Ledger.Off:
-		entry = ledger.Entry{}
-		isKnown = isKnown || report.Mark != nil
-	case report.IsSeen && s.origin == nil:
-		entry = s.nextEntry(entry, report)
-		isKnown = true
-	// The move has failed, so the state is where the ledger had it.
-	case report.IsSeen && s.origin.id == s.ID:
-		entry.Resources = report.Resources
-	}
-	if report.Failed {
-		entry.Evidence = nil
-	}
-	entry.Mark = report.Mark
-	if isKnown {
-		s.history.ledger.Set(s.ID, entry)
-	}
+func (s *Stack) addToHistory(ctx context.Context, apply ledger.Apply) {
+	h := s.history
+	apply.Time = s.seen.UTC()
+	apply.Stack = s.ID
+	apply.Commit, apply.Uncommitted = h.commit(ctx)
+	apply.Who = h.Secrets.Redact(h.Who)
+	apply.Approver = h.Secrets.Redact(h.Approver)
+	apply.Digest = h.Digest
+	h.ledger.Add([]ledger.Apply{apply})
 }
 
-func (s *Stack) nextEntry(last ledger.Entry, report Report) ledger.Entry {
+// entryAt tells of the state as the run last saw it, at this place. The rest is as in last.
+func (s *Stack) entryAt(p *Place, last ledger.Entry) ledger.Entry {
 	h := s.history
 	entry := ledger.Entry{
-		Address: h.Portable(s.Where()), Backend: ledger.Backend{Type: s.Backend.Kind, Workspace: s.Backend.Workspace},
-		Source: s.Source, Needs: report.Needs, FormerIDs: slices.Clone(last.FormerIDs), Resources: report.Resources,
-		NullOutputs: report.NullOutputs, InPlace: report.InPlace, Evidence: report.Evidence,
+		Address: h.Portable(p.Address.Name), Backend: ledger.Backend{Type: p.Kind, Workspace: p.Workspace},
+		Source: cmp.Or(last.Source, s.Source), File: last.File, Commit: last.Commit, Uncommitted: last.Uncommitted,
+		SourceCommits: last.SourceCommits, Needs: last.Needs, FormerIDs: last.FormerIDs, Time: s.seen,
 	}
-	if s.leftover != nil && s.leftover.Kind != local {
-		entry.MovedFrom = s.leftover.Address.Name
-	} else if entry.Address == last.Address {
+	if !p.IsLocal() {
+		entry.Backend.Config = h.withoutSecrets(secret.Public(terraform.Pinned(p.Kind, p.Settings, s.config.Env)))
+	}
+	switch stored := s.Stored; {
+	case stored.Sealed && stored.Lineage == "" && entry.Address == last.Address:
+		entry.Lineage = last.Lineage
+		entry.Serial = last.Serial
+	case state.Describe(p.Place, stored).Presence != locate.Missing:
+		entry.Lineage = stored.Lineage
+		entry.Serial = stored.Serial
+	}
+	return entry
+}
+
+func (s *Stack) nextEntry(ctx context.Context, report Report, anySpends bool) ledger.Entry {
+	h := s.history
+	last := s.Entry()
+	if h.deployment.Ledger.Off {
+		for id := range s.succeeded() {
+			h.ledger.Set(id, ledger.Entry{})
+		}
+		entry := ledger.Entry{Mark: report.Mark}
+		s.recordConsent(&entry, anySpends)
+		return entry
+	}
+	entry := s.entryAt(s.Backend, last)
+	entry.Resources = report.Resources
+	entry.Mark = report.Mark
+	if entry.Address == last.Address {
 		entry.MovedFrom = last.MovedFrom
 	}
-	stored := s.Stored
-	if s.Backend.Kind == local {
-		stored = readLocalState(s.Where())
-	} else {
-		entry.Backend.Config = h.withoutSecrets(secret.Public(s.Backend.Settings))
+	if !report.Failed {
+		entry.Evidence = report.Evidence
 	}
-	entry.Lineage = stored.Lineage
-	entry.Serial = stored.Serial
-	for id, successor := range h.successors {
-		if successor == s {
-			h.markGone(id)
-			entry.FormerIDs = slices.Concat(entry.FormerIDs, h.entries[id].FormerIDs, []string{id})
-		}
+	s.recordConsent(&entry, anySpends)
+	// One that has left the file stays as its last apply defined it.
+	if s.Revival != nil {
+		return entry
+	}
+	entry.Source = s.Source
+	entry.Needs = report.Needs
+	entry.NullOutputs = report.NullOutputs
+	entry.InPlace = report.InPlace
+	for id := range s.succeeded() {
+		entry.FormerIDs = slices.Concat(entry.FormerIDs, h.entries[id].FormerIDs, []string{id})
+		h.markGone(id)
 	}
 	slices.Sort(entry.FormerIDs)
-	entry.FormerIDs = slices.Compact(entry.FormerIDs)
+	entry.FormerIDs = slices.DeleteFunc(slices.Compact(entry.FormerIDs), func(id string) bool { return id == s.ID })
+	// A commit that changes nothing of the stack is not worth a write.
+	isSameFile := last.File.Path == h.Checkout.Within(h.deployment.File)
+	if report.Apply != nil || !entry.SaysTheSame(last) || !isSameFile || last.Uncommitted {
+		entry.File = h.file(ctx)
+		entry.Commit, entry.Uncommitted = h.commit(ctx)
+		entry.SourceCommits = report.SourceCommits
+	}
 	return entry
+}
+
+// succeeded holds the former ids whose states the stack has now. One that it has passed over stays an orphan.
+func (s *Stack) succeeded() map[string]bool {
+	ids := map[string]bool{}
+	for id, successor := range s.history.successors {
+		isPassedOver := s.former != nil && s.former.id == id && s.decision.ByConsent && s.facts.Former.Presence == locate.Holds
+		if successor == s && !isPassedOver {
+			ids[id] = true
+		}
+	}
+	return ids
 }
 
 // withoutSecrets drops the settings that hold a secret which their names do not give away.
@@ -111,9 +196,10 @@ func (h *History) withoutSecrets(settings map[string]any) map[string]any {
 
 // markGone records that an id has nothing left to report.
 func (h *History) markGone(id string) {
-	if entry, isKnown := h.entries[id]; isKnown && !h.deployment.Ledger.Off {
-		entry.Resources = 0
-		entry.Needs = nil
-		h.ledger.Set(id, entry)
+	entry, isKnown := h.entries[id]
+	if !isKnown && h.successors[id] == nil || h.deployment.Ledger.Off {
+		return
 	}
+	gone := ledger.Entry{Address: entry.Address, Backend: entry.Backend, Source: entry.Source, Gone: true, Time: time.Now()}
+	h.ledger.Set(id, gone)
 }

@@ -1,21 +1,24 @@
-// Package tracking knows where each stack's state is, and guards it with the ledger.
+// Package tracking knows where each stack's state is. It gathers the facts, has locate decide, and acts through state.
 //
 // A state may not be where its settings say: its address has changed, it was renamed, or it is that of a bootstrap
-// stack, which makes its own bucket. Then the stack is planned and applied where the state is, at its origin, and the
-// state moves afterwards. Each run reads where it stands from those two places, so an interrupt loses nothing.
+// stack, which makes its own bucket. Then the stack is planned and applied where the state is, and the state moves
+// afterwards.
+//
+// Most runs read no state of their own: Locate reads only if something speaks of another place, and the plan then
+// brings the rest of the facts to CheckPlan.
 package tracking
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
-	"github.com/tfgate/tfgate/module/internal/ledger"
+	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/state/ledger"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
@@ -26,12 +29,13 @@ type Target struct {
 	// Backend is the place's type. NeedsBlock says that the folder must be given a block of that type.
 	Backend    string
 	NeedsBlock bool
+	// HasDefaultLock says that nobody asked for its lock, so the credentials of a plan may not be able to take it.
+	HasDefaultLock bool
 }
 
 // Opener starts Terraform in a stack's folder, to read or to write its state.
 type Opener interface {
 	Connect(ctx context.Context, at Target, use func(*stack.Connection) error) error
-	Open(ctx context.Context, at Target, use func(*stack.Stack) error) error
 }
 
 // Stack is the whereabouts of one stack's state.
@@ -54,42 +58,36 @@ type Stack struct {
 	config  stack.Config
 	// home is its first source's folder.
 	home string
+	// outlined is Backend, as far as it was known before the selection.
+	outlined *Place
+	// seen is when the state was as Stored has it.
+	seen time.Time
 
+	whereabouts
+}
+
+// whereabouts is what Locate has found.
+type whereabouts struct {
 	isLocated bool
-	// origin is where the state still is, and leftover an old copy that is still to be retired.
-	origin, leftover *origin
-	// isAccountedFor says that the data folder may be pointed at Backend, whatever it pointed at before.
-	isAccountedFor bool
-	// lacksBucket is set for a bootstrap stack that has yet to make it.
-	lacksBucket bool
-	// reported is the address that Terraform has worked out, where nobody else can.
-	reported string
+	facts     locate.Facts
+	decision  locate.Decision
+	// former is the place of facts.Former, until that is retired.
+	former *former
+	// here is what was read at Backend, if anything was.
+	here terraform.State
+	// preview is an empty state that stands in for one whose bucket is yet to be made.
+	preview *Place
+	// isSettled says that an apply has begun, so the facts are out of date and the decision stands.
+	isSettled bool
+	// moved says what FinishMove has done.
+	moved string
 }
-
-type origin struct {
-	*Place
-	// id is the one that the ledger has the state under. It is empty for a state that only its file tells of.
-	id string
-	// pending says what a real run would do. It is empty for an origin that only serves a preview.
-	pending string
-	// dataDir is a folder of its own, within the stack's data folder.
-	dataDir string
-}
-
-// ErrInDoubt is in every refusal that only the user's word on a state can lift.
-var ErrInDoubt = errors.New("the state is in doubt")
-
-type doubt string
-
-func (d doubt) Error() string { return string(d) }
-func (doubt) Unwrap() error   { return ErrInDoubt }
-
-func inDoubt(format string, args ...any) error { return doubt(fmt.Sprintf(format, args...)) }
 
 // Outline works out the address of a stack that the run may have no use for.
 func (s *Stack) Outline(module *tfconfig.Module, env process.Env) {
 	// The run that selects it reports a failure.
 	if p, err := choosePlace(s.Definition, s.Definition.Backend, module, env); err == nil {
+		s.outlined = p
 		s.Address = p.Address
 	}
 }
@@ -99,73 +97,65 @@ func (s *Stack) Configure(ctx context.Context, module *tfconfig.Module, config s
 	s.module = module
 	s.config = config
 	s.home = home
+	s.whereabouts = whereabouts{}
 	s.Backend, err = s.placeWithState(ctx, s.Definition.Backend)
 	if err != nil {
 		return err
 	}
-	s.Address = s.Backend.Address
-	for _, dispute := range s.Backend.disputes {
-		s.Warn(dispute)
-	}
 	s.Secrets.AddCredentials(s.Backend.Settings)
-	if wanted := cmp.Or(s.Definition.Backend.Type, local); wanted != s.Backend.Kind && wanted != local {
-		s.history.Warnf("%s has a %s backend of its own, so the deployment's %s backend is not used for it",
-			s.ID, s.Backend.Kind, wanted)
-	}
-	if err := s.checkNoStateByHand(); err != nil {
+	if err := s.checkAgreement(); err != nil {
 		return err
 	}
+	s.Address = s.Backend.Address
 	return s.fitToS3(ctx)
 }
 
 // Entry is what the ledger knows of the stack.
 func (s *Stack) Entry() ledger.Entry { return s.history.entries[s.ID] }
 
-// Where says where the state belongs, for people.
-func (s *Stack) Where() string { return cmp.Or(s.Address.Name, s.reported) }
-
-// NoteAddress serves a backend whose address only Terraform can work out.
-func (s *Stack) NoteAddress(c *stack.Connection) {
-	if s.Address.Name == "" && s.origin == nil {
-		address, _ := c.Address() // the command that follows reports a record that cannot be read
-		s.reported = address.Name
-	}
+// See notes the state as it is now.
+func (s *Stack) See(found terraform.State) {
+	s.Stored = found.Outline()
+	s.seen = time.Now()
 }
 
-// PendingMove says what a real run would do to the state. It is empty if that is where it belongs.
-func (s *Stack) PendingMove() string {
-	if s.origin == nil {
-		return ""
+// origin is where the state still is. It is nil if that is where it belongs.
+func (s *Stack) origin() *former {
+	if s.decision.Action != locate.Move {
+		return nil
 	}
-	return s.origin.pending
+	return s.former
+}
+
+func (s *Stack) currentPlace() *Place {
+	if origin := s.origin(); origin != nil {
+		return origin.Place
+	}
+	return cmp.Or(s.preview, s.Backend)
 }
 
 // Current is where the state is, once it has been located.
-func (s *Stack) Current() Target {
-	if s.origin != nil {
-		return s.at(s.origin.Place)
-	}
-	return s.at(s.Backend)
-}
+func (s *Stack) Current() Target { return s.at(s.currentPlace()) }
 
 func (s *Stack) at(p *Place) Target {
-	target := Target{Config: s.config, Backend: p.Kind, NeedsBlock: p != s.Backend || s.module.Backend == ""}
+	target := Target{
+		Config: s.config, Backend: p.Kind, NeedsBlock: !p.isOwn || s.module.Backend == "", HasDefaultLock: p.hasDefaultLock,
+	}
 	config := &target.Config
 	config.BackendConfig = p.added
 	if target.NeedsBlock {
 		config.BackendConfig = p.Settings
 	}
-	if p != s.Backend || s.isAccountedFor {
-		config.Reconfigure = true
-		config.Migrate = false
-	}
-	if p == s.Backend {
+	// The data folder only follows: Locate has weighed where it pointed before.
+	config.Reconfigure = true
+	config.Migrate = false
+	if p.isOwn {
 		return target
 	}
 	config.Workspace = p.Workspace
 	config.Env = config.Env.Without("TF_CLI_ARGS_init")
-	if s.origin != nil {
-		config.DataDir = filepath.Join(config.DataDir, s.origin.dataDir)
+	if s.Bootstrap && p.Address.Name == s.bootstrapState() {
+		config.DataDir = filepath.Join(config.DataDir, "bootstrap")
 	}
 	return target
 }

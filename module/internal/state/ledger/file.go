@@ -12,14 +12,14 @@ import (
 	"github.com/tfgate/tfgate/module/internal/filelock"
 )
 
-// File is a copy on this disk. It costs no process.
-type File string
+// InFile is a copy on this disk. It costs no process.
+type InFile string
 
 // Name is its path.
-func (f File) Name() string { return string(f) }
+func (f InFile) Name() string { return string(f) }
 
 // Read implements Store.
-func (f File) Read(context.Context) ([]byte, error) {
+func (f InFile) Read(context.Context) ([]byte, error) {
 	content, err := os.ReadFile(string(f))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -28,7 +28,7 @@ func (f File) Read(context.Context) ([]byte, error) {
 }
 
 // Update implements Store.
-func (f File) Update(ctx context.Context, change func([]byte) ([]byte, error)) error {
+func (f InFile) Update(ctx context.Context, change func([]byte) ([]byte, error)) error {
 	dir := filepath.Dir(string(f))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
