@@ -32,25 +32,24 @@ linters:
         layer-6:
           files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,engine}/**"]
           deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/revive, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/tracking, desc: import only lower layers}
         layer-7:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking}/**"]
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive}/**"]
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/gitsource, desc: import only lower layers}
-            - {pkg: github.com/tfgate/tfgate/module/internal/ledger, desc: import only lower layers}
         layer-8:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
-            - "!**/internal/ledger/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource}/**"
             - "!**/internal/deployment/*.go"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/deployment, desc: import only lower layers}
         layer-9:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
-            - "!**/internal/{ledger,deployment}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource}/**"
+            - "!**/internal/deployment/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/forge, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/report, desc: import only lower layers}
@@ -58,22 +57,24 @@ linters:
         layer-10:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
-            - "!**/internal/{ledger,deployment,forge,report,stack}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource}/**"
+            - "!**/internal/{deployment,forge,report,stack}/**"
+            - "!**/internal/state/ledger/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/bundle, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/state, desc: import only lower layers}
         layer-11:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
-            - "!**/internal/{ledger,deployment,forge,report,stack,bundle}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource}/**"
+            - "!**/internal/{deployment,forge,report,stack,bundle,state}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inputs, desc: import only lower layers}
         layer-12:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
-            - "!**/internal/{ledger,deployment,forge,report,stack,bundle,inputs}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource}/**"
+            - "!**/internal/{deployment,forge,report,stack,bundle,state,inputs}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inventory, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/plan$, desc: import only lower layers}
@@ -82,13 +83,15 @@ linters:
         layer-13:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,gitsource}/**"
-            - "!**/internal/{ledger,deployment,forge,report,stack,bundle,inputs,importing,inventory}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource}/**"
+            - "!**/internal/{deployment,forge,report,stack,bundle,state,inputs,importing,inventory}/**"
             - "!**/internal/{plan,policy,workdir}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/checkout, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/document, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/graph, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/locate, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/planfile, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/supervise, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/terraform, desc: import only lower layers}

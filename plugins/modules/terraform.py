@@ -99,7 +99,7 @@ options:
     type: bool
     default: false
   init_migrate_state:
-    description: When the backend has changed, move the state there. A destination that has state is refused.
+    description: When the backend has changed, move the state there, and close the old address. A destination that has another state is refused, and so is a first run that has nothing to move.
     type: bool
     default: false
   force_init:

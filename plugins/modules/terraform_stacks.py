@@ -67,7 +67,7 @@ options:
     type: path
     version_added: 1.1.0
   fail_on_changes:
-    description: Fail a dry run, or O(state=planned), if anything would change. The message tells drift from code that is not applied.
+    description: Fail a dry run, or O(state=planned), if anything would change, or a removed stack has resources. The message tells drift from code that is not applied.
     type: bool
     default: false
     version_added: 1.1.0
@@ -95,7 +95,7 @@ options:
     description: Where data folders, copies, clones and providers are kept. By default C(.tfgate) in O(base_path).
     type: path
   state_dir:
-    description: Where the stacks with no backend keep their state. By default C(.tfgate/state) in O(base_path).
+    description: Where the stacks with no backend keep their state. By default C(.tfgate/state) in O(base_path), which is refused where E(CI) is set.
     type: path
   worker_options:
     description: For a terraform-worker file, what the worker took from its command line, such as C(deployment).
@@ -137,11 +137,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 stacks:
-  description: Each selected stack, and each orphan, by id. An id is C(ENV/NAME), or C(NAME) for a global stack or with no environments.
+  description: Each selected or retired stack, and each orphan, by id. An id is C(ENV/NAME), or C(NAME) for a global stack or with no environments.
   returned: once the stacks are assembled
   type: dict
   contains:
-    status: {description: "One of unchanged, ready, applied, deferred, failed, blocked, skipped and orphaned.", type: str}
+    status: {description: "One of unchanged, ready, applied, deferred, failed, blocked, skipped, retired and orphaned.", type: str}
     changed: {description: Whether the stack changed or would change., type: bool}
     outputs: {description: "As M(tfgate.terraform.terraform) returns them.", type: dict}
     plan: {description: "As M(tfgate.terraform.terraform) returns it, or null. A deferred stack's is a preview.", type: dict}

@@ -97,7 +97,7 @@ def test_the_examples_of_the_manual(box, ssh, signers, states):
     box.write("migrate.yml", MIGRATE_EXAMPLE.format(**places))
     box.env["TERRACD_CONFIG_FILE"] = "migrate.yml"
     assert box.play("gitops").changed == 1
-    assert resource_names(states.states["/next"]) == box.resources("old.tfstate") == ["a"]
+    assert resource_names(states.states["/next"]) == box.resources("old.tfstate.moved") == ["a"]
 
     box.commit(box.root / "repo")
     assert "is not signed" in box.play("gitops", deployment="config.yml", ok=False).text
@@ -188,14 +188,15 @@ def test_a_migration_that_fails_leaves_the_old_state_whole(both, states):
 
     assert statuses(iterate(both, check=True)) == {"main": "ready"}
     states.refuse_writes = True
-    assert "still whole" in iterate(both, ok=False)["msg"]
-    states.refuse_writes, states.states["/new"] = False, old["/old"]
+    assert "the state is safe in" in iterate(both, ok=False)["msg"]
+    states.refuse_writes = False
+    states.states["/new"] = old["/old"].replace(b'"lineage": "', b'"lineage": "another').replace(b"first", b"other")
     assert "already has state" in iterate(both, ok=False)["msg"]
     del states.states["/new"]
     assert states.states == old
 
     assert statuses(iterate(both)) == {"main": "applied"}
-    assert states.states["/old"] == old["/old"] and resource_names(states.states["/new"]) == ["a"]
+    assert b"tfgate_moved_to" in states.states["/old"] and resource_names(states.states["/new"]) == ["a"]
     assert iterate(both)["outcome"]["result"] == "skip"
 
 

@@ -52,7 +52,7 @@ def test_our_own_format_warns_where_a_file_and_a_setting_disagree(box):
     box.write("m/main.tf", LOCAL_BACKEND + 'variable "size" {}\noutput "size" { value = var.size }')
     box.write("m/terraform.tfvars", 'size = "file"')
     box.write("m/backend.tfvars", f'path = "{box.root}/file.tfstate"')
-    box.deploy({"m": {"path": "m", "variables": {"size": "ours"}, "backend": {"config": {"path": "/ours.tfstate"}}}})
+    box.deploy({"m": {"path": "m", "variables": {"size": "ours"}}})
     result = box.stacks()
     assert values(result["stacks"]["m"]["outputs"]) == {"size": "ours"} and (box.root / "file.tfstate").exists()
-    assert [warning.rpartition("; ")[2] for warning in result["warnings"]] == ["the deployment wins", "that file wins"]
+    assert [warning.rpartition("; ")[2] for warning in result["warnings"]] == ["the deployment wins"]

@@ -103,19 +103,19 @@ def test_state_in_state_dir_is_noticed_when_a_backend_is_added(box, aws, ledger)
     assert (box.root / "cloud").read_text() == "made\n" and (box.root / LEDGER).exists() == ledger
 
 
-def test_a_move_from_a_prefix_that_a_new_agent_cannot_know_warns_and_its_advice_works(box, aws):
+def test_a_move_from_a_prefix_that_a_new_agent_cannot_know_stops_and_its_advice_works(box, aws):
     box.env["CLOUD"] = str(box.root / "cloud")
     box.write("db/main.tf", COUNTED)
     backend = {"type": "s3", "config": s3_config(box, aws)}
 
-    def run(prefix, check=False, **settings):
+    def run(prefix, ok=True, **settings):
         box.deploy({"db": {"path": "db"} | settings}, defaults={"backend": backend | {"prefix": prefix}})
-        return box.stacks(check=check)
+        return box.stacks(ok=ok)
 
     run("old")
     shutil.rmtree(box.root / ".tfgate")
-    [warning] = run("new", check=True, init_migrate_state=True)["warnings"]
-    assert "init_migrate_state knows of no earlier state" in warning
+    for _ in range(2):
+        assert "apply once with the old settings" in run("new", ok=False, init_migrate_state=True)["msg"]
     run("old")
     assert "warnings" not in run("new", init_migrate_state=True)
     assert (box.root / "cloud").read_text() == "made\n"
@@ -165,9 +165,12 @@ def test_a_state_that_is_gone_is_not_started_anew_in_silence(box):
 def test_a_ledger_that_cannot_be_read_is_named_and_kept(box, content, cause):
     box.write("s/main.tf", ONE)
     box.deploy({"s": {"path": "s"}})
+    box.stacks()
     ledger = box.write(LEDGER, content)
     (warning,) = box.stacks()["warnings"]
     assert str(ledger) in warning and cause in warning and ledger.read_text() == content
+    box.deploy({"s": {"path": "s"}, "new": {"path": "s"}})
+    assert statuses(box.stacks(ok=False)) == {"s": "unchanged", "new": "failed"}
 
 
 def test_the_ledgers_processes_and_runs_that_write_at_once(box, aws):
@@ -192,23 +195,18 @@ def test_the_ledgers_processes_and_runs_that_write_at_once(box, aws):
     assert list(json.loads(stored["value"])["stacks"]) == [f"{name}/s" for name in names]
 
     commands = box.count_processes()
-    for ledger, own in ((True, ["init", "state", "state"]), (False, [])):
+    for ledger, own in ((True, ["init", "state"]), (False, [])):
         box.deploy({"s": {"path": "s"}}, environments=environments, defaults=defaults, ledger=ledger)
         box.stacks(work_dir=f"new-{ledger}", state_dir=f"new-{ledger}/state")
         assert sorted(commands()) == sorted(["version", *["init", "plan"] * 3, *own])
 
 
-def test_a_locked_ledger_warns_with_advice_that_frees_it(box, aws):
+def test_a_lock_that_a_dead_run_left_on_the_ledger_is_removed(box, aws):
     bucket, key = aws.bucket(), "d/tfgate.ledger.d/terraform.tfstate"
     box.write("s/main.tf", ONE)
     box.deploy({"s": {"path": "s"}}, defaults={"backend": {"type": "s3", "config": s3_config(box, aws, bucket)}})
     aws.s3.put_object(Bucket=bucket, Key=f"{key}.tflock", Body=json.dumps({"ID": "left-behind"}))
-    result = box.stacks()
-    assert statuses(result) == {"s": "applied"} and key not in aws.objects(bucket)
-    [warning] = result["warnings"]
-    assert "left-behind" in warning
-    box.cli("force-unlock", "-force", "left-behind", cwd=re.search(r"run force-unlock in (.+)", warning)[1])
-    assert "warnings" not in box.stacks() and key in aws.objects(bucket)
+    assert "warnings" not in box.stacks() and set(aws.objects(bucket)) == {key, "d/s/terraform.tfstate"}
 
 
 def test_a_ledger_whose_lock_names_no_holder_is_tried_again(box, aws):

@@ -102,3 +102,17 @@ def test_the_marker_still_notices_another_backend(old):
 def test_the_run_record_still_counts(old):
     result = old.call("terraform_gitops", {"src": old.root / "deployment.yml"})
     assert result["outcome"]["result"] == "skip" and "the last apply started" in result["summary"]
+
+
+@pytest.mark.parametrize("old", ["1.1.0"], indirect=True)
+def test_a_ledger_keeps_its_entries_and_still_guards_them(old):
+    path = old.root / ".tfgate/state/p.ledger.json"
+    before = json.loads(path.read_text())
+    renamed = old.write("placed.yml", {"name": "p", "stacks": {"new": {"path": "placed", "copy": False}}})
+    assert "set moved_from: placed" in old.stacks(src=renamed, ok=False)["msg"]
+    old.write("project/other/main.tf", 'output "x" { value = 1 }')
+    old.stacks(src=old.write("placed.yml", {"name": "p", "stacks": {"other": {"path": "project/other"}}}))
+    after = json.loads(path.read_text())
+    assert (before["version"], after["version"]) == (1, 2)
+    kept = {key: value for key, value in before["stacks"]["placed"].items() if key != "revision"}
+    assert kept.items() <= after["stacks"]["placed"].items()

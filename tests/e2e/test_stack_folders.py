@@ -55,7 +55,7 @@ def test_state_is_never_shared_or_left_behind(box):
     assert "dev/s and prod/s would share one state" in box.stacks(ok=False, environments=["dev"])["msg"]
     box.write("s/main.tf", ONE)
     box.module(project_path="s")
-    assert "move the file there" in box.stacks(ok=False)["msg"]
+    assert "plain Terraform finds a state in its folder" in box.stacks(ok=False)["msg"]
 
 
 def test_generated_providers_and_roles(box, aws):
@@ -97,7 +97,8 @@ def test_bootstrap_survives_an_interrupt_before_the_move(both, aws):
     def interrupt_the_push_after(command):
         sign = both.root / "pushing"
         sign.unlink(missing_ok=True)
-        stalls = f'[ "$2" = push ] || exec {both.binary} "$@"\n{command}\ntouch {sign}; exec sleep 60'
+        stalls = f'[ "$2" = push ] && grep -qs terraform_data $(echo "$@" | grep -o "/.*") || exec {both.binary} "$@"'
+        stalls += f"\n{command}\ntouch {sign}; sleep 1; exit 1"
         options = {"src": both.root / "deployment.yml", "binary_path": both.script("bin/terraform", stalls)}
         command = [tfgate_binary(), both.arguments_file("terraform_stacks", options)]
         with subprocess.Popen(command, env=both.env, stdout=subprocess.PIPE) as module:
@@ -106,10 +107,10 @@ def test_bootstrap_survives_an_interrupt_before_the_move(both, aws):
             assert json.load(module.stdout)["failed"]
 
     interrupt_the_push_after("true")
-    assert aws.objects(bucket) == {}
+    assert not resource_names(aws.objects(bucket)["d/state/terraform.tfstate"])
     interrupt_the_push_after(f'{both.binary} "$@"')
     result = both.stacks()
-    assert statuses(result) == {"state": "unchanged", "app": "applied"} and not both.stacks()["changed"]
+    assert statuses(result) == {"state": "applied", "app": "applied"} and not both.stacks()["changed"]
     assert not list(both.root.rglob("bootstrap.tfstate"))
     both.stacks(state="absent")
     kept = {key: resource_names(state) for key, state in aws.objects(bucket).items()}

@@ -192,6 +192,7 @@ def test_a_generated_backend_has_the_shape_that_its_terraform_takes(tmp_path, aw
         assert "kubernetes configuration" in box.stacks(ok=False)["msg"].lower()
         return
     backend["config"] |= dict.fromkeys(("endpoint", "sts_endpoint", "iam_endpoint"), aws.url) | {"bucket": aws.bucket()}
+    backend["config"]["use_lockfile"] = False
     role = {"role_arn": "arn:aws:iam::123456789012:role/deploy", "duration": "15m"}
     box.deploy({"s": {"path": "s", "backend": backend, "assume_role": role}})
     assert statuses(box.stacks(check=True)) == {"s": "ready"}

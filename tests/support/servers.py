@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import threading
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -131,9 +132,10 @@ def http(answer, tls=None):
             for name, value in [("Content-Length", str(len(content))), *headers]:
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(content)
+            if self.command != "HEAD":
+                self.wfile.write(content)
 
-        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_LOCK = do_UNLOCK = respond
+        do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_LOCK = do_UNLOCK = respond
 
         def log_message(self, *_):
             pass
@@ -146,6 +148,15 @@ def http(answer, tls=None):
             yield f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def forward(url, method, path, headers, body):
+    """Gives another server's answer, in the form that http takes."""
+    with contextlib.closing(HTTPConnection(url.removeprefix("http://"))) as connection:
+        connection.request("GET" if method == "HEAD" else method, path, body, dict(headers))
+        response = connection.getresponse()
+        kept = [pair for pair in response.getheaders() if pair[0].lower() not in ("content-length", "connection")]
+        return response.status, response.read(), *kept
 
 
 class HttpStates:

@@ -26,6 +26,8 @@ type Deployment struct {
 	WorkDir, StateDir string `json:"-"`
 	// NamesStateDir is false if that is left to its default.
 	NamesStateDir bool `json:"-"`
+	// IsImported says that the file is in another tool's format.
+	IsImported bool `json:"-"`
 	// File is the deployment file's path.
 	File string `json:"-"`
 

@@ -96,6 +96,7 @@ func (o Options) invocation(file string) []string {
 func Load(top *document.Node, options Options) (*Deployment, error) {
 	l := &loader{base: options.base(top.File)}
 	fromTerracd, invocation := isTerracd(top), options.invocation(top.File)
+	given := top
 	top, err := Translate(top, options)
 	if err != nil {
 		return nil, err
@@ -113,7 +114,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	d := &Deployment{
 		Base: l.base, Name: l.name(l.Need(top, "name")), Environments: l.Keys(top.Get("environments")),
 		Binary: l.String(top.Get("binary_path")), FromTerracd: fromTerracd, Invocation: invocation,
-		File: invocation[0], top: top, options: options,
+		IsImported: top != given, File: invocation[0], top: top, options: options,
 	}
 	if strings.Contains(d.Binary, "/") {
 		d.Binary = l.resolve(d.Binary)

@@ -82,7 +82,7 @@ func record(ctx context.Context, c *common, markOf func(*node) *ledger.Mark) {
 		report := tracking.Report{
 			IsSeen: n.isSeen, Failed: n.result.Status() == Failed, Resources: n.result.Resources,
 			Needs: c.graph.Node(n.ID).Needs, InPlace: !n.site.inCopy, Evidence: recordToKeep(n), Mark: markOf(n),
-			SourceCommits: n.sourceCommits, Apply: applyOf(n),
+			SourceCommits: n.sourceCommits, Apply: applyOf(n), ByHand: c.ByHand,
 		}
 		if n.Retired {
 			report.Needs = n.Needs

@@ -60,6 +60,7 @@ func (r *Run) migrate(ctx context.Context, current, next string) error {
 		return nil
 	})
 	if !r.dryRun() {
+		r.ByHand = true // nothing was applied
 		record(ctx, r.common, noMark)
 	}
 	return err

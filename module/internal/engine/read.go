@@ -92,7 +92,7 @@ func (r *Run) ReadOrphan(ctx context.Context, word string) (Deployed, error) {
 	if err != nil {
 		return Deployed{}, err
 	}
-	state, err := r.history.ReadAbsent(ctx, id)
+	state, err := r.history.ReadByEntry(ctx, id)
 	if err == nil && (state.Sealed || state.Lineage == "") {
 		err = errors.New("it is missing, encrypted or damaged")
 	}

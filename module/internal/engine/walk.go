@@ -2,12 +2,15 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tfgate/tfgate/module/internal/graph"
+	"github.com/tfgate/tfgate/module/internal/locate"
+	"github.com/tfgate/tfgate/module/internal/process"
 )
 
 // goal is what a run does with each selected stack.
@@ -100,12 +103,20 @@ func (c *common) schedule(ctx context.Context, waitsFor edges, step func(*node) 
 			if ctx.Err() != nil {
 				n.result.block(context.Cause(ctx).Error())
 			} else if err := guarded(step, n); err != nil {
-				n.result.Err = reworded{err, n.reword(err.Error())}
+				n.result.Err = reworded{err, n.reword(err.Error()) + c.hintAtConverting(err)}
 			}
 		})
 	}
 	running.Wait()
 	return c.failure(ctx)
+}
+
+// hintAtConverting follows advice to write a key that another tool's format does not have.
+func (c *common) hintAtConverting(err error) string {
+	if c.deployment == nil || !c.deployment.IsImported || !errors.Is(err, locate.ErrInDoubt) {
+		return ""
+	}
+	return "\nThose are keys of tfgate's own format, and this prints the file in it: tfgate convert " + process.Quote(c.deployment.File)
 }
 
 // guarded keeps a fault of ours in one stack from ending the process, and with it the other stacks' applies.

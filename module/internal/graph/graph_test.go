@@ -120,3 +120,20 @@ func TestNoEdgeSpoilsTheOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestARetiredStackGoesAfterWhatNeededItAndBeforeWhatItNeeds(t *testing.T) {
+	for want, appNeeds := range map[string][]string{
+		"[app cache net]": nil,
+		// Both cannot be, so the cache waits.
+		"[net app cache]": {"net"},
+	} {
+		g, _ := New([]Node{{ID: "net"}, {ID: "cache", Needs: []string{"net"}}, {ID: "app", Needs: appNeeds}})
+		var order []string
+		for _, node := range g.Retiring([]string{"cache"}, []Edge{{Dependent: "app", Needed: "cache"}}).Nodes() {
+			order = append(order, node.ID)
+		}
+		if fmt.Sprint(order) != want {
+			t.Errorf("got %v, want %s", order, want)
+		}
+	}
+}

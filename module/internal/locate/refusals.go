@@ -18,11 +18,13 @@ func (doubt) Unwrap() error   { return ErrInDoubt }
 
 func inDoubt(format string, args ...any) error { return doubt(fmt.Sprintf(format, args...)) }
 
-func cannotRead(at Found) error { return fmt.Errorf("reading the state in %s: %w", at.Address, at.Cause) }
+func cannotRead(at Found) error {
+	return fmt.Errorf("reading the state in %s: %w", at.Address, at.Cause)
+}
 
 func anotherFile(f Facts) error {
-	return inDoubt("its state belongs to %s, and two files with one name are two deployments; "+
-		"give this file a name of its own or, if it replaces that one, set %s", f.Owner, f.Consent.line())
+	return inDoubt("its state belongs to %s, and two files are two deployments; "+
+		"give this file a name of its own, and likewise any prefix or address that it sets. If it replaces that one, set %s", f.Owner, f.Consent.line())
 }
 
 func closed(f Facts) error {
@@ -71,7 +73,7 @@ func twoStates(f Facts) error {
 
 func formerUnreadable(f Facts) error {
 	if f.wantsMove() {
-		return fmt.Errorf("%w: %w\nNothing was moved. Make it reachable, or copy it to %s by hand and set %s", ErrInDoubt,
+		return inDoubt("%v\nNothing was moved. Make it reachable, or copy it to %s by hand and set %s",
 			cannotRead(f.Former.Found), f.Here.Address, f.Consent.line())
 	}
 	return inDoubt("its state was in %s, which cannot be read now, and its settings say %s; "+
@@ -81,7 +83,7 @@ func formerUnreadable(f Facts) error {
 
 func movedOn(f Facts) error {
 	return inDoubt("its state was moved from %s to %s, and its settings say %s, which has none; "+
-		"update the checkout, or set %s to start a new one",
+		"update the checkout, or apply once with the settings that lead to the second. To start a new one, set %s",
 		f.Former.Address, f.Former.MovedTo, f.Here.Address, f.Consent.line())
 }
 
@@ -108,19 +110,19 @@ func gone(f Facts) error {
 }
 
 func occupied(f Facts) error {
-	return inDoubt("it would take over the state of the removed stack %s, in %s, and destroy its resources; "+
+	return inDoubt("it would take over the state of the stack %s, in %s, and destroy its resources; "+
 		"give it an address of its own or, if it is the same stack, set moved_from: %s",
 		f.Occupant.ID, f.Here.Address, f.Occupant.MovedFrom)
 }
 
 func keepsNothing(f Facts) error {
 	return inDoubt("its state in %s was made from %s, and this plan keeps none of it; "+
-		"if this file is a copy, give it a name of its own, and otherwise set %s",
+		"if this file is a copy, give it a name of its own, and likewise any prefix or address that it sets. Otherwise set %s",
 		f.Here.Address, f.MadeFrom, f.Consent.line())
 }
 
 func ledgerUnreadable(f Facts) error {
-	return fmt.Errorf("%w: its state is empty, and only the ledger can tell whether it is new: %w", ErrInDoubt, f.LedgerError)
+	return inDoubt("its state is empty, and only the ledger can tell whether it is new, but %v", f.LedgerError)
 }
 
 func vanished(f Facts) error {

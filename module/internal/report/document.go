@@ -90,10 +90,14 @@ func writeFile(path string, content []byte) error {
 // Headline gives the totals of what is approved.
 func (d Document) Headline() string {
 	now, _ := d.Rows.Totals()
-	if d.Applied {
-		return "Applied: " + now.Counts()
+	counts := now.Counts()
+	if i := slices.IndexFunc(d.Rows, func(row Row) bool { return row.NewState }); i >= 0 {
+		counts += d.Rows[i].newStateMark()
 	}
-	return "Plan: " + now.Counts()
+	if d.Applied {
+		return "Applied: " + counts
+	}
+	return "Plan: " + counts
 }
 
 // Later gives what the previews add, a kind of change at a time.

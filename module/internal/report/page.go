@@ -1,21 +1,16 @@
 package report
 
 import (
-	"bytes"
 	_ "embed"
-	"html/template"
 	"path/filepath"
 	"regexp"
 	"strings"
 )
 
 // Jenkins's default content policy allows no script and no inline style, but a style sheet beside the page.
-var (
-	//go:embed page.html
-	pageSource string
-	//go:embed page.css
-	styleSheet []byte
-)
+//
+//go:embed page.css
+var styleSheet []byte
 
 // Past this many rows, those with nothing to tell share one line.
 const longestTable = 12
@@ -70,20 +65,8 @@ func (r Row) Lines() (lines []Line) {
 
 // WritePage writes the page, and its style sheet beside it.
 func (d Document) WritePage(path, styleSheetPath string) error {
-	page, err := template.New("page").Parse(pageSource)
-	if err != nil {
-		return err
-	}
-	var html bytes.Buffer
-	err = page.Execute(&html, struct {
-		Document
-		StyleSheet string
-	}{d, filepath.Base(styleSheetPath)})
-	if err != nil {
-		return err
-	}
 	if err := writeFile(styleSheetPath, styleSheet); err != nil {
 		return err
 	}
-	return writeFile(path, html.Bytes())
+	return writeFile(path, []byte(d.page(filepath.Base(styleSheetPath))))
 }

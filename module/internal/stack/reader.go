@@ -12,10 +12,11 @@ import (
 // It says where that is.
 func ReadProject(ctx context.Context, config Config, observer Observer) (terraform.State, string, error) {
 	c, err := newConnection(ctx, config, observer)
-	defer c.Close()
 	if err != nil {
+		c.Close()
 		return terraform.State{}, "", err
 	}
+	defer c.Close()
 	if c.module.Backend != "" && !pathExists(filepath.Join(c.config.DataDir, backendRecord)) {
 		return terraform.State{}, "", fmt.Errorf("%s has a backend, and is not initialised; run it once, or run init there",
 			c.config.Dir)

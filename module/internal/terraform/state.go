@@ -126,4 +126,3 @@ func (s State) Next(lineage string, outputs map[string]string) State {
 	})
 	return ParseState(content)
 }
-

@@ -13,7 +13,7 @@ func (s *Stack) bootstrapState() string {
 }
 
 func (s *Stack) bootstrapFormer() *former {
-	return &former{Place: &Place{Place: state.InFile(s.bootstrapState())}, evidence: locate.Bootstrap, id: s.ID}
+	return &former{Place: elsewhere(state.InFile(s.bootstrapState())), evidence: locate.Bootstrap, id: s.ID}
 }
 
 // WaitsForBucket reports whether the stack's backend is one that a bootstrap stack has yet to make.

@@ -103,7 +103,6 @@ func describeAgain(earlier locate.Found, at *Place, stored terraform.State) (_ l
 
 // addDoubtsOnEmpty gathers what speaks against a new state.
 func (s *Stack) addDoubtsOnEmpty(ctx context.Context, facts *locate.Facts) {
-	facts.Spare = s.history.spare.commandToRestore(s.Address.Name)
 	if !facts.Plan.Creates && !facts.Plan.TakesOutputs {
 		return
 	}

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tfgate/tfgate/module/internal/checkout"
@@ -16,7 +15,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
-// A deployment is its name in one file. These tell two files with one name, and one file with two names.
+// A deployment is its name in one file. These tell apart two files with one name.
 
 // self is the file that runs, and its checkout, as the ledger is told of them. Git is asked when that is first needed.
 type self struct {
@@ -71,10 +70,22 @@ func (h *History) twinOf(ctx context.Context, id string) twin {
 	if !filepath.IsAbs(entry.File.Path) || filepath.Base(path) != filepath.Base(h.deployment.File) {
 		return twin{path, true}
 	}
-	sharesFolder := !strings.Contains(entry.Source, "//") &&
-		tree.Resolved(filepath.Join(filepath.Dir(path), entry.Source)) == tree.Resolved(filepath.Join(h.deployment.Base, entry.Source))
-	s := h.byID[id]
-	return twin{path, sharesFolder || s != nil && s.Source != entry.Source}
+	theirs := filepath.Join(filepath.Dir(path), entry.Source)
+	ours := filepath.Join(h.deployment.Base, entry.Source)
+	switch s := h.byID[id]; {
+	case s != nil && s.Source != entry.Source, tree.IsDir(ours) && tree.Resolved(theirs) == tree.Resolved(ours):
+		return twin{path, true}
+	case tree.SameContent(path, h.deployment.File) && haveSameConfiguration(theirs, ours):
+		return twin{}
+	}
+	return twin{name: path}
+}
+
+func haveSameConfiguration(one, other string) bool {
+	names, _ := fs.Glob(os.DirFS(one), "*.tf*") // the pattern is valid
+	return !slices.ContainsFunc(names, func(name string) bool {
+		return !tree.SameContent(filepath.Join(one, name), filepath.Join(other, name))
+	})
 }
 
 // pathOf is empty for a file in a checkout, if this run has none.
@@ -106,61 +117,4 @@ func statesName(path, name string) bool {
 
 func mayHaveName(path, name string) bool {
 	return statesName(path, name) || matches(path, nameKey+`[\w-]*\{\{`)
-}
-
-// addFormerNames takes over what this checkout has applied from this file under another name. A name that comes from
-// a variable is meant to give several deployments.
-func (h *History) addFormerNames(ctx context.Context) {
-	d := h.deployment
-	h.formerNames = map[string]string{}
-	for _, dir := range []string{d.StateDir, h.spare.dir} {
-		files, _ := os.ReadDir(dir) // there may be none yet
-		for _, file := range files {
-			name, isLedger := strings.CutSuffix(file.Name(), ledgerEnding)
-			if !isLedger || name == d.Name || !statesName(d.File, d.Name) {
-				continue
-			}
-			other := ledger.Read(ctx, &ledger.Copy{Store: ledger.InFile(filepath.Join(dir, file.Name()))})
-			for id, entry := range other.Entries() {
-				if h.takesOver(id, entry) && h.wasOurs(id, entry, name) {
-					h.entries[id] = entry
-					h.formerNames[id] = name
-				}
-			}
-		}
-	}
-}
-
-// takesOver prefers the deployment's own entry, and then the latest.
-func (h *History) takesOver(id string, entry ledger.Entry) bool {
-	known := h.entries[id]
-	isLater := h.formerNames[id] != "" && entry.Time.After(known.Time)
-	return (entry.IsKnown() || entry.Creating) && (isLater || !known.IsKnown() && h.formerNames[id] == "")
-}
-
-// isOfUnusedFolder is true for a configuration that is still there, and that no stack has: the file is put to a new use.
-func (h *History) isOfUnusedFolder(source string) bool {
-	files, _ := fs.Glob(os.DirFS(tree.From(h.deployment.Base, source)), "*.tf") // the pattern is valid
-	return len(files) > 0 && !slices.ContainsFunc(h.stacks, func(s *Stack) bool { return s.Source == source })
-}
-
-// wasOurs is true for an entry of this file, and for one of the same source whose file is nowhere to be found.
-func (h *History) wasOurs(id string, entry ledger.Entry, name string) bool {
-	path := h.pathOf(entry.File)
-	if entry.File.Path != "" && h.isOurFile(path) {
-		return !h.isOfUnusedFolder(entry.Source)
-	}
-	if s := h.byID[id]; s == nil || s.Source != entry.Source {
-		return false
-	}
-	if entry.File.Path != "" {
-		return path != "" && !tree.Exists(path) && !h.deployment.NamesStateDir
-	}
-	// tfgate 1.1 did not record the file.
-	dir := filepath.Dir(h.deployment.File)
-	siblings, _ := os.ReadDir(dir) // the file itself has been read from there
-	return !h.deployment.NamesStateDir && !slices.ContainsFunc(siblings, func(file fs.DirEntry) bool {
-		isData := slices.Contains([]string{".yml", ".yaml", ".json", ".hcl", ".j2"}, filepath.Ext(file.Name()))
-		return isData && mayHaveName(filepath.Join(dir, file.Name()), name)
-	})
 }

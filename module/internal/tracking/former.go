@@ -113,7 +113,7 @@ func (s *Stack) guesses() (found []*former) {
 		found = append(found, &former{Place: p, evidence: locate.Used, id: s.ID})
 	}
 	for _, path := range s.statesOnDisk() {
-		found = append(found, &former{Place: &Place{Place: state.InFile(path)}, evidence: locate.Guessed, id: s.ID})
+		found = append(found, &former{Place: elsewhere(state.InFile(path)), evidence: locate.Guessed, id: s.ID})
 	}
 	return found
 }
@@ -136,7 +136,7 @@ func (s *Stack) placeUnderFormerID() *Place {
 		}
 	}
 	p.Settings = settings
-	return &Place{Place: p.Place}
+	return elsewhere(p.Place)
 }
 
 func (s *Stack) placeInDataFolder(workspace string) *Place {
@@ -145,7 +145,7 @@ func (s *Stack) placeInDataFolder(workspace string) *Place {
 		return nil
 	}
 	s.Secrets.AddCredentials(at.Settings)
-	return &Place{Place: at}
+	return elsewhere(at)
 }
 
 // statesOnDisk lists the files in state_dir that would hold the stack's state, if it had no backend or no workspace.
@@ -168,9 +168,9 @@ func (s *Stack) statesByHand() (found []*former) {
 	at, isInitialised := stack.RecordedPlace(filepath.Join(s.home, workdir.DataDir), s.home, workspace, s.config.Env)
 	if isInitialised && at.Kind == s.module.Backend {
 		s.Secrets.AddCredentials(at.Settings)
-		found = append(found, &former{Place: &Place{Place: at}, evidence: locate.ByHand, id: s.ID})
+		found = append(found, &former{Place: elsewhere(at), evidence: locate.ByHand, id: s.ID})
 	}
-	beside := &Place{Place: state.InFolder(s.home, workspace, nil)}
+	beside := elsewhere(state.InFolder(s.home, workspace, nil))
 	return append(found, &former{Place: beside, evidence: locate.ByHand, id: s.ID})
 }
 
@@ -195,7 +195,7 @@ func (s *Stack) workspaceByHand() string {
 func (s *Stack) placeOf(entry ledger.Entry) *Place {
 	recorded := entry.Backend
 	if recorded.Type == local {
-		return &Place{Place: state.InFile(s.history.absolute(entry.Address))}
+		return elsewhere(state.InFile(s.history.absolute(entry.Address)))
 	}
 	present := map[string]any{}
 	if recorded.Type == s.Backend.Kind {
@@ -223,7 +223,7 @@ func (s *Stack) placeOf(entry ledger.Entry) *Place {
 	if before := s.placeInDataFolder(recorded.Workspace); isAnotherServer && before != nil && before.Is(at) {
 		return before
 	}
-	return &Place{Place: at}
+	return elsewhere(at)
 }
 
 // warnOfStateOnDisk serves a stack that another agent has started anew in a backend, while its first state lay here.

@@ -44,15 +44,18 @@ type History struct {
 	spare  spare
 	claims claims
 	self   self
-	// entries is what the guards go by: the ledger's, those under a former name of the deployment, and one for each
-	// state that only its file in state_dir tells of. Turns only read it.
-	entries     map[string]ledger.Entry
-	formerNames map[string]string
+	// entries is what the guards go by: the ledger's, as the states have corrected them, and one for each state that
+	// only its file in state_dir tells of. Turns only read it.
+	entries map[string]ledger.Entry
+	// takenBy names, by address, the file of another name that has a state there.
+	takenBy map[string]string
 	// leftWithResources holds those that may have resources, and that the file does not have. foreign names, for some of them,
 	// the other file that has. successors holds the stack that has an id's state now.
 	leftWithResources []string
 	foreign           map[string]string
 	successors        map[string]*Stack
+	// moving holds the ids whose entries have an open move.
+	moving []string
 	// emptied holds the absent ids whose states this run has found empty.
 	emptied []string
 }
@@ -82,10 +85,11 @@ func (h *History) Read(ctx context.Context) error {
 		return err
 	}
 	h.readCopies(ctx)
-	h.entries = h.ledger.Entries()
 	if !h.deployment.Ledger.Off {
-		h.addFormerNames(ctx)
+		h.addOtherNames(ctx)
 	}
+	h.entries = h.ledger.Entries()
+	h.followAbandonedMoves(ctx)
 	h.addStatesOnDisk()
 	h.findAbsent(ctx)
 	if err := cmp.Or(context.Cause(ctx), h.findSuccessors()); err != nil {

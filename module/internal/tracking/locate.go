@@ -55,7 +55,7 @@ func (s *Stack) learnAddress(ctx context.Context) error {
 
 // followLedger serves a stack that has left the file. Its settings are old, and its state has nowhere to move to.
 func (s *Stack) followLedger() {
-	if s.Revival == nil || s.former == nil {
+	if s.Revival == nil || s.former == nil || s.isTargetOf(s.history.entries[s.former.id].Move) {
 		return
 	}
 	if s.former.evidence == locate.Used {
@@ -80,6 +80,9 @@ func (s *Stack) factsAtHand(ctx context.Context) locate.Facts {
 	}
 	if earlier, hasBeenHere := s.listedEarlier(); hasBeenHere {
 		facts.Record = locate.Record{Lineage: earlier.Lineage, Resources: earlier.Resources}
+	}
+	if entry.Resources > 0 {
+		facts.Spare = h.spare.commandToRestore(h.absolute(entry.Address))
 	}
 	if s.Revival != nil {
 		return facts
@@ -107,6 +110,16 @@ func (s *Stack) isAt(entry ledger.Entry) bool {
 // addOccupant finds another stack whose state is at this very address.
 func (s *Stack) addOccupant(facts *locate.Facts) {
 	h := s.history
+	address := h.Portable(s.Address.Name)
+	if facts.Record.Resources == 0 {
+		facts.Owner = cmp.Or(facts.Owner, h.takenBy[address])
+	}
+	// An interrupted move may have left a copy of another stack's state there.
+	for _, id := range h.moving {
+		if h.entries[id].Move.Address == address && id != s.recordedID() {
+			facts.Occupant = new(s.orphan(id))
+		}
+	}
 	for _, id := range h.leftWithResources {
 		entry := h.entries[id]
 		switch {
@@ -137,11 +150,11 @@ func (s *Stack) lookAtBoth(ctx context.Context) {
 		s.former = nil
 		return
 	}
-	facts.Former = &locate.Former{Evidence: s.former.evidence, Name: s.history.formerNames[s.former.id]}
+	facts.Former = &locate.Former{Evidence: s.former.evidence, Name: entry.FormerName}
 	if s.former.id != s.ID {
 		facts.Former.ID = s.former.id
 	}
-	if entry.Move != nil && entry.Move.ID == s.ID && entry.Move.Address == s.history.Portable(s.Address.Name) {
+	if s.isTargetOf(entry.Move) {
 		facts.Former.Copies = entry.Move.Copies
 	}
 	s.former.content, facts.Former.Found = s.store().Look(ctx, s.former.Place.Place)

@@ -73,6 +73,9 @@ func (s *Stack) copyState(ctx context.Context) error {
 	if !over.Empty() && over.Digest() != s.here.Digest() && over.Digest() != copied.Digest() {
 		return errors.New("there is another state there")
 	}
+	if err := s.closeAbandonedCopy(ctx); err != nil {
+		return err
+	}
 	if err := s.openMove(ctx, copied); err != nil {
 		return err
 	}
@@ -84,7 +87,8 @@ func (s *Stack) openMove(ctx context.Context, copied terraform.State) error {
 	s.See(copied)
 	entry := s.entryAt(s.former.Place, s.history.entries[s.former.id])
 	entry.Resources = copied.Resources
-	entry.Move = &ledger.Move{ID: s.ID, Address: s.history.Portable(s.Address.Name), Copies: s.facts.Former.Copies}
+	to := s.entryAt(s.Backend, ledger.Entry{})
+	entry.Move = &ledger.Move{ID: s.ID, Address: to.Address, Backend: to.Backend, Copies: s.facts.Former.Copies}
 	if !slices.Contains(entry.Move.Copies, copied.Digest()) {
 		entry.Move.Copies = append(slices.Clone(entry.Move.Copies), copied.Digest())
 	}
@@ -103,9 +107,10 @@ func (s *Stack) MoveFrom(ctx context.Context, before *Place) error {
 	if before.Is(s.Backend.Place) {
 		return errors.New("next_backend is the same backend as current_backend")
 	}
-	s.former = &former{Place: &Place{Place: before.Place}, id: s.ID}
+	s.former = &former{Place: elsewhere(before.Place), id: s.ID}
 	s.facts = s.factsAtHand(ctx)
 	s.facts.Migrate = true
+	s.facts.Consent.Once = false // a migration that passed its state over would be none
 	s.lookAtBoth(ctx)
 	s.decision = locate.Decide(s.facts)
 	s.isLocated = true

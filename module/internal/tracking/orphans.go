@@ -92,7 +92,7 @@ func (h *History) isEmptied(ctx context.Context, id string) bool {
 	if isSpokenFor || h.OnlyReads && entry.Backend.Type != local && !entry.Creating {
 		return false
 	}
-	found, err := h.ReadAbsent(ctx, id)
+	found, err := h.ReadByEntry(ctx, id)
 	if err != nil || found.Sealed {
 		return false
 	}
@@ -105,8 +105,8 @@ func (h *History) isEmptied(ctx context.Context, id string) bool {
 	return !entry.MayHaveResources()
 }
 
-// ReadAbsent reads the state of a stack that has left the file, with the credentials of the one that is most like it.
-func (h *History) ReadAbsent(ctx context.Context, id string) (terraform.State, error) {
+// ReadByEntry reads a state where the ledger has it, with the credentials of the stack that is most like its own.
+func (h *History) ReadByEntry(ctx context.Context, id string) (terraform.State, error) {
 	entry := h.entries[id]
 	if entry.Backend.Type == local {
 		return state.ReadFile(h.absolute(entry.Address))
@@ -159,7 +159,7 @@ func (h *History) StandIn(id, dir string) *deployment.Definition {
 func (h *History) findSuccessors() error {
 	h.successors = map[string]*Stack{}
 	for _, id := range h.leftWithResources {
-		if move := h.entries[id].Move; move != nil && h.byID[move.ID] != nil {
+		if move := h.entries[id].Move; move != nil && h.byID[move.ID] != nil && h.byID[move.ID].Entry().Resources == 0 {
 			h.successors[id] = h.byID[move.ID]
 		}
 	}

@@ -30,6 +30,15 @@ type Place struct {
 	hasDefaultLock bool
 }
 
+// elsewhere is a place that the stack's own settings do not lead to. A file is reached in one way, whatever has told
+// of it, so a plan that is saved against it fits the run that applies it.
+func elsewhere(at state.Place) *Place {
+	if at.IsLocal() {
+		at = state.InFile(at.Address.Name)
+	}
+	return &Place{Place: at}
+}
+
 // choosePlace layers, weakest first: the derived key, the deployment, the module's own block, its backend-* file,
 // and TF_CLI_ARGS. checkAgreement refuses the result if they do not mean one address.
 func choosePlace(

@@ -28,7 +28,7 @@ func (s *Stack) takesConfiguration(at state.Place) bool {
 }
 
 func (r reach) connect(ctx context.Context, at state.Place, use func(*stack.Connection) error) error {
-	p := &Place{Place: at}
+	p := elsewhere(at)
 	if at.Is(r.Backend.Place) {
 		p = r.Backend
 	}

@@ -20,8 +20,10 @@ import (
 type Report struct {
 	// IsSeen says that the run has read or changed the state. Without that, only Failed and Mark count.
 	IsSeen, Failed bool
-	Resources      int
-	Needs          []string
+	// ByHand says that only the state has been worked on.
+	ByHand    bool
+	Resources int
+	Needs     []string
 	// SourceCommits holds that of each git source.
 	SourceCommits []string
 	NullOutputs   []string
@@ -145,13 +147,18 @@ func (s *Stack) nextEntry(ctx context.Context, report Report, anySpends bool) le
 	entry.Mark = report.Mark
 	if entry.Address == last.Address {
 		entry.MovedFrom = last.MovedFrom
+		// An older checkout does not end a move that a newer one has begun.
+		entry.Move = last.Move
 	}
 	if !report.Failed {
 		entry.Evidence = report.Evidence
 	}
 	s.recordConsent(&entry, anySpends)
-	// One that has left the file stays as its last apply defined it.
-	if s.Revival != nil {
+	// It stays as its last apply defined it.
+	if s.Revival != nil || report.ByHand && last.Resources > 0 {
+		entry.NullOutputs = last.NullOutputs
+		entry.InPlace = last.InPlace
+		entry.Evidence = last.Evidence
 		return entry
 	}
 	entry.Source = s.Source

@@ -48,7 +48,7 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	stack := top.Map(
 		"sources", t.sources(top), "overlay", true, "stands_in", filepath.Join(root, "work"), "timeouts", phases, "versions_file", t.versionsFile(top.Get("cache")),
 		// terracd starts each run in a new folder, with init -upgrade, and adds nothing to a backend block.
-		"init_reconfigure", true, "provider_upgrade", true, "module_rules", true, "look_up", []any{},
+		"provider_upgrade", true, "module_rules", true, "look_up", []any{},
 		"backend", top.Map("type", "local", "derive_key", false, "config", stateIn(data), "or", []any{top.Map("config", stateIn(formerRoot))}),
 	)
 	name := notInName.ReplaceAllString(strings.TrimSuffix(filepath.Base(top.File), filepath.Ext(top.File)), "_")

@@ -38,8 +38,7 @@ func decode(content []byte) (*document, error) {
 		History struct{ Version int }
 	}
 	if json.Unmarshal(content, &head) == nil && (head.Version > version || head.History.Version > historyVersion) {
-		return nil, fmt.Errorf("it has version %d, with a history of version %d, and this tfgate reads %d and %d; "+
-			"upgrade tfgate", head.Version, head.History.Version, version, historyVersion)
+		return nil, fmt.Errorf("it has version %d, or a history, that is newer than this tfgate reads; upgrade tfgate", head.Version)
 	}
 	var read document
 	if json.Unmarshal(content, &read) != nil || read.Version < 1 || read.Stacks == nil {

@@ -20,6 +20,8 @@ type Entry struct {
 	Uncommitted bool   `json:"uncommitted,omitempty"`
 	// SourceCommits holds the commit that each of its git sources had then.
 	SourceCommits []string `json:"source_commits,omitempty"`
+	// FormerName is set while the entry is that of the deployment under another name.
+	FormerName string `json:"former_name,omitempty"`
 	// Gone is set once it has left the file, and its state has been moved, emptied or forgotten.
 	Gone bool `json:"gone,omitempty"`
 	// Lineage is the last that a run saw. The state's serial is Serial, or later.
@@ -77,8 +79,9 @@ type File struct {
 
 // Move is where a state is going.
 type Move struct {
-	ID      string `json:"id"`
-	Address string `json:"address"`
+	ID      string  `json:"id"`
+	Address string  `json:"address"`
+	Backend Backend `json:"backend"`
 	// Copies holds the digest of each state that has been on its way there.
 	Copies []string `json:"copies"`
 }

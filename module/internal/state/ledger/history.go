@@ -30,7 +30,9 @@ type Apply struct {
 	Destroy int `json:"destroy"`
 }
 
-func newestFirst(a, b Apply) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Stack, b.Stack)) }
+func newestFirst(a, b Apply) int {
+	return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Stack, b.Stack))
+}
 
 // mergeApplies gives each once, newest first, and within the bounds.
 func mergeApplies(one, other []Apply) (kept []Apply) {
