@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support import jenkins, servers
-from support.projects import DOWNSTREAM, ONE, UPSTREAM
+from support.projects import DOWNSTREAM, ONE, UPSTREAM, run_of
 from support.sandbox import resource_names, statuses
 from support.tools import tfgate_binary
 
@@ -123,13 +123,48 @@ def test_a_stack_in_the_file_is_retired_with_no_git_and_through_the_gate(box):
 
 
 def test_todays_file_gates_a_stack_that_has_left_it(repo):
-    apply_all(repo, {"net": NET, "cache": CACHE | {"check_destroy": True}}, environments={"dev": {}})
+    apply_all(repo, {"net": NET, "cache": CACHE}, environments={"dev": {"keep": True}})
     remove(repo, "cache")
     for protection, words in (({"keep": True}, "says to keep it"), ({"check_destroy": True}, "check_destroy")):
         repo.deploy({"net": NET}, environments={"dev": protection}, retire=["dev/cache"])
         assert words in repo.stacks(ok=False)["msg"]
     repo.deploy({"net": NET}, environments={"dev": {}}, retire=["dev/cache"])
     assert statuses(repo.stacks())["dev/cache"] == "retired" and take_log(repo) == ["-cache"]
+
+
+@pytest.mark.parametrize(
+    "protection", [{"keep": True}, {"forbid": [{"address": "terraform_data.b", "operations": ["delete"]}]}]
+)
+def test_a_stacks_own_protection_outlasts_its_removal(repo, protection):
+    apply_all(repo, {"net": NET, "cache": CACHE | protection})
+    repo.deploy({"net": NET}, retire=["cache"])
+    assert "back in the file" in repo.stacks(ok=False)["msg"] and not take_log(repo)
+
+
+def test_a_stack_waits_for_as_long_as_what_needed_it_fails(repo):
+    apply_all(repo)
+    repo.write("app/fail.tf", run_of("false"))
+    repo.deploy({"net": NET, "app": {"path": "app", "variables": {"upstream": "none"}}}, retire=["cache"])
+    for _ in range(2):
+        assert statuses(repo.stacks(ok=False))["cache"] == "blocked"
+
+
+@pytest.mark.parametrize("later", [{"retire": ["cache"]}, {"store": CACHE | {"moved_from": "cache"}}])
+def test_a_forgotten_stack_can_still_be_retired_or_moved_from(repo, later):
+    top = {"environments": {"dev": {}}}
+    apply_all(repo, {"net": NET, "cache": CACHE}, **top)
+    for forget in (["cache"], None):
+        repo.deploy({"net": NET}, forget=forget, **top)
+        assert statuses(repo.stacks()) == {"dev/net": "unchanged"}
+    repo.deploy({"net": NET} | ({} if "retire" in later else later), retire=later.get("retire"), **top)
+    assert repo.stacks()["changed"] and take_log(repo) == (["-cache"] if "retire" in later else [])
+
+
+def test_a_line_that_stays_takes_no_other_stack(repo):
+    repo.deploy({"net": NET, "cache": CACHE}, retire=["old"])
+    assert repo.stacks()["changed"] and not repo.stacks()["changed"]
+    repo.deploy({"net": NET, "old": CACHE | {"moved_from": "cache"}}, retire=["old"])
+    assert "would destroy it under its new name" in repo.stacks(ok=False)["msg"]
 
 
 @pytest.mark.parametrize(
@@ -142,6 +177,7 @@ def test_todays_file_gates_a_stack_that_has_left_it(repo):
     ],
 )
 def test_a_retirement_that_cannot_be_meant_is_refused(repo, top, words):
+    apply_all(repo, {"net": NET})
     repo.deploy({"net": NET, "cache": CACHE}, **top)
     assert words in repo.stacks(ok=False)["msg"] and not take_log(repo)
 
@@ -195,7 +231,14 @@ def test_a_shallow_clone_fetches_the_commit_and_a_ledger_that_knows_nothing_sear
         repo.run("git", "clone", "-q", ".", "agent2")
         result = repo.stacks(src="agent2/deployment.yml", state_dir="elsewhere")
         assert statuses(result) == {"net": "unchanged", "a": "retired", "b": "retired"}
-    assert take_log(repo) == ["-cache", "-cache"] and not resource_names(states.states["/b"])
+        assert take_log(repo) == ["-cache", "-cache"] and not resource_names(states.states["/b"])
+
+        # Later, another deployment takes the free address.
+        repo.stacks(src=repo.write("other.yml", {"name": "other", "stacks": {"db": NET | at["b"]}}))
+        repo.commit(repo.root)
+        assert "may be another stack's by now" in repo.stacks(state_dir="new", ok=False)["msg"]
+        repo.deploy({"net": net, "db": NET | at["b"]}, retire=["b"])
+        assert statuses(repo.stacks(state_dir="newer")) == {"net": "unchanged", "db": "unchanged", "b": "retired"}
 
 
 @pytest.mark.parametrize("has_git", [True, False])

@@ -139,6 +139,7 @@ def test_a_changed_name_finds_its_states_and_a_name_from_a_variable_is_another_d
     run("shop")
     assert "put name: shop back" in run("webshop", ok=False)["msg"]
     assert run("webshop", init_migrate_state=True)["changed"] and made(box) == 1
+    assert "applied" in box.command("history", "a").stdout
     box.write("deployment.yml", {"name": "shop-{{ tenant }}", "stacks": {"a": {"path": "a"}}})
     for tenant in ("one", "two"):
         box.command("apply", "--auto-approve", "--extra-vars", f"tenant={tenant}")

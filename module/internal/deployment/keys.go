@@ -20,7 +20,7 @@ var topKeys = []key{
 	optional("ledger", &shape{short: flag, keys: []key{
 		required("backend", record(required("type", text, ""), optional("config", values, "")), "A backend for the ledger alone."),
 	}}, "The record of what was applied where. false turns it off."),
-	optional("forget", texts, "The ids of removed stacks that are no longer to be reported."),
+	optional("forget", texts, "The ids or names of removed stacks that are no longer to be reported."),
 	optional("retire", texts, "The ids or names of stacks to destroy, whether or not the file still has them."),
 	optional("defaults", record(settingKeys...), "Settings for every stack."),
 	optional("environments", dictionary(record(append([]key{

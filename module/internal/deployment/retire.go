@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/stack"
 )
 
@@ -16,6 +17,8 @@ import (
 type Revival struct {
 	// Commit is empty if no definition was found, and only the state can be reached.
 	Commit string
+	// IsRecent says that the file had it at the checkout's commit, or at the one before.
+	IsRecent bool
 	// Sources holds them as that commit's file has them.
 	Sources []Source
 }
@@ -84,6 +87,9 @@ func (l *loader) markRetired(s *Definition, list *document.Node) {
 	switch {
 	case s.Bootstrap:
 		l.Fail(list, "%s makes the bucket of the states, so it cannot be retired; list it in forget", s.ID)
+	case s.Keep && s.Revival != nil:
+		l.Fail(list, "%s is to be retired, and its environment or its last definition says to keep it; "+
+			"take it out of retire, or put it back in the file without keep", s.ID)
 	case s.Keep:
 		l.Fail(list, "%s is to be retired, and the file says to keep it; remove one", s.ID)
 	}
@@ -111,7 +117,7 @@ func (d *Deployment) Earlier(text []byte, commit string) (*Deployment, error) {
 
 // StandIn defines a stack by its folder and its backend alone.
 func (d *Deployment) StandIn(id, dir string, backend Backend, workspace string) *Definition {
-	s := &Definition{ID: id, Backend: backend, Node: d.top, NamesWorkspace: true, Revival: &Revival{}}
+	s := &Definition{ID: id, Backend: backend, Node: d.top, own: d.top.Map(), NamesWorkspace: true, Revival: &Revival{}}
 	s.Environment, s.Name = SplitID(id)
 	s.Sources = []Source{{Dir: dir, Node: d.top}}
 	s.Settings.Workspace = workspace
@@ -146,8 +152,9 @@ func (d *Deployment) With(revived []*Definition, successor func(id string) strin
 	return &grown, l.Err
 }
 
+// gateAsToday joins the stack's own protection to that of today's defaults and environment, whose credentials count too.
 func (l *loader) gateAsToday(d *Deployment, s *Definition) {
-	all := layer(d.top.Get("defaults"), d.top.Get("environments", s.Environment), d.top.Map(), nil)
+	all := layer(d.top.Get("defaults"), d.top.Get("environments", s.Environment), s.own, nil)
 	var today stack.Settings
 	if err := jsonvalue.Convert(l.plainKeys(all, runKeys), &today); err != nil {
 		l.Fail(all, "%w", err)
@@ -155,6 +162,16 @@ func (l *loader) gateAsToday(d *Deployment, s *Definition) {
 	s.Settings.Gate = today.Gate
 	s.Settings.Policies = today.Policies
 	s.Keep = l.Bool(all.Get("keep"))
+	for _, name := range l.Keys(all.Get("env")) {
+		if secret.IsCredentialVariable(name) {
+			s.Env = append(s.Env, name+"="+l.String(all.Get("env", name)))
+		}
+	}
+	for key, value := range l.Values(all.Get("backend", "config")) {
+		if _, isUsed := s.Backend.Config[key]; isUsed && secret.IsCredential(key) && key != "conn_str" {
+			s.Backend.Config[key] = value
+		}
+	}
 	s.Settings.Migrate = false
 	s.MovedFrom = ""
 	s.Consent = Consent{}

@@ -84,6 +84,7 @@ func record(ctx context.Context, c *common, markOf func(*node) *ledger.Mark) {
 			Needs: c.graph.Node(n.ID).Needs, InPlace: !n.site.inCopy, Evidence: recordToKeep(n), Mark: markOf(n),
 			SourceCommits: n.sourceCommits, Apply: applyOf(n), ByHand: c.ByHand,
 		}
+		report.IsPartial = report.Failed || len(n.Settings.Targets) > 0
 		if n.Retired {
 			report.Needs = n.Needs
 		}

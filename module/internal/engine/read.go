@@ -94,7 +94,7 @@ func (r *Run) ReadOrphan(ctx context.Context, word string) (Deployed, error) {
 	}
 	state, err := r.history.ReadByEntry(ctx, id)
 	if err == nil && (state.Sealed || state.Lineage == "") {
-		err = errors.New("it is missing, encrypted or damaged")
+		err = errors.New("it is missing, damaged or encrypted; for the last, use tfgate exec with `output`")
 	}
 	if err != nil {
 		return Deployed{}, fmt.Errorf("reading the state of the removed stack %s: %w", id, err)

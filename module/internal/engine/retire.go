@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/revive"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
 // A stack that retire names is destroyed in the run that applies the others, through the same plan, gate and approval.
@@ -120,7 +122,7 @@ func (r *Run) reviveRetired(ctx context.Context) (revived []*deployment.Definiti
 		environment, _ := deployment.SplitID(word)
 		isKnown := d.Has(word) || slices.ContainsFunc(r.history.AbsentIDs(), func(id string) bool { return deployment.Means(word, id) })
 		mayBeSelected := r.mayRetire(word) || environment == "" && len(r.Stacks) == 0
-		if !isKnown && mayBeSelected {
+		if !isKnown && mayBeSelected && !r.history.NoteIfFirstRun(word) {
 			wanted = append(wanted, word)
 		}
 	}
@@ -133,12 +135,47 @@ func (r *Run) reviveRetired(ctx context.Context) (revived []*deployment.Definiti
 		}
 		for _, s := range found {
 			isNew := !slices.ContainsFunc(revived, func(other *deployment.Definition) bool { return other.ID == s.ID })
-			if isNew && r.byID[s.ID] == nil && r.mayRetire(s.ID) {
+			switch {
+			case !isNew || r.byID[s.ID] != nil || !r.mayRetire(s.ID):
+			case !r.history.IsOrphan(s.ID) && hasGivenAwayItsAddress(d, s):
+				r.retired = append(r.retired, s.ID)
+			default:
 				revived = append(revived, s)
 			}
 		}
 	}
 	return revived, nil
+}
+
+// hasGivenAwayItsAddress is true if a stack of today's file has the very address that was written for the old one.
+func hasGivenAwayItsAddress(d *deployment.Deployment, old *deployment.Definition) bool {
+	address := func(s *deployment.Definition) string {
+		settings := s.Backend.Derived(s.Backend.Type)
+		maps.Copy(settings, s.Backend.Config)
+		return terraform.AddressOf(s.Backend.Type, settings, s.Settings.Workspace, nil).Name
+	}
+	return len(old.Backend.Config) > 0 && slices.ContainsFunc(d.Stacks, func(s *deployment.Definition) bool {
+		return s.Backend.Type == old.Backend.Type && address(s) == address(old)
+	})
+}
+
+// checkNotRenamed refuses to destroy a stack that has only just been given a name which retire still lists.
+func checkNotRenamed(n *node) error {
+	former := n.tracked.RenamedFrom()
+	if !n.Retired || former == "" || n.Revival != nil || n.run.deployment.Retires(former) {
+		return nil
+	}
+	return refusal(fmt.Sprintf("it is moved from %s, and retire would destroy it under its new name; "+
+		"take %s out of retire, or list %[1]s there too", former, n.Name))
+}
+
+// hintAtRevival follows any failure of a stack whose definition cannot be edited.
+func hintAtRevival(n *node) string {
+	if n.Revival == nil || !n.Retired {
+		return ""
+	}
+	return fmt.Sprintf("\nCommit %.12s defines it. To give it a stub, a variable or a file that git does not have, "+
+		"put it back in the file until it is retired", n.Revival.Commit)
 }
 
 func (r *Run) reviver() revive.Reviver {

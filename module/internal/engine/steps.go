@@ -66,7 +66,7 @@ func checkedPlan(ctx context.Context, n *node, s session, run planner) error {
 	n.guardPassedSecrets()
 	err = cmp.Or(n.tracked.CheckPlan(ctx, outcome.Plan, s.State), err)
 	if err == nil {
-		err = checkFormerPath(n, s.set, outcome.Plan)
+		err = cmp.Or(checkNotRenamed(n), checkFormerPath(n, s.set, outcome.Plan))
 	}
 	switch {
 	case err != nil:

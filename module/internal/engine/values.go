@@ -52,6 +52,8 @@ func valueOf(n *node, input deployment.Input) (any, error) {
 	case exists || from != nil && isNull(n, from, input.Output):
 	case !n.destroys():
 		return nil, missingOutput(input, "apply that stack first, or select it too")
+	case input.Stub == nil && n.Retired:
+		return nil, missingOutput(input, "give the input a stub for the destroy to use")
 	case input.Stub == nil:
 		return nil, missingOutput(input, "apply that stack again, or give the input a stub for the destroy to use")
 	default:

@@ -103,7 +103,7 @@ func (c *common) schedule(ctx context.Context, waitsFor edges, step func(*node) 
 			if ctx.Err() != nil {
 				n.result.block(context.Cause(ctx).Error())
 			} else if err := guarded(step, n); err != nil {
-				n.result.Err = reworded{err, n.reword(err.Error()) + c.hintAtConverting(err)}
+				n.result.Err = reworded{err, n.reword(err.Error()) + c.hintAtConverting(err) + hintAtRevival(n)}
 			}
 		})
 	}

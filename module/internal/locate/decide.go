@@ -98,6 +98,8 @@ func (f Facts) decideHere() Decision {
 		return f.unlessConsented(anotherLineage(f))
 	case here.Presence == Holds && f.Occupant != nil:
 		return refuse(occupied(f))
+	case here.Presence == Holds && f.IsUntied && f.Plan.Changes:
+		return refuse(untied(f))
 	case here.Presence == Holds && f.MadeFrom != "" && f.Plan.KeepsNothing:
 		return f.unlessConsented(keepsNothing(f))
 	case here.Presence == Holds, f.Stranded:

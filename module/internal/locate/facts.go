@@ -105,6 +105,8 @@ type Facts struct {
 
 	// Owner names the other deployment file that has applied the stack, if one has.
 	Owner string
+	// IsUntied says that only an old commit gives a removed stack this address, which may have been given away since.
+	IsUntied bool
 	// MadeFrom says what the state was made from, if that is not what the stack is now.
 	MadeFrom string
 	// Occupant is a removed stack with another source that has this very address.

@@ -115,6 +115,11 @@ func occupied(f Facts) error {
 		f.Occupant.ID, f.Here.Address, f.Occupant.MovedFrom)
 }
 
+func untied(f Facts) error {
+	return inDoubt("the ledger knows nothing of it, so the resources in %s may be another stack's by now; "+
+		"if it is retired already, take it out of retire, and otherwise put it back in the file until it is", f.Here.Address)
+}
+
 func keepsNothing(f Facts) error {
 	return inDoubt("its state in %s was made from %s, and this plan keeps none of it; "+
 		"if this file is a copy, give it a name of its own, and likewise any prefix or address that it sets. Otherwise set %s",

@@ -50,7 +50,7 @@ func (r Reviver) Revive(ctx context.Context, word string, entry ledger.Entry) ([
 		return nil, context.Cause(ctx)
 	case entry.Address == "":
 		return nil, fmt.Errorf("retire names %s, which neither the file nor the ledger has, and %w; "+
-			"correct the name or, if it is retired already, remove it", word, ErrNotFound)
+			"correct the name, fetch the whole history or, if it is retired already, remove it", word, ErrNotFound)
 	case entry.Commit != "" && !entry.Uncommitted:
 		return nil, fmt.Errorf("%s cannot be retired: it was last applied at commit %.12s, and %w; "+
 			"fetch the whole history, or put the stack back in the file until it is retired", word, entry.Commit, ErrNotFound)
@@ -108,10 +108,19 @@ func (r Reviver) at(ctx context.Context, commit, word string, entry ledger.Entry
 	for _, s := range earlier.Stacks {
 		isMeant := s.ID == word || entry.Address == "" && deployment.Means(word, s.ID)
 		if isMeant && r.moveInto(ctx, old, s, entry) {
+			s.Revival.IsRecent = r.isRecent(ctx, file, s.Name)
 			found = append(found, s)
 		}
 	}
 	return found, nil
+}
+
+func (r Reviver) isRecent(ctx context.Context, file, name string) bool {
+	head := r.Checkout.Commit(ctx)
+	return slices.ContainsFunc([]string{head, head + "^"}, func(commit string) bool {
+		text, _ := r.Checkout.Ask(ctx, "cat-file", "blob", commit+":"+file) // a commit that is not at hand has nothing
+		return regexp.MustCompile(deployment.KeyPattern(name)).MatchString(text)
+	})
 }
 
 // moveInto points a stack at the commit's files, and reports whether its folders are there.

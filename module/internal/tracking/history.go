@@ -138,6 +138,21 @@ func (h *History) wouldKnowOf(s *Stack) bool {
 	return s.Entry().IsKnown() || s.Backend.IsLocal() && !h.copies.onDisk.IsNew()
 }
 
+// NoteIfFirstRun serves a word of retire that nothing is known of. If every state would be in the ledger, and that is
+// new, there is nothing to retire. The ledger then keeps that, for the runs in which it is no longer new.
+func (h *History) NoteIfFirstRun(word string) (isFirstRun bool) {
+	for _, s := range h.stacks {
+		if s.Backend != nil && (h.wouldKnowOf(s) || h.copies.byStack[s.ID] == nil && !tree.Contains(h.deployment.StateDir, s.Address.Name)) {
+			return false
+		}
+	}
+	if h.deployment.Ledger.Off || h.copies.unreadable() != nil {
+		return false
+	}
+	h.ledger.Set(word, ledger.Entry{Address: "none", Gone: true})
+	return true
+}
+
 // checkStateLasts refuses the default state_dir in a build, whose folder the next build may lack.
 func (h *History) checkStateLasts() error {
 	d := h.deployment

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/stack"
@@ -85,6 +85,7 @@ func (s *Stack) factsAtHand(ctx context.Context) locate.Facts {
 		facts.Spare = h.spare.commandToRestore(h.absolute(entry.Address))
 	}
 	if s.Revival != nil {
+		facts.IsUntied = entry.Address == "" && !s.Revival.IsRecent && !s.hasDerivedAddress()
 		return facts
 	}
 	twin := h.twinOf(ctx, id)
@@ -99,6 +100,11 @@ func (s *Stack) factsAtHand(ctx context.Context) locate.Facts {
 	}
 	s.addOccupant(&facts)
 	return facts
+}
+
+// hasDerivedAddress is true for one that has the stack's id in it, so no other stack would be given it.
+func (s *Stack) hasDerivedAddress() bool {
+	return strings.Contains(s.Address.Name, "/"+s.Definition.Backend.Place+"/")
 }
 
 // isAt reports whether the entry has the stack's address, whichever server led there.
@@ -126,7 +132,7 @@ func (s *Stack) addOccupant(facts *locate.Facts) {
 		case h.successors[id] != nil || !s.isAt(entry):
 		case h.foreign[id] != "":
 			facts.Owner = h.foreign[id]
-		case slices.Contains(h.deployment.Forget, id):
+		case h.isForgotten(id):
 			facts.MadeFrom = cmp.Or(entry.Source, id)
 		default:
 			facts.Occupant = new(s.orphan(id))

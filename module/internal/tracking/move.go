@@ -24,6 +24,14 @@ func (s *Stack) PendingMove() string {
 	return "its state would move from " + s.former.Address.String()
 }
 
+// RenamedFrom is the id that the state is still under, if that is not the stack's own.
+func (s *Stack) RenamedFrom() string {
+	if id := s.recordedID(); id != s.ID {
+		return id
+	}
+	return ""
+}
+
 // FinishMove does that, after the stack's apply, and says what it has done.
 func (s *Stack) FinishMove(ctx context.Context) (string, error) {
 	if s.PendingMove() == "" {

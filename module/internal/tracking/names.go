@@ -16,8 +16,9 @@ import (
 
 // The ledgers of other names in state_dir tell of this file under a former name, and of other files' states.
 
-// otherLedgers gives their entries, with FormerName set. A name may be there twice, since there is a spare.
-func (h *History) otherLedgers(ctx context.Context) (found []map[string]ledger.Entry) {
+// otherLedgers gives their entries, with FormerName set, and their histories by name. A name may be there twice, since there is a spare.
+func (h *History) otherLedgers(ctx context.Context) (found []map[string]ledger.Entry, applies map[string][]ledger.Apply) {
+	applies = map[string][]ledger.Apply{}
 	for _, dir := range []string{h.deployment.StateDir, h.spare.dir} {
 		files, _ := os.ReadDir(dir) // there may be none yet
 		for _, file := range files {
@@ -25,7 +26,9 @@ func (h *History) otherLedgers(ctx context.Context) (found []map[string]ledger.E
 			if !isLedger || name == h.deployment.Name {
 				continue
 			}
-			entries := ledger.Read(ctx, &ledger.Copy{Store: ledger.InFile(filepath.Join(dir, file.Name()))}).Entries()
+			other := ledger.Read(ctx, &ledger.Copy{Store: ledger.InFile(filepath.Join(dir, file.Name()))})
+			applies[name] = append(applies[name], other.Applies()...)
+			entries := other.Entries()
 			for id, entry := range entries {
 				entry.FormerName = cmp.Or(entry.FormerName, name)
 				entries[id] = entry
@@ -33,14 +36,14 @@ func (h *History) otherLedgers(ctx context.Context) (found []map[string]ledger.E
 			found = append(found, entries)
 		}
 	}
-	return found
+	return found, applies
 }
 
 // addOtherNames takes over what this checkout has applied from this file under another name. A name that comes from
 // a variable is meant to give several deployments.
 func (h *History) addOtherNames(ctx context.Context) {
 	h.takenBy = map[string]string{}
-	others := h.otherLedgers(ctx)
+	others, applies := h.otherLedgers(ctx)
 	mayBeRenamed := len(others) > 0 && statesName(h.deployment.File, h.deployment.Name)
 	latest := map[string]ledger.Entry{}
 	for _, entries := range others {
@@ -61,6 +64,9 @@ func (h *History) addOtherNames(ctx context.Context) {
 	for id, entry := range latest {
 		if own := h.ledger.Entry(id); own.Address == "" || own.FormerName != "" && entry.Time.After(own.Time) {
 			h.ledger.Set(id, entry)
+			h.ledger.Add(slices.DeleteFunc(slices.Clone(applies[entry.FormerName]), func(apply ledger.Apply) bool {
+				return apply.Stack != id
+			}))
 		}
 	}
 }

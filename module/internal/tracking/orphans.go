@@ -38,8 +38,17 @@ func (h *History) IsOrphan(id string) bool { return slices.Contains(h.orphanIDs(
 
 func (h *History) orphanIDs() []string {
 	return slices.DeleteFunc(slices.Clone(h.leftWithResources), func(id string) bool {
-		return h.successors[id] != nil || h.foreign[id] != "" || slices.Contains(h.deployment.Forget, id)
+		return h.successors[id] != nil || h.foreign[id] != "" || h.isForgotten(id)
 	})
+}
+
+// isForgotten lasts when the line is gone, until retire names the stack. A name counts unless it is an id too.
+func (h *History) isForgotten(id string) bool {
+	isListed := slices.ContainsFunc(h.deployment.Forget, func(word string) bool {
+		_, isID := h.entries[word]
+		return word == id || !isID && deployment.Means(word, id)
+	})
+	return isListed || h.entries[id].Forgotten && !h.deployment.Retires(id)
 }
 
 var stateInStateDir = regexp.MustCompile(`^(\w[\w-]*(?:/\w[\w-]*)??)/(?:workspaces/[^/]+/)?terraform\.tfstate$`)
@@ -71,6 +80,10 @@ func (h *History) addStatesOnDisk() {
 func (h *History) findAbsent(ctx context.Context) {
 	h.foreign = map[string]string{}
 	for _, id := range slices.Sorted(maps.Keys(h.entries)) {
+		// A new stack with a forgotten one's id starts wherever its settings say.
+		if s := h.byID[id]; s != nil && s.Revival == nil && h.entries[id].Forgotten {
+			h.entries[id] = ledger.Entry{Address: h.entries[id].Address, Backend: h.entries[id].Backend, Source: h.entries[id].Source}
+		}
 		if entry := h.entries[id]; h.byID[id] != nil || !entry.MayHaveResources() && entry.Move == nil {
 			continue
 		}
@@ -87,8 +100,8 @@ func (h *History) findAbsent(ctx context.Context) {
 // isEmptied also corrects the entry's count. A state that is missing or unreadable proves nothing.
 func (h *History) isEmptied(ctx context.Context, id string) bool {
 	entry := h.entries[id]
-	isSpokenFor := entry.Move != nil || slices.Contains(h.deployment.Forget, id) ||
-		slices.ContainsFunc(h.stacks, func(s *Stack) bool { return slices.Contains(s.FormerIDs(), id) })
+	isSpokenFor := entry.Move != nil || h.isForgotten(id) ||
+		slices.ContainsFunc(h.stacks, func(s *Stack) bool { return s.formerID() == id })
 	if isSpokenFor || h.OnlyReads && entry.Backend.Type != local && !entry.Creating {
 		return false
 	}

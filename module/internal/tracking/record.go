@@ -20,6 +20,8 @@ import (
 type Report struct {
 	// IsSeen says that the run has read or changed the state. Without that, only Failed and Mark count.
 	IsSeen, Failed bool
+	// IsPartial says that the apply has failed, or has had targets.
+	IsPartial bool
 	// ByHand says that only the state has been worked on.
 	ByHand    bool
 	Resources int
@@ -49,9 +51,16 @@ func (h *History) Record(ctx context.Context, reports map[string]Report) {
 	for id, report := range reports {
 		h.byID[id].record(ctx, report, anySpends)
 	}
-	for _, id := range slices.Concat(h.deployment.Forget, h.emptied) {
-		if h.foreign[id] == "" {
-			h.markGone(id)
+	for _, id := range h.emptied {
+		h.markGone(id)
+	}
+	// The entry stays whole, so the stack can still be retired, or moved from.
+	for _, id := range h.leftWithResources {
+		if h.isForgotten(id) && h.successors[id] == nil && h.foreign[id] == "" && !h.deployment.Ledger.Off {
+			h.ledger.Amend(id, func(entry *ledger.Entry) {
+				*entry = h.entries[id]
+				entry.Forgotten = true
+			})
 		}
 	}
 	h.writeSpare(ctx)
@@ -163,6 +172,10 @@ func (s *Stack) nextEntry(ctx context.Context, report Report, anySpends bool) le
 	}
 	entry.Source = s.Source
 	entry.Needs = report.Needs
+	// What an apply has not got to may still use what the stack needed before.
+	if report.IsPartial {
+		entry.Needs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(report.Needs, last.Needs))))
+	}
 	entry.NullOutputs = report.NullOutputs
 	entry.InPlace = report.InPlace
 	for id := range s.succeeded() {
@@ -207,6 +220,6 @@ func (h *History) markGone(id string) {
 	if !isKnown && h.successors[id] == nil || h.deployment.Ledger.Off {
 		return
 	}
-	gone := ledger.Entry{Address: entry.Address, Backend: entry.Backend, Source: entry.Source, Gone: true, Time: time.Now()}
+	gone := ledger.Entry{Address: entry.Address, Backend: entry.Backend, Source: entry.Source, File: entry.File, Gone: true, Time: time.Now()}
 	h.ledger.Set(id, gone)
 }

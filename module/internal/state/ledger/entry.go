@@ -22,8 +22,10 @@ type Entry struct {
 	SourceCommits []string `json:"source_commits,omitempty"`
 	// FormerName is set while the entry is that of the deployment under another name.
 	FormerName string `json:"former_name,omitempty"`
-	// Gone is set once it has left the file, and its state has been moved, emptied or forgotten.
+	// Gone is set once it has left the file, and its state has been moved or emptied.
 	Gone bool `json:"gone,omitempty"`
+	// Forgotten is set once forget has named it.
+	Forgotten bool `json:"forgotten,omitempty"`
 	// Lineage is the last that a run saw. The state's serial is Serial, or later.
 	Lineage   string `json:"lineage,omitempty"`
 	Serial    uint64 `json:"serial,omitempty"`
