@@ -10,8 +10,8 @@
       ansible.builtin.import_tasks: tasks/check_names.yml
       vars:
         tfgate_role: terraform
-        tfgate_takes: [tf_project_path, tf_variables, tf_backend_config, tf_state, tf_plan_file, tf_plan_digest,
-                       tf_state_bucket, tf_state_region, tf_state_dir, tf_report, tf_policies, tf_fail_on_changes, tf_retry]
+        tfgate_takes: "{{ (tfgate_example_takes if tf_project_path is undefined else []) + ['tf_project_path', 'tf_variables', 'tf_backend_config', 'tf_state', 'tf_plan_file',
+          'tf_plan_digest', 'tf_report', 'tf_policies', 'tf_fail_on_changes', 'tf_retry'] }}"
   roles:
     - role: tfgate.terraform.terraform
       vars:

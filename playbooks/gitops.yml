@@ -13,7 +13,7 @@
       ansible.builtin.import_tasks: tasks/check_names.yml
       vars:
         tfgate_role: terraform_gitops
-        tfgate_takes: [tf_state, tf_environments, tf_stacks, tf_state_dir, tf_only_changed, tf_max_skip_age]
+        tfgate_takes: [deployment, tf_state, tf_environments, tf_stacks, tf_state_dir, tf_only_changed, tf_max_skip_age]
         tfgate_template: "{{ tfgate_deployment }}"
   roles:
     - role: tfgate.terraform.terraform_gitops

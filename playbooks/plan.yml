@@ -5,4 +5,4 @@
   vars:
     terraform_state: planned
     terraform_destroy: "{{ tf_state | default('present') == 'absent' }}"
-    tf_plan_file: tfgate.tfplan
+    terraform_plan_file: tfgate.tfplan

@@ -10,7 +10,7 @@
       ansible.builtin.import_tasks: tasks/check_names.yml
       vars:
         tfgate_role: terraform_stacks
-        tfgate_takes: [tf_state, tf_destroy, tf_environments, tf_stacks, tf_plan_dir, tf_plan_digest, tf_state_dir, tf_report,
+        tfgate_takes: [deployment, tf_state, tf_destroy, tf_environments, tf_stacks, tf_plan_dir, tf_plan_digest, tf_state_dir, tf_report,
                        tf_fail_on_changes, tf_only_changed, tf_max_skip_age]
         tfgate_template: "{{ tfgate_deployment }}"
   roles:

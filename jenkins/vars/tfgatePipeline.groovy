@@ -5,6 +5,7 @@ void call(Map given = [:]) {
         label: '', parameters: [:], schedule: '', triggers: [], properties: [], environments: [], applyTimeoutMinutes: tfgateSupport.applyTimeoutMinutes(),
     ]
     Map options = tfgateSupport.options('tfgatePipeline', shared + own, given)
+    tfgateSupport.refuseEmpty('tfgatePipeline', given, ['environments', 'deployment', 'playbook'])
     List environments = options.environments.collect { environmentOf(it) }
     defineJob(options)
 

@@ -1,5 +1,6 @@
 Map call(Map given = [:]) {
     Map plan = tfgateSupport.options('tfgatePlan', tfgateSupport.planDefaults() + [source: null, round: 1, applied: [], environment: '', planBuild: ''], given)
+    tfgateSupport.refuseEmpty('tfgatePlan', given, ['environment'])
     plan.id = "${plan.name}-${plan.round}".toString()
     check(plan)
     plan.comment = plan.comment ? tfgateForge.settings(plan.comment) : null
@@ -36,6 +37,9 @@ private void check(Map plan) {
     }
     if (plan.planBuild && (plan.action != 'apply' || !plan.planStore)) {
         error 'PLAN_BUILD goes with the action apply, and needs planStore'
+    }
+    if (plan.vars.containsKey('tf_state') || plan.environment && plan.vars.containsKey('tf_environments')) {
+        error 'tfgatePlan: the action sets tf_state, and the environment sets tf_environments; take that out of vars'
     }
     plan.vars.each { name, value ->
         if (tfgateSupport.isReserved(name.toString())) {

@@ -24,6 +24,15 @@ Map options(String step, Map defaults, Map given) {
     return defaults + given
 }
 
+// An unset variable gives an empty value, which for these options would widen the build.
+void refuseEmpty(String step, Map given, List names) {
+    names.each { String name ->
+        if (given.containsKey(name) && !given[name]) {
+            error "${step}: ${name} is empty, as an unset variable gives; give it a value, or leave it out"
+        }
+    }
+}
+
 // A playbook would get Ansible's own value in place of a variable with such a name, or lose a function.
 boolean isReserved(String name) {
     return name ==~ /environment|groups|hostvars|vars|omit|item|play_hosts|playbook_dir|role_(name|names|path|uuid)|lookup|query|q|self|none|true|false/ ||

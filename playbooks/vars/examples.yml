@@ -11,6 +11,9 @@ tfgate_own_project:
 tfgate_provider: "{{ provider | default('local') }}"
 tfgate_region: "{{ region | default('us-central1' if tfgate_provider == 'google' else 'us-east-1', true) }}"
 
+tfgate_example_takes: "{{ ['provider', 'region', 'instance_name']
+  + (['tf_state_dir'] if tfgate_provider == 'local' else ['tf_state_bucket', 'tf_state_region']) }}"
+
 tfgate_example:
   path: "{{ playbook_dir | dirname }}/terraform_scripts/{{ tfgate_provider }}"
   variables:

@@ -27,6 +27,10 @@ options:
       - The output is an address, a list of them, or a map of names to addresses or to variables.
     type: dict
     default: {}
+  name_by_environment:
+    description: Put each host's environment in front of its name, as in C(prod.web1). Without it, no two may share a name.
+    type: bool
+    default: false
   vars: {description: "Variables for the deployment file's Jinja. Extra variables beat them.", type: dict, default: {}}
   base_path: {description: Where the deployment file's relative paths start., type: str}
   state_dir: {description: Where the stacks with no backend keep their state., type: str}
@@ -62,6 +66,7 @@ class InventoryModule(StateInventory):
         "environments",
         "stacks",
         "hosts",
+        "name_by_environment",
         "base_path",
         "state_dir",
         "worker_options",

@@ -21,7 +21,7 @@ options:
   backend_config: {description: The backend's settings., type: dict}
   backend_config_files: {description: "Files of settings, which beat O(backend_config).", type: list, elements: path}
   workspace: {description: The workspace., type: str, default: default, env: [name: TF_WORKSPACE]}
-  search_child_modules: {description: Take the machines in modules too., type: bool, default: false}
+  search_child_modules: {description: "Take the machines in modules too. By default not, with a warning.", type: bool}
   binary_path: {description: "The program to run. By default C(terraform), else C(tofu).", type: str}
   provider_mapping:
     description: Further types of machine, each with C(provider_name) and C(types).

@@ -27,48 +27,58 @@ EXAMPLES = """
 
 RETURN = """
 _raw:
-  description: A sentence for each extra variable that starts with C(tf_) and is not taken, or is a slip for one.
+  description: A sentence for each extra variable that nothing uses.
   type: list
 """
 
-import re
-import subprocess
+import os
 from pathlib import Path
 from typing import Any
 
 import yaml
+from ansible import context
 from ansible.plugins.lookup import LookupBase
-from ansible.utils.display import Display
 from ansible.utils.vars import load_extra_vars
 
-from ..plugin_utils.binary import ROOT, binary_for, local_platform
-
-PREFIX = re.compile(r"^(tf|terraform_stacks|terraform_gitops|terraform)_")
-FIRST_NAME_IN_JINJA = re.compile(r"\{\{[\s(]*(\w+)")
+from ..plugin_utils import pipeline
+from ..plugin_utils.binary import ROOT, ask
+from ..plugin_utils.stubs import texts_in
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **options: Any) -> list[str]:
-        template = Path(options.get("template") or "")
-        # A missing template is for its own reader to report.
-        text = template.read_text(errors="replace") if template.is_file() else ""
-        given = {str(name): value for name, value in load_extra_vars(self._loader).items()}
-        known = [*terms, *variables_of(options.get("role"))]
-        used = re.findall(r"\w+", " ".join(re.findall(r"\{[{%].*?[%}]\}", f"{text} {given}", re.DOTALL)))
-        used += re.findall(r"\btf_\w+", text)
-        unfilled = sorted(set(FIRST_NAME_IN_JINJA.findall(text)) - {*given, *(variables or {})})
-        complaints = []
-        for name in sorted(given.keys() - {*known, *used}):
-            # A file of variables may serve other playbooks too. What is typed as NAME=VALUE is text.
-            is_typed = isinstance(given[name], str)
-            meant = slip_for(name, known) if is_typed or PREFIX.match(name) else ""
-            if meant:
-                complaints.append(f"This playbook has no variable {name}; did you mean {meant}?")
-            elif name.startswith("tf_"):
-                complaints.append(f"This playbook has no variable {name}; it takes {', '.join(terms)}.")
-            elif is_typed and (meant := near(name, unfilled)):
-                Display().warning(f"{template.name} does not use the variable {name}; did you mean {meant}?")
-        return complaints
+        given = load_extra_vars(self._loader)
+        # Where another playbook runs too, a variable may be for that one.
+        is_alone = all(map(is_ours, context.CLIARGS.get("args") or [""]))
+        in_pipeline = pipeline.approval() is not None
+        question = {
+            "_ansible_module_name": "_unused_variables",
+            "file": str(options.get("template") or ""),
+            # A pipeline gives every playbook a place for its state.
+            "takes": [*map(str, terms), *(["tf_state_dir"] if in_pipeline else [])],
+            "role_takes": variables_of(options.get("role")),
+            "others": [text for text in texts_in(inventory_variables(variables or {})) if "{" in text],
+            "values": {str(name): outline(value) for name, value in given.items()},
+            "arguments": list(context.CLIARGS.get("extra_vars") or []) if is_alone else [],
+            "meant": list(given) if is_alone and in_pipeline else [],
+        }
+        return list(ask(question)["complaints"])
+
+
+def is_ours(playbook: str) -> bool:
+    path = Path(os.path.realpath(playbook))
+    return playbook.startswith("tfgate.terraform.") or path.parent == ROOT / "playbooks" or path == ROOT / "site.yml"
+
+
+def inventory_variables(variables: dict[str, Any]) -> dict[str, Any]:
+    """Those of the host, before any Jinja. The playbook's own are not among them."""
+    own = variables["hostvars"].raw_get(variables["inventory_hostname"])
+    return {name: value for name, value in own.items() if name not in ("vars", "hostvars")}
+
+
+def outline(value: Any) -> Any:
+    """A value's texts, and whether it is one. No vault is opened for this."""
+    return str(value) if isinstance(value, str) else list(texts_in(value))
 
 
 def variables_of(role: str | None) -> list[str]:
@@ -76,17 +86,3 @@ def variables_of(role: str | None) -> list[str]:
         return []
     specs = yaml.safe_load((ROOT / "roles" / role / "meta/argument_specs.yml").read_text())
     return [name for name in specs["argument_specs"]["main"]["options"] if not name.startswith("tf_")]
-
-
-def slip_for(name: str, known: list[str]) -> str:
-    """Finds the known name that differs in its prefix alone or, if there is a prefix, by a few letters too."""
-    by_stem = {PREFIX.sub("", each): each for each in reversed(known)}
-    stem = PREFIX.sub("", name)
-    return by_stem.get(near(stem, list(by_stem)) if stem != name else stem, "")
-
-
-def near(name: str, known: list[str]) -> str:
-    if not known:
-        return ""
-    command = [str(binary_for(local_platform())), "--internal-near", name, *known]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()

@@ -54,12 +54,12 @@ options:
       - A string for a list, map or object variable is read as HCL.
     type: dict
   variables_files:
-    description: Files of variables, relative to the project. They beat O(variables).
+    description: Files of variables, relative to the project. One that gives a variable another value than O(variables) is refused.
     type: list
     elements: path
     aliases: [variables_file]
   complex_vars:
-    description: Accepted and without effect, since structure is always passed whole.
+    description: Changes no value, since structure is always passed whole.
     type: bool
     default: false
   output_stubs:
@@ -77,7 +77,7 @@ options:
     default: true
   workspace:
     description:
-      - The workspace, created if it is missing. By default C(TF_WORKSPACE), else C(default).
+      - The workspace, created if it is missing. By default C(TF_WORKSPACE), else C(default). The two must not differ.
       - The selection in the project is left as it is. If that is not C(default), the task must name a workspace.
     type: str
   purge_workspace:
@@ -91,7 +91,7 @@ options:
     description: Settings for the project's backend block. They never show in a process's arguments.
     type: dict
   backend_config_files:
-    description: Files of backend settings, relative to the project. They beat O(backend_config).
+    description: Files of backend settings, relative to the project. One that disagrees with O(backend_config) is refused.
     type: list
     elements: path
   init_reconfigure:
@@ -124,7 +124,7 @@ options:
       - Give each backend its own, so that tasks on one project run side by side.
     type: path
   binary_path:
-    description: The program to run, or its name on C(PATH). By default C(terraform), else C(tofu).
+    description: The program to run, or its name on C(PATH). By default the one that the project is run with; otherwise C(terraform), else C(tofu).
     type: path
   check_destroy:
     description: Refuse a plan that deletes a resource. Replacements are allowed.
@@ -175,7 +175,7 @@ options:
       attempts: {description: "How many in all. By default 3.", type: int}
       delay: {description: "How long to wait in between, as a duration. By default C(5s).", type: str}
   targets:
-    description: Plan only these addresses (C(-target)).
+    description: Plan only these addresses (C(-target)). An empty list is refused in a destroy.
     type: list
     elements: str
   replace:

@@ -50,7 +50,7 @@ options:
   state_dir: {description: "Where the run record is kept, and the state of stacks with no backend.", type: path}
   worker_options: {description: "For a terraform-worker file, what the worker took from its command line.", type: dict}
   hide_sensitive_outputs: {description: Leave the values of sensitive outputs out of the result., type: bool, default: false}
-  binary_path: {description: "The program to run. By default C(terraform), else C(tofu).", type: path}
+  binary_path: {description: "The program to run. By default the one that the project is run with; otherwise C(terraform), else C(tofu).", type: path}
 """
 
 EXAMPLES = r"""

@@ -22,7 +22,7 @@ options:
     description: The root module. By default, the current folder.
     type: path
   name:
-    description: Return only this output, as RV(value).
+    description: Return only this output, as RV(value). It is an error if the state does not have it.
     type: str
   format:
     description: V(raw) returns the value of O(name) as a string.
@@ -45,7 +45,7 @@ options:
     description: The C(TF_DATA_DIR) that the project was initialised with.
     type: path
   binary_path:
-    description: The program to run. By default C(terraform), else C(tofu).
+    description: The program to run. By default the one that the project is run with; otherwise C(terraform), else C(tofu).
     type: path
 """
 

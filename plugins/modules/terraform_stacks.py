@@ -42,7 +42,8 @@ options:
   environments:
     description:
       - Only these environments, with the global stacks. A destroy leaves the global stacks.
-      - Here and in O(stacks), an empty string is refused. An empty list selects all, with a warning, and is refused for a destroy.
+      - Here and in O(stacks), an empty string or list is refused. An unattended destroy must name its environments.
+      - A global stack's plan may delete or replace only if O(stacks) names it, or no environment is left out.
     type: list
     elements: str
   stacks:
@@ -105,7 +106,7 @@ options:
     type: bool
     default: false
   binary_path:
-    description: The program to run. By default C(terraform), else C(tofu).
+    description: The program to run. By default the one that the project is run with; otherwise C(terraform), else C(tofu).
     type: path
 """
 

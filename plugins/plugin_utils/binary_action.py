@@ -20,6 +20,7 @@ from ansible.plugins.loader import module_loader
 from . import pipeline
 from .binary import binary_for, local_platform, platform_of
 from .progress import Follower
+from .stubs import Stubs
 
 # All our modules run as one shell script, for which Galaxy's rules have no place in plugins/modules.
 LAUNCHER_DIR = Path(__file__).with_name("launcher")
@@ -56,6 +57,10 @@ class BinaryAction(ActionBase):
     def arguments(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         return dict(self._task.args)
 
+    def further_texts(self) -> list[str]:
+        """What else is rendered with the task's variables."""
+        return []
+
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         self._supports_check_mode = True
         self._supports_async = True
@@ -66,6 +71,10 @@ class BinaryAction(ActionBase):
             [self._task.name or "", task_vars.get("inventory_hostname", "")]
         )
         arguments["_tfgate_module"] = self.MODULE
+        stubs = Stubs(task_vars)
+        arguments["_tfgate_stub"] = stubs.taken_by(self._task.get_ds() or {}, *self.further_texts())
+        if task_vars.get("ansible_role_name") == f"tfgate.terraform.{self.MODULE}":
+            arguments["_tfgate_role_variables"] = sorted(str(name) for name in task_vars if name.startswith("terraform_"))
         if approval := pipeline.approval():
             arguments["_tfgate_approval"] = approval
         in_background = bool(self._task.async_val)
@@ -85,6 +94,8 @@ class BinaryAction(ActionBase):
         finally:
             if not in_background:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
+        if self._task.register:
+            stubs.note([arguments.get(key) for key in ("project_path", "workspace", "src", "environments")], result)
         return {**result, **pipeline.stop_result()}
 
     def _compute_environment_string(self, raw_environment_out: dict[str, str] | None = None) -> str:

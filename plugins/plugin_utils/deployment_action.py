@@ -14,13 +14,19 @@ class DeploymentAction(BinaryAction):
     """Renders src. If the binary then asks for a stack's templates, renders those and calls it again."""
 
     _templates: dict[str, dict[str, str]] | None = None
+    _text = ""
+
+    def further_texts(self) -> list[str]:
+        return [self._text]
 
     def arguments(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         arguments = super().arguments(task_vars)
         if isinstance(arguments.get("src"), str) and arguments["src"]:
             source = os.path.abspath(self._find_needle("templates", os.path.expandvars(arguments["src"])))
             arguments["src"] = source
-            arguments["_tfgate_rendered"] = render_file(Renderer(self._loader, self._templar, task_vars), arguments)
+            renderer = Renderer(self._loader, self._templar, task_vars)
+            self._text = renderer.read(source)
+            arguments["_tfgate_rendered"] = render_file(renderer, arguments)
             arguments["_tfgate_current"] = os.getcwd() if self._is_local else ""
             arguments["_tfgate_templates"] = self._templates
         return arguments

@@ -20,6 +20,7 @@ class StateInventory(BaseInventoryPlugin, Constructable, Cacheable):
 
     NAME = ""
     OPTIONS: tuple[str, ...] = ()
+    inventory: Any
 
     def verify_file(self, path: str) -> bool:
         return bool(super().verify_file(path)) and path.endswith((".yml", ".yaml"))
@@ -58,15 +59,20 @@ class StateInventory(BaseInventoryPlugin, Constructable, Cacheable):
         return found
 
     def _fill(self, found: dict[str, Any]) -> None:
+        inventory = self.inventory
         for name, group in found["groups"].items():
-            self._describe(self.inventory.add_group(name), group)
+            self._describe(inventory.add_group(name), group)
         strict = self.get_option("strict")
-        for name, host in found["hosts"].items():
-            self._describe(self.inventory.add_host(name), host)
-            variables = self.inventory.get_host(name).get_vars()
-            self._set_composite_vars(self.get_option("compose"), variables, name, strict=strict)
-            self._add_host_to_composed_groups(self.get_option("groups"), variables, name, strict=strict)
-            self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, name, strict=strict)
+        try:
+            for name, host in found["hosts"].items():
+                self.inventory = AboutHost(inventory, inventory.add_host(name))
+                self._describe(name, host)
+                variables = inventory.get_host(name).get_vars()
+                self._set_composite_vars(self.get_option("compose"), variables, name, strict=strict)
+                self._add_host_to_composed_groups(self.get_option("groups"), variables, name, strict=strict)
+                self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, name, strict=strict)
+        finally:
+            self.inventory = inventory
 
     def _describe(self, name: str, entry: dict[str, Any]) -> None:
         for group in entry["groups"] or []:
@@ -74,3 +80,25 @@ class StateInventory(BaseInventoryPlugin, Constructable, Cacheable):
         for key, value in (entry["variables"] or {}).items():
             # What a state holds is data, and older versions would take {{ }} in it for a template.
             self.inventory.set_variable(name, key, value if trust else wrap_var(value))
+
+
+class AboutHost:
+    """An inventory in which one name means a host. Ansible's own takes it for a group, if there is one of that name."""
+
+    def __init__(self, inventory: Any, host: str):
+        self._inventory, self._host = inventory, host
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inventory, name)
+
+    def set_variable(self, entity: str, key: str, value: Any) -> None:
+        if entity == self._host:
+            self._inventory.get_host(entity).set_variable(key, value)
+        else:
+            self._inventory.set_variable(entity, key, value)
+
+    def add_child(self, group: str, child: str) -> None:
+        if child == self._host:
+            self._inventory.add_host(child, group)
+        else:
+            self._inventory.add_child(group, child)

@@ -2,7 +2,6 @@
 package ansible
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -41,6 +40,10 @@ type envelope struct {
 	Current string `json:"_tfgate_current"`
 	// Approval is set when a pipeline runs the playbook.
 	Approval json.RawMessage `json:"_tfgate_approval"`
+	// Stub is set if the task takes a value from a variable that may hold one. It is that variable's name.
+	Stub string `json:"_tfgate_stub"`
+	// RoleVariables names those that start as a role's do, if one of our roles runs the task.
+	RoleVariables []string `json:"_tfgate_role_variables"`
 	// Task is the task's own name, if it has one, and Host the host that it runs for.
 	Task string `json:"_tfgate_task"`
 	Host string `json:"_tfgate_host"`
@@ -62,7 +65,7 @@ func Parse(data []byte) (*Call, error) {
 	if len(data) > LargestArguments {
 		return nil, fmt.Errorf("the task's arguments are over the limit of %d MiB", LargestArguments>>20)
 	}
-	if nestsTooDeep(data) {
+	if jsonvalue.LineTooDeep(data, DeepestNesting) > 0 {
 		return nil, fmt.Errorf("the task's arguments nest deeper than the limit of %d levels", DeepestNesting)
 	}
 	call := &Call{Secrets: &secret.Set{}}
@@ -77,31 +80,15 @@ func Parse(data []byte) (*Call, error) {
 			delete(call.options, key)
 		}
 	}
+	call.given = call.options
 	call.Module = cmp.Or(call.Launched, call.Module[strings.LastIndex(call.Module, ".")+1:], "terraform")
 	return call, nil
-}
-
-func nestsTooDeep(data []byte) bool {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	for depth := 0; depth <= DeepestNesting; {
-		token, err := decoder.Token()
-		switch {
-		case err != nil:
-			return false
-		case token == json.Delim('{') || token == json.Delim('['):
-			depth++
-		case token == json.Delim('}') || token == json.Delim(']'):
-			depth--
-		}
-	}
-	return true
 }
 
 // Check holds the options to spec. It comes before Options.
 func (c *Call) Check(spec Spec) error {
 	checked, err := spec.Check(c.Module, c.options)
-	c.given, c.options = c.options, checked
+	c.options = checked
 	return err
 }
 

@@ -32,6 +32,8 @@ type App struct {
 	BuildFolder, Sequence string
 	// ReportFile is where the caller writes its report, if it writes one.
 	ReportFile string
+	// Stub names a variable of Ansible's that the request takes a value from, if that may be made up.
+	Stub string
 	// Occasion is what the history is told of an apply.
 	Occasion tracking.Occasion
 }
@@ -135,8 +137,14 @@ var ErrDigestRequired = errors.New("applying a round needs its digest")
 // Run saves, applies or converges. A dry run that is given no digest plans anew, and saves that as a draft. But it
 // replaces no plan that somebody asked for: it checks that one, and fails if it is out of date.
 func (a *App) Run(ctx context.Context, t Target, saving Saving) (Report, error) {
+	if a.Stub != "" && (saving.Path != "" || !a.DryRun) {
+		return Report{}, fmt.Errorf("the task takes a value from %s, which may be a stub, and that must never reach state; "+
+			"apply what it comes from first, and plan this afterwards", a.Stub)
+	}
 	if saving.Path == "" {
-		return a.pursue(ctx, t, a.request(""), (*engine.Run).Converge)
+		request := a.request("")
+		request.MayBeAttended = saving.PlanOnly
+		return a.pursue(ctx, t, request, (*engine.Run).Converge)
 	}
 	place := bundle.Place{Path: saving.Path, Form: t.Form()}
 	isUnasked := a.DryRun && saving.Digest == ""

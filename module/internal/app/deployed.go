@@ -135,8 +135,17 @@ func (a *App) StackOutputs(ctx context.Context, d Deployment, references []strin
 	return outputs, nil
 }
 
-// Inventory finds the hosts of the selected stacks. groups holds, for each group, the references of the outputs that name its hosts.
-func (a *App) Inventory(ctx context.Context, d Deployment, groups map[string][]string) (inventory.Inventory, error) {
+// HostRules says where further hosts come from, and how all are named.
+type HostRules struct {
+	// Groups holds, for each, the references of the outputs that name its hosts.
+	Groups map[string][]string
+	// ByEnvironment puts each host's environment in front of its name.
+	ByEnvironment bool
+}
+
+// Inventory finds the hosts of the selected stacks.
+func (a *App) Inventory(ctx context.Context, d Deployment, rules HostRules) (inventory.Inventory, error) {
+	groups := rules.Groups
 	deployed, err := a.Deployed(ctx, d)
 	if err != nil {
 		return inventory.Inventory{}, err
@@ -144,6 +153,9 @@ func (a *App) Inventory(ctx context.Context, d Deployment, groups map[string][]s
 	stacks := make([]inventory.Stack, len(deployed))
 	for i, s := range deployed {
 		stacks[i] = inventory.Stack{ID: s.ID, Name: s.Name, Environment: s.Environment, Instances: s.Instances}
+		if rules.ByEnvironment && s.Environment != "" {
+			stacks[i].HostPrefix = s.Environment + "."
+		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		for _, reference := range groups[group] {
@@ -152,7 +164,7 @@ func (a *App) Inventory(ctx context.Context, d Deployment, groups map[string][]s
 			}
 		}
 	}
-	found, err := inventory.OfStacks(stacks)
+	found, err := inventory.OfStacks(stacks, a.Warn)
 	for group := range groups {
 		if found.Groups[group] == nil {
 			found.Groups[group] = &inventory.Entry{}

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 
@@ -17,7 +16,7 @@ import (
 // Deployment is some or all of the stacks of a deployment file.
 type Deployment struct {
 	*deployment.Deployment
-	// A selection that is nil takes everything. One that is empty came from somewhere, and may be a slip.
+	// With no selection, the run takes everything.
 	Environments, Stacks  []string
 	Destroy, KeepWorkdirs bool
 	MaxParallel           int
@@ -45,31 +44,12 @@ func (d Deployment) complete(a *App, request engine.Request) engine.Request {
 	return request
 }
 
-func (d Deployment) checkSelection(a *App) error {
-	for _, selection := range []struct {
-		name   string
-		chosen []string
-	}{{"environments", d.Environments}, {"stacks", d.Stacks}} {
-		switch {
-		case selection.chosen == nil || len(selection.chosen) > 0:
-		case d.Destroy:
-			return errors.New(selection.name + " is empty, and an empty selection destroys nothing; leave it out to destroy everything")
-		default:
-			a.Warnf("%s is empty, so all are selected", selection.name)
-		}
-	}
-	return nil
-}
-
 // Prepare gathers the stacks, for a caller that decides what to run only then. It must read the history first.
 func (a *App) Prepare(ctx context.Context, d Deployment) (*engine.Run, error) {
 	return d.prepare(ctx, a, a.request(""))
 }
 
 func (d Deployment) prepare(ctx context.Context, a *App, request engine.Request) (*engine.Run, error) {
-	if err := d.checkSelection(a); err != nil {
-		return nil, err
-	}
 	return engine.Prepare(ctx, d.Deployment, d.complete(a, request), a.Observer)
 }
 

@@ -15,6 +15,8 @@ type Project struct {
 	stack.Config
 	// PurgeWorkspace deletes the workspace after a destroy.
 	PurgeWorkspace bool
+	// StubbedOutputs names those that the task has stubs for.
+	StubbedOutputs []string
 }
 
 // Form implements Target.
@@ -28,6 +30,7 @@ func (Project) scope() string { return "" }
 func (p Project) prepare(ctx context.Context, a *App, request engine.Request) (*engine.Run, error) {
 	request.Base = a.complete(p.Config)
 	request.PurgeWorkspace = p.PurgeWorkspace
+	request.StubbedOutputs = p.StubbedOutputs
 	return engine.PrepareProject(ctx, request, a.Observer)
 }
 

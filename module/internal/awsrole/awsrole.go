@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -41,11 +41,12 @@ func (p *Profiles) Assume(env process.Env, role map[string]any) (process.Env, er
 	}
 	duration, _ := time.ParseDuration(cmp.Or(setting("duration"), "1h")) // AWS refuses a zero
 	own, _ := os.ReadFile(cmp.Or(env["AWS_CONFIG_FILE"], filepath.Join(env["HOME"], ".aws", "config")))
-	origin, source := originOf(env, string(own))
-	lines := append([]string{
+	profile := readProfile(env, string(own))
+	origin, source := originOf(env, profile)
+	lines := slices.Concat([]string{
 		"[profile " + roleProfile + "]", "role_arn = " + setting("role_arn"), "role_session_name = " + cmp.Or(setting("session_name"), "tfgate"),
-		fmt.Sprint("duration_seconds = ", int(duration.Seconds())), "external_id = " + setting("external_id"), origin, "[profile " + sourceProfile + "]",
-	}, source...)
+		fmt.Sprint("duration_seconds = ", int(duration.Seconds())), "external_id = " + setting("external_id"), origin,
+	}, profile.settings, []string{"[profile " + sourceProfile + "]"}, source, profile.settings)
 	text := string(own) + "\n"
 	for _, line := range lines {
 		if strings.ContainsAny(line, "\r\n") {
@@ -65,22 +66,23 @@ func (p *Profiles) Assume(env process.Env, role map[string]any) (process.Env, er
 	return env.With("AWS_CONFIG_FILE="+path, "AWS_PROFILE="+roleProfile, "AWS_SDK_LOAD_CONFIG=1"), err
 }
 
-var defaultProfile = regexp.MustCompile(`(?ms)^\s*\[(profile )?default\][^\[]*^\s*(aws_access_key_id|sso_|role_arn|credential_process)`)
-
-// originOf follows the order in which an SDK looks for credentials.
-func originOf(env process.Env, config string) (origin string, source []string) {
-	credentials, _ := os.ReadFile(cmp.Or(env["AWS_SHARED_CREDENTIALS_FILE"], filepath.Join(env["HOME"], ".aws", "credentials")))
+// originOf follows the order in which AWS's SDK for Go looks for credentials.
+func originOf(env process.Env, active profile) (origin string, source []string) {
+	key := cmp.Or(env["AWS_ACCESS_KEY_ID"], env["AWS_ACCESS_KEY"])
+	secret := cmp.Or(env["AWS_SECRET_ACCESS_KEY"], env["AWS_SECRET_KEY"])
 	switch {
-	case env["AWS_ACCESS_KEY_ID"] != "":
+	case key != "" && secret != "":
 		source = []string{
-			"aws_access_key_id = " + env["AWS_ACCESS_KEY_ID"], "aws_secret_access_key = " + env["AWS_SECRET_ACCESS_KEY"], "aws_session_token = " + env["AWS_SESSION_TOKEN"],
+			"aws_access_key_id = " + key, "aws_secret_access_key = " + secret, "aws_session_token = " + env["AWS_SESSION_TOKEN"],
 		}
-	case env["AWS_PROFILE"] != "":
-		return "source_profile = " + env["AWS_PROFILE"], nil
 	case env["AWS_WEB_IDENTITY_TOKEN_FILE"] != "":
-		source = []string{"role_arn = " + env["AWS_ROLE_ARN"], "web_identity_token_file = " + env["AWS_WEB_IDENTITY_TOKEN_FILE"]}
-	case defaultProfile.MatchString(config) || defaultProfile.Match(credentials):
-		return "source_profile = default", nil
+		source = []string{
+			"role_arn = " + env["AWS_ROLE_ARN"], "web_identity_token_file = " + env["AWS_WEB_IDENTITY_TOKEN_FILE"],
+			"role_session_name = " + env["AWS_ROLE_SESSION_NAME"],
+		}
+	// The SDK itself refuses a profile that is named and is not there.
+	case active.hasCredentials || !active.exists && active.name != defaultProfile:
+		return "source_profile = " + active.name, nil
 	case env["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"]+env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] != "":
 		return "credential_source = EcsContainer", nil
 	default:

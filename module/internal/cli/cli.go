@@ -57,7 +57,7 @@ func commandNames() (names []string) {
 }
 
 // internal holds what the collection and the Jenkins library ask of the binary.
-var internal = map[string]runner{"--internal-near": printNear, "--internal-store": useStore, "--internal-complete": printCompletions}
+var internal = map[string]runner{"--internal-store": useStore, "--internal-complete": printCompletions}
 
 // ExitError ends the program with a code of its own. Its error is nil if there is nothing more to say.
 type ExitError struct {

@@ -9,17 +9,7 @@ import (
 	"time"
 
 	"github.com/tfgate/tfgate/module/internal/approval"
-	"github.com/tfgate/tfgate/module/internal/suggest"
 )
-
-// printNear tells the collection's playbooks which known name, if any, the first argument is a slip for.
-func printNear(_ context.Context, args []string) error {
-	if len(args) == 0 {
-		return errors.New("a name is missing")
-	}
-	fmt.Println(suggest.Near(args[0], args[1:]))
-	return nil
-}
 
 // useStore serves the Jenkins library's planStore, with the arguments VERB FOLDER.
 func useStore(_ context.Context, args []string) error {

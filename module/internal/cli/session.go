@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,11 +15,11 @@ import (
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/extravars"
 	"github.com/tfgate/tfgate/module/internal/jinja"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/stack"
-	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
 // source is a deployment file, with the flags that say how to read it and which of its stacks count.
@@ -51,18 +50,23 @@ func (s *source) declareRunning(flags *pflag.FlagSet) {
 	flags.IntVar(&s.MaxParallel, "max-parallel", 4, "how many stacks run at once")
 }
 
-// take names the file, and refuses a selection that an unset variable has left empty.
+// take names the file, and refuses a flag that an unset variable has left empty.
 func (s *source) take(flags *pflag.FlagSet, args []string) error {
 	if len(args) != 1 {
 		return usageError("%s takes one file; see tfgate %[1]s --help", flags.Name())
 	}
-	for name, chosen := range map[string][]string{"environment": s.Environments, "stack": s.Stacks} {
-		if flags.Changed(name) && (len(chosen) == 0 || slices.Contains(chosen, "")) {
-			return usageError("--%s is empty, as an unset variable gives; name some, or leave it out to select all", name)
-		}
-	}
 	s.File = args[0]
-	return nil
+	var err error
+	flags.Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, isList := flag.Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
+		}
+		if len(values) == 0 || slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
+			err = usageError("--%s is empty, as an unset variable gives; give it a value, or leave it out", flag.Name)
+		}
+	})
+	return err
 }
 
 func (s *source) ansible() jinja.Ansible {
@@ -72,38 +76,18 @@ func (s *source) ansible() jinja.Ansible {
 // render starts Ansible only for a file that needs it.
 func (s *source) render(ctx context.Context) error {
 	content, err := os.ReadFile(s.File)
-	if err != nil || !jinja.Needed(string(content)) {
+	if err != nil {
 		return err
 	}
-	if err := s.checkExtraVars(string(content)); err != nil {
-		return err
+	if complaints := extravars.OnCommandLine(s.ExtraVars).Unused(extravars.Reader{File: s.File}); len(complaints) > 0 {
+		return usageError("%s", strings.Join(complaints, "\n"))
+	}
+	if !jinja.Needed(string(content)) {
+		return nil
 	}
 	text, err := s.ansible().File(ctx, s.File, deployment.JinjaContext(s.File, string(content), s.options()))
 	s.Rendered = &text
 	return err
-}
-
-var (
-	typedName        = regexp.MustCompile(`(?:^|\s)(\w+)=`)
-	firstNameInJinja = regexp.MustCompile(`\{\{[\s(]*(\w+)`)
-)
-
-// checkExtraVars refuses a misspelt name, which a default in the file would hide.
-func (s *source) checkExtraVars(content string) error {
-	var used []string
-	for _, match := range firstNameInJinja.FindAllStringSubmatch(content, -1) {
-		used = append(used, match[1])
-	}
-	typed := typedName.FindAllStringSubmatch(strings.Join(s.ExtraVars, " "), -1)
-	for _, match := range typed {
-		used = slices.DeleteFunc(used, func(name string) bool { return name == match[1] })
-	}
-	for _, match := range typed {
-		if meant := suggest.Near(match[1], used); meant != "" && !strings.Contains(content, match[1]) {
-			return usageError("%s does not use the variable %s; did you mean %s?", s.File, match[1], meant)
-		}
-	}
-	return nil
 }
 
 // withTemplates calls attempt again each time that Ansible has rendered the templates that it lacked.

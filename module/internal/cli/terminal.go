@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tfgate/tfgate/module/internal/report"
 )
 
 func isTerminal(file *os.File) bool {
@@ -55,7 +57,7 @@ func (p paint) status(word string) string { return p.in(statusColours[word], wor
 var (
 	secondColumn = regexp.MustCompile(`(?m)^(\S+ +)(\w+)`)
 	changeSign   = regexp.MustCompile(`(?m)^ *(-/\+|\+/-|[-+~]) |^==== .*`)
-	signColours  = map[string]string{"+": green, "-": red, "~": yellow, "-/+": red, "+/-": red}
+	kindColours  = map[string]string{"create": green, "delete": red, "update": yellow, "replace": red}
 )
 
 func (p paint) table(text string) string {
@@ -66,10 +68,17 @@ func (p paint) table(text string) string {
 }
 
 func (p paint) plans(text string) string {
-	return changeSign.ReplaceAllStringFunc(text, func(sign string) string {
-		if colour, isSign := signColours[strings.TrimSpace(sign)]; isSign {
-			return p.in(colour, sign)
+	var painted strings.Builder
+	for _, line := range report.LinesOf(text) {
+		sign := changeSign.FindString(line.Text)
+		colour := kindColours[line.Kind]
+		if strings.HasPrefix(line.Text, "==== ") {
+			colour = bold
 		}
-		return p.in(bold, sign)
-	})
+		if sign != "" {
+			line.Text = p.in(colour, sign) + line.Text[len(sign):]
+		}
+		painted.WriteString(line.Text + "\n")
+	}
+	return painted.String()
 }

@@ -70,24 +70,6 @@ func (b Backend) IsFallback() bool {
 	return b.Type == "" || b.Type == terraform.LocalBackend && (!b.deriveKey || len(b.Config) == 0)
 }
 
-// withOwnConfig merges the layers' backends. A layer that names another type takes no config from those before it.
-func withOwnConfig(merged *document.Node, layers []*document.Node) {
-	var backend *document.Node
-	for _, settings := range layers {
-		kind := settings.Get("backend", "type")
-		if earlier := backend.Get("type"); kind.IsSet() && earlier.IsSet() && kind.Plain() != earlier.Plain() {
-			backend.Set("config", backend.Map())
-		}
-		backend = document.Merge(backend, settings.Get("backend"))
-		if backend.IsMap() {
-			backend = document.Merge(backend.Map(), backend)
-		}
-	}
-	if backend.IsMap() && merged.IsMap() {
-		merged.Set("backend", backend)
-	}
-}
-
 // KeySetting names the setting that is derived for a backend of this type, if one is.
 func (b Backend) KeySetting(kind string) string {
 	if !b.deriveKey {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -36,6 +37,9 @@ type Definition struct {
 	// Variables holds all of them, and OwnVariables those set on this very stack, which it must declare.
 	Variables    map[string]any   `json:"variables,omitempty"`
 	OwnVariables []*document.Node `json:"-"`
+	// VariablePlaces says where each is set, but for the optional ones, and FilesLevel where variables_files is.
+	VariablePlaces map[string]Placed `json:"-"`
+	FilesLevel     Level             `json:"-"`
 	// Configured says that its environment gives it variables.
 	Configured bool `json:"-"`
 	// TemplateVariables is nil if the sources hold no templates.
@@ -150,8 +154,12 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 	if err := s.Settings.Validate(); err != nil {
 		l.Fail(s.Node, "%s: %w", s.ID, err)
 	}
-	if targets := all.Get("targets"); targets.IsSet() && !targets.IsList() && targets.Plain() == "" {
-		l.Fail(targets, "targets is an empty string, as an unset variable gives; name some, or leave the key out to plan everything")
+	for _, key := range []string{"targets", "workspace"} {
+		for _, item := range l.Items(all.Get(key)) {
+			if strings.TrimSpace(l.String(item)) == "" {
+				l.Fail(item, "%s is an empty string, as an unset variable gives; give it a value, or leave the key out", key)
+			}
+		}
 	}
 	for i, rule := range s.Settings.Forbid {
 		if err := rule.Validate(); err != nil {

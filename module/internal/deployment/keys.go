@@ -44,7 +44,7 @@ var runKeys = []key{
 		required("address", text, "* matches any text."),
 		optional("operations", listOf(choice(plan.Operations...)), ""),
 		optional("provider", text, ""),
-	)), "Refuse a plan that does these things. Replaces an earlier list."),
+	)), "Refuse a plan that does these things. The lists of all places add up."),
 	optional("policies", listOf(filePath), "Folders of Rego, which conftest judges each plan by."),
 	optional("timeouts", record(
 		optional("init", duration, ""), optional("plan", duration, ""), optional("apply", duration, ""), optional("destroy", duration, ""),
@@ -73,6 +73,7 @@ var settingKeys = slices.Concat([]key{
 		optional("or", listOf(record(optional("prefix", text, ""), optional("config", values, ""))), "Other places, of which one that has the state is used."),
 		optional("optional_locks", flag, "On s3, do without a lock table that is missing, and a lock file that this version lacks."),
 	), "Where the state is kept."),
+	optional("lift", texts, "The addresses of forbid rules, and the folders of policies, from wider places that do not hold here."),
 	optional("init_reconfigure", consent, "Use the state's new address as it is: true for one change, or the addresses to let through."),
 	optional("providers", dictionary(record(
 		optional("source", text, ""), optional("version", text, ""), optional("config", values, ""),

@@ -101,6 +101,9 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(options.WorkerOptions) > 0 && (top == given || given.Get("terraform") == nil) {
+		return nil, given.Errorf("worker_options is given, and this is no file of terraform-worker's")
+	}
 	if version := l.String(top.Get("version")); version != "" && version != formatVersion {
 		return nil, top.Get("version").Errorf("this tfgate reads version %s of the format, not %s", formatVersion, version)
 	}
@@ -119,11 +122,15 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	if strings.Contains(d.Binary, "/") {
 		d.Binary = l.resolve(d.Binary)
 	}
+	if given := top.Get("state_dir"); given != nil && l.String(given) == "" {
+		l.Fail(given, "state_dir is empty, as an unset variable gives; name a folder, or leave the key out")
+	}
 	d.WorkDir = l.resolve(cmp.Or(options.WorkDir, l.String(top.Get("work_dir")), ".tfgate"))
 	d.StateDir = l.resolve(cmp.Or(options.StateDir, l.String(top.Get("state_dir")), filepath.Join(".tfgate", "state")))
 	d.NamesStateDir = options.StateDir != "" || l.String(top.Get("state_dir")) != ""
 	d.Warnings = l.Strings(top.Get(importing.WarningsKey))
 	l.expand(d, top)
+	l.checkLifts()
 	d.Gitops, d.Ledger, d.Forget = l.gitops(top.Get("gitops"), d), l.ledger(top.Get("ledger")), l.Strings(top.Get("forget"))
 	l.checkHistory(d, top.Get("forget"))
 	if l.Err == nil {
@@ -141,6 +148,8 @@ var validName = regexp.MustCompile(`^\w[\w-]*$`)
 type loader struct {
 	document.Reader
 	base string
+	// lifts says of each whether it has taken anything away.
+	lifts map[*document.Node]bool
 }
 
 func (l *loader) name(n *document.Node) string {
@@ -212,29 +221,21 @@ func (l *loader) expand(d *Deployment, top *document.Node) {
 			} else {
 				s.Sources = l.sources(declared)
 			}
-			l.read(s, d, own, layer(defaults, environments.Get(environment), declared, special))
+			levels := layers{defaults, environments.Get(environment), declared, special}
+			all := l.merge(levels)
+			l.read(s, d, own, all)
+			l.placeVariables(s, levels, all)
 			s.Configured = len(s.OwnVariables)+len(environments.Get(environment, "variables").Keys()) > 0
 			d.Stacks = append(d.Stacks, s)
 		}
 	}
 }
 
-// layer merges settings. A key of the gate with nothing under it, as when its lines are commented out, lifts no protection.
-func layer(layers ...*document.Node) *document.Node {
-	merged := document.Merge(append([]*document.Node{layers[len(layers)-2].Map()}, layers...)...)
-	for _, name := range []string{"forbid", "check_destroy", "policies", "keep"} {
-		for _, settings := range layers {
-			if value := settings.Get(name); value.IsSet() && value.Plain() != "" && merged.IsMap() {
-				merged.Set(name, value)
-			}
-		}
-	}
-	withOwnConfig(merged, layers)
-	return merged
-}
-
 func (l *loader) environmentsOf(declared *document.Node, all []string) []string {
 	only := l.Strings(declared.Get("environments"))
+	if given := declared.Get("environments"); given != nil && (!given.IsSet() || given.Plain() == "") {
+		l.Fail(given, "environments is empty, as an unset variable gives; name some, or leave the key out for all")
+	}
 	for _, name := range only {
 		if !slices.Contains(all, name) {
 			l.Fail(declared.Get("environments"), "there is no environment %q%s", name, suggest.Hint(name, all))

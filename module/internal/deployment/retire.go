@@ -154,7 +154,7 @@ func (d *Deployment) With(revived []*Definition, successor func(id string) strin
 
 // gateAsToday joins the stack's own protection to that of today's defaults and environment, whose credentials count too.
 func (l *loader) gateAsToday(d *Deployment, s *Definition) {
-	all := layer(d.top.Get("defaults"), d.top.Get("environments", s.Environment), s.own, nil)
+	all := l.merge(layers{d.top.Get("defaults"), d.top.Get("environments", s.Environment), s.own, nil})
 	var today stack.Settings
 	if err := jsonvalue.Convert(l.plainKeys(all, runKeys), &today); err != nil {
 		l.Fail(all, "%w", err)

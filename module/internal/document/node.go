@@ -120,7 +120,11 @@ func (n *Node) From(name string, value any) *Node {
 	return made
 }
 
-// Merge lays each node over the ones before it, and changes none. Maps merge deeply; anything else replaces.
+// isSpeltNull tells `null` and `~` from a key with nothing after it.
+func (n *Node) isSpeltNull() bool { return n != nil && !n.IsSet() && n.unquoted != "" }
+
+// Merge lays each node over the ones before it, and changes none. Maps merge deeply, and anything else replaces.
+// An entry that is spelt as null clears.
 func Merge(layers ...*Node) (merged *Node) {
 	for _, over := range layers {
 		switch {
@@ -128,7 +132,11 @@ func Merge(layers ...*Node) (merged *Node) {
 			under := merged
 			merged = over.Map()
 			for _, key := range slices.Concat(under.keys, over.keys) {
-				if merged.Get(key) == nil {
+				switch {
+				case merged.Get(key) != nil:
+				case over.Get(key).isSpeltNull():
+					merged.Set(key, over.Get(key))
+				default:
 					merged.Set(key, Merge(under.Get(key), over.Get(key)))
 				}
 			}

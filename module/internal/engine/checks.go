@@ -72,23 +72,44 @@ func checkWatch(n *node) error {
 	return nil
 }
 
-// checkVariables refuses a stack's own variable that it does not declare, and warns of a shared one that none does.
+// checkVariables refuses a stack's own variable that it does not declare, and a shared one that none of its stacks does.
 func checkVariables(c *common, involved []*node) error {
-	isUsed := map[string]bool{}
 	for _, n := range involved {
 		for _, variable := range n.OwnVariables {
 			if !declares(n, variable.Name) {
 				return variable.Errorf("%s", undeclared(n, variable.Name))
 			}
 		}
-		for name := range n.Variables {
-			isUsed[name] = isUsed[name] || declares(n, name)
+	}
+	isUsed := map[string]bool{"region": true} // it also picks files
+	mayBeUsed := map[string]bool{}
+	for _, n := range c.nodes {
+		for name := range n.VariablePlaces {
+			isUsed[name] = isUsed[name] || n.hasWholeModule() && declares(n, name)
+			mayBeUsed[name] = mayBeUsed[name] || !n.hasWholeModule()
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(isUsed)) {
-		if !isUsed[name] && len(c.Stacks) == 0 && name != "region" {
-			c.Warnf("no stack declares the variable %q", name)
+	for _, n := range involved {
+		for _, name := range slices.Sorted(maps.Keys(n.VariablePlaces)) {
+			if isUsed[name] || !n.isSelected || n.Revival != nil {
+				continue
+			}
+			// A stack whose source this run has not fetched may declare it, unless it is plainly a slip.
+			unset := slices.DeleteFunc(slices.Collect(maps.Keys(n.module.Variables)), func(declared string) bool {
+				_, isGiven := n.Variables[declared]
+				return isGiven
+			})
+			if !mayBeUsed[name] || suggest.Slip(name, unset) != "" {
+				return n.VariablePlaces[name].Errorf("no stack declares the variable %q%s", name, hintAtVariable(name, unset))
+			}
 		}
 	}
 	return nil
+}
+
+func hintAtVariable(name string, unset []string) string {
+	if meant := suggest.Near(name, unset); meant != "" {
+		return fmt.Sprintf("; did you mean %q?", meant)
+	}
+	return "; remove it, or move it to optional_variables"
 }

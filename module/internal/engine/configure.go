@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
@@ -60,12 +59,21 @@ func configOf(ctx context.Context, n *node, dir string) (stack.Config, error) {
 	config.Dir = dir
 	config.DataDir = n.site.dataDir()
 	config.Label = "the stack"
+	config.RuleElsewhere = n.ruleElsewhere
 	config.ByHand = n.run.commandLine("exec") + " " + n.ID + " --"
 	cache, err := providerCache(n)
 	if err != nil {
 		return config, err
 	}
 	config.Env = config.Env.With("TF_PLUGIN_CACHE_DIR="+cache, "TF_DATA_DIR=").With(n.Env...)
+	if inherited := config.Env["TF_WORKSPACE"]; inherited != "" && inherited != config.Workspace && n.isSelected {
+		return config, stack.InheritedWorkspaceError(inherited, config.Workspace)
+	}
+	config.Env = config.Env.With("TF_WORKSPACE=")
+	config, err = config.WithProgram(ctx)
+	if err != nil {
+		return config, err
+	}
 	if n.Role != nil {
 		config.Env, err = n.run.roles.Assume(config.Env, n.Role)
 		if err != nil {
@@ -126,7 +134,9 @@ func addOwnFiles(n *node) error {
 	ownFiles := variablesFile(n.Definition, n.config.Dir)
 	n.config.VariableFiles = slices.Concat(n.config.VariableFiles, ownFiles)
 	n.config.Variables = declaredVariables(n)
-	weighFiles(n, ownFiles)
+	if err := weighFiles(n, ownFiles); err != nil {
+		return err
+	}
 	n.isUnconfigured = isUnconfigured(n.Definition, ownFiles)
 	if n.isUnconfigured {
 		n.result.SetAside(Skipped, "has no variables for this environment")
@@ -160,26 +170,4 @@ func variablesFile(d *deployment.Definition, dir string) []string {
 
 func isUnconfigured(d *deployment.Definition, ownFiles []string) bool {
 	return d.SkipUnconfigured && len(d.Settings.VariableFiles)+len(ownFiles) == 0 && !d.Configured
-}
-
-// weighFiles lets the auto-loaded files that outrank the variables win, and warns where a file and the deployment
-// disagree.
-func weighFiles(n *node, ownFiles []string) {
-	for _, file := range slices.Concat(tfconfig.AutoFiles(n.config.Dir), ownFiles) {
-		values, _ := tfconfig.ReadVariables(filepath.Join(n.config.Dir, file)) // opening the stack says what is wrong with it
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			switch given, isGiven := n.config.Variables[name]; {
-			case !isGiven:
-			case n.VariablesRank != "":
-				if file > n.VariablesRank && strings.Contains(file, ".auto.") {
-					delete(n.config.Variables, name)
-				}
-			case fmt.Sprint(given) == fmt.Sprint(values[name]):
-			case slices.Contains(ownFiles, file):
-				n.Warnf("variable %q has one value in the deployment and another in %s; that file wins", name, file)
-			default:
-				n.Warnf("variable %q has one value in the deployment and another in %s; the deployment wins", name, file)
-			}
-		}
-	}
 }

@@ -11,7 +11,14 @@ import (
 // converging plans each stack, and applies that very plan at once. A dry run stops before that.
 type converging struct{ *common }
 
-func (g converging) begin(ctx context.Context) error { return beforePlanning(ctx, g.common) }
+func (g converging) begin(ctx context.Context) error {
+	if g.destroying() && g.Pending == nil && !g.MayBeAttended {
+		if err := checkDestroyIsNamed(g.common); err != nil {
+			return err
+		}
+	}
+	return beforePlanning(ctx, g.common)
+}
 
 func (g converging) turn(ctx context.Context, n *node) error {
 	isPlanned, err := admit(ctx, n)
@@ -92,7 +99,12 @@ func record(ctx context.Context, c *common, markOf func(*node) *ledger.Mark) {
 			report.Resources = 1 // the backend does not say how many
 		}
 		if n.isSeen && n.result.Err == nil && !n.destroys() {
-			report.NullOutputs = slices.DeleteFunc(slices.Clone(n.module.Outputs), func(name string) bool {
+			// One that a targeted plan has left out is as it was.
+			candidates := n.module.Outputs
+			if n.config.IsTargeted() {
+				candidates = n.tracked.Entry().NullOutputs
+			}
+			report.NullOutputs = slices.DeleteFunc(slices.Clone(candidates), func(name string) bool {
 				_, exists := n.result.Outputs[name]
 				return exists
 			})

@@ -73,6 +73,10 @@ type Request struct {
 	MustBeCurrent bool
 	// PurgeWorkspace deletes a project's workspace after a destroy.
 	PurgeWorkspace bool
+	// StubbedOutputs names those of a project for which the caller has stubs of its own.
+	StubbedOutputs []string
+	// MayBeAttended says that the run only shows a plan, for a person who may go on to confirm it.
+	MayBeAttended bool
 	// Products holds the paths of the run's own bundle and report, which are no stack's inputs.
 	Products []string
 	// Sequence is the id of the sequence of rounds, if the caller runs one from start to end.
@@ -115,6 +119,7 @@ type common struct {
 	homes, products []string
 	isSaving        bool
 
+	ruleHolders []ruleHolder
 	// retired holds the ids that retire names, and that have left the file with nothing left to destroy.
 	retired []string
 

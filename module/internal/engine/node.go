@@ -122,9 +122,7 @@ func (n *node) open(ctx context.Context, how usage, step func(session) error) er
 		}
 		defer s.Close()
 		n.noteOpened(s.Connection)
-		if n.site == nil {
-			s.WarnOfOverrides()
-		} else {
+		if n.site != nil {
 			defer n.keepIfWanted(session{s, v})
 		}
 		return step(session{s, v})

@@ -63,6 +63,9 @@ func readOutline(ctx context.Context, c *common, sources []deployment.Source) (f
 		}
 		config := c.Base
 		config.Dir = tree.Resolved(source.Dir)
+		if len(tfconfig.OnlyForOpenTofu(config.Dir)) > 0 && config.Binary == "" {
+			config.Releases = nil // OpenTofu will run it, and reads every file
+		}
 		module, err := config.LoadModule(ctx)
 		if err != nil {
 			return outline{}

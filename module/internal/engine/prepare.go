@@ -79,9 +79,6 @@ func (r *Run) prepare(ctx context.Context) error {
 	for _, warning := range r.deployment.Warnings {
 		r.Warn(warning)
 	}
-	if name := r.Base.Env["TF_WORKSPACE"]; name != "" {
-		r.Warnf("the inherited TF_WORKSPACE=%s is not used: each stack has the workspace that the file gives it", name)
-	}
 	if err := r.choose(ctx); err != nil {
 		return err
 	}
@@ -97,6 +94,7 @@ func (r *Run) prepare(ctx context.Context) error {
 			return n.Node.Errorf("%s: %w", n.ID, err)
 		}
 	}
+	noteRuleHolders(r.common)
 	if err := checkInputs(involved); err != nil {
 		return err
 	}

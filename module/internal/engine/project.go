@@ -13,6 +13,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/inputs"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/suggest"
 	"github.com/tfgate/tfgate/module/internal/tracking"
 	"github.com/tfgate/tfgate/module/internal/tree"
 	"github.com/tfgate/tfgate/module/internal/workdir"
@@ -29,9 +30,21 @@ func PrepareProject(ctx context.Context, request Request, observer stack.Observe
 	if err != nil {
 		return nil, err
 	}
+	n.config, err = n.config.WithProgram(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", n.config.Dir, err)
+	}
 	n.module, err = n.config.LoadModule(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reading the project: %w", err)
+	}
+	if err := n.config.CheckOptionsAreUsed(n.module); err != nil {
+		return nil, err
+	}
+	for _, name := range request.StubbedOutputs {
+		if !slices.Contains(n.module.Outputs, name) {
+			return nil, fmt.Errorf("output_stubs names %q, which is no output%s", name, suggest.Hint(name, n.module.Outputs))
+		}
 	}
 	rules, err := request.FindRules(n.config.Dir)
 	if err != nil {
@@ -121,4 +134,13 @@ func (f projectFolder) hold(ctx context.Context, at tracking.Target, why purpose
 		err = work(v)
 	}
 	return errors.Join(err, v.turn.Leave())
+}
+
+// checkSpelling plans again after the check, if that may have left other files than the plan's.
+func checkSpelling(ctx context.Context, n *node, s session, run planner) error {
+	hasPlanned, err := s.CheckSpelling(ctx, n.result.Plan)
+	if err == nil && hasPlanned && s.set.WritesAtPlan() {
+		n.result.Outcome, err = run(ctx)
+	}
+	return err
 }

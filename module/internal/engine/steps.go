@@ -57,16 +57,17 @@ func checkedPlan(ctx context.Context, n *node, s session, run planner) error {
 	}
 	// On the wrong state, the gate's verdict would only mislead.
 	if n.tracked == nil {
-		if refusal := s.CheckPlan(outcome.Plan); refusal != nil {
-			n.result.Changed = false
-			return refusal
+		err = cmp.Or(s.CheckPlan(outcome.Plan), err)
+		if err == nil {
+			err = checkSpelling(ctx, n, s, run)
 		}
+		n.result.Changed = n.result.Changed && err == nil
 		return err
 	}
 	n.guardPassedSecrets()
 	err = cmp.Or(n.tracked.CheckPlan(ctx, outcome.Plan, s.State), err)
 	if err == nil {
-		err = cmp.Or(checkNotRenamed(n), checkFormerPath(n, s.set, outcome.Plan))
+		err = cmp.Or(checkNotRenamed(n), checkNamed(n, outcome.Plan), checkFormerPath(n, s.set, outcome.Plan))
 	}
 	switch {
 	case err != nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/plan"
 )
 
@@ -50,6 +51,8 @@ func valueOf(n *node, input deployment.Input) (any, error) {
 	output, exists := outputs[input.Output]
 	switch {
 	case exists || from != nil && isNull(n, from, input.Output):
+	case !n.destroys() && from != nil && from.isSelected:
+		return nil, missingOutput(input, "the targets of that stack leave it out, so apply that without them")
 	case !n.destroys():
 		return nil, missingOutput(input, "apply that stack first, or select it too")
 	case input.Stub == nil && n.Retired:
@@ -65,7 +68,7 @@ func valueOf(n *node, input deployment.Input) (any, error) {
 	if !found || output.Stub {
 		return nil, noSuchPart(input)
 	}
-	if input.Format != "" && !isScalar(value) {
+	if input.Format != "" && !jsonvalue.IsScalar(value) {
 		return nil, fmt.Errorf("input %s: format takes a string, a number or a boolean, and output %s of %s is none",
 			input.Name, input.Output, input.Stack)
 	}
@@ -80,20 +83,13 @@ func formatted(input deployment.Input, value any) any {
 	return fmt.Sprintf(input.Format, fmt.Sprint(value))
 }
 
-func isScalar(value any) bool {
-	switch value.(type) {
-	case nil, []any, map[string]any:
-		return false
-	}
-	return true
-}
-
 // isNull tells a null output, which Terraform does not store, from one that was never applied.
 func isNull(n, from *node, output string) bool {
 	if n.run.destroying() && len(from.result.Outputs) > 0 {
 		return true
 	}
-	return from.isSelected && !n.destroys() || slices.Contains(from.tracked.Entry().NullOutputs, output)
+	isWhole := from.isSelected && !from.config.IsTargeted()
+	return isWhole && !n.destroys() || slices.Contains(from.tracked.Entry().NullOutputs, output)
 }
 
 func missingOutput(input deployment.Input, advice string) error {

@@ -24,6 +24,9 @@ type goal interface {
 
 // pursue is the one loop.
 func (c *common) pursue(ctx context.Context, g goal) (Report, error) {
+	if err := checkRun(c); err != nil {
+		return Report{}, err
+	}
 	if err := g.begin(ctx); err != nil {
 		return c.report(), err
 	}

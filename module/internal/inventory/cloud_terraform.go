@@ -10,10 +10,12 @@ import (
 // These make the inventories that the plugins of cloud.terraform make.
 
 // AddDeclared adds a state's ansible_host and ansible_group resources. place names the state.
-func (inv Inventory) AddDeclared(state []byte, place string, childModules bool) error {
+func (inv Inventory) AddDeclared(state []byte, place string, childModules bool, warn func(string)) error {
 	for _, instance := range Instances(state, func(kind string) bool { return kind == ansibleHost || kind == ansibleGroup }) {
 		var err error
-		switch origin := instance.Address + " in " + place; {
+		origin := instance.Address + " in " + place
+		instance.warnOfHidden(origin, warn)
+		switch {
 		case instance.Module != "" && !childModules:
 		case instance.Type == ansibleGroup:
 			err = inv.addGroup(instance, origin)
@@ -29,7 +31,8 @@ func (inv Inventory) AddDeclared(state []byte, place string, childModules bool) 
 
 // StateRules says which resources of a state are hosts, and how they are named.
 type StateRules struct {
-	ChildModules bool              `json:"search_child_modules"`
+	// ChildModules is nil if the file does not say.
+	ChildModules *bool             `json:"search_child_modules"`
 	Mappings     []ProviderMapping `json:"provider_mapping"`
 	Hostnames    []any             `json:"hostnames"`
 }
@@ -56,7 +59,7 @@ func (r StateRules) machinesIn(state []byte) (machines []Instance) {
 		fits := func(m ProviderMapping) bool {
 			return shortProvider(m.Provider) == instance.Provider && slices.Contains(m.Types, instance.Type)
 		}
-		if (instance.Module == "" || r.ChildModules) && slices.ContainsFunc(mappings, fits) {
+		if slices.ContainsFunc(mappings, fits) {
 			machines = append(machines, instance)
 		}
 	}
@@ -67,6 +70,12 @@ func (r StateRules) machinesIn(state []byte) (machines []Instance) {
 func (r StateRules) OfState(state []byte, warn func(string)) (Inventory, error) {
 	inv, byName := New(), map[string][]Instance{}
 	for _, machine := range r.machinesIn(state) {
+		if machine.Module != "" && r.ChildModules == nil {
+			warn("the machines in " + machine.Module + " are left out, as cloud.terraform leaves them; set search_child_modules")
+		}
+		if machine.Module != "" && (r.ChildModules == nil || !*r.ChildModules) {
+			continue
+		}
 		name, err := r.nameOf(machine)
 		if err != nil {
 			return inv, err

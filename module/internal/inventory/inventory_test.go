@@ -26,7 +26,7 @@ const machines = `{"resources": [
   "instances": [{"attributes": {}}]}]}`
 
 func TestMachinesOfEachCloud(t *testing.T) {
-	found, err := OfStacks([]Stack{{ID: "dev/vms", Name: "vms", Environment: "dev", Instances: Instances([]byte(machines), IsHostOrGroup)}})
+	found, err := OfStacks([]Stack{{ID: "dev/vms", Name: "vms", Environment: "dev", Instances: Instances([]byte(machines), IsHostOrGroup)}}, func(string) {})
 	if err != nil {
 		t.Fatal(err)
 	}

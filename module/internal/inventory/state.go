@@ -21,6 +21,8 @@ type Instance struct {
 	Provider string
 	// Attributes leaves out what is sensitive.
 	Attributes map[string]any
+	// hidden names the variables of an ansible_host or ansible_group that are left out so.
+	hidden []string
 }
 
 var providerAddress = regexp.MustCompile(`[^/"]+/[^/"]+(?:"\]|$)`)
@@ -51,6 +53,7 @@ func Instances(state []byte, wanted func(kind string) bool) (found []Instance) {
 				instance.Address += "[" + key.Raw + "]"
 			}
 			instance.Attributes = publicAttributes(stored)
+			instance.sortOutVariables(stored)
 			found = append(found, instance)
 		}
 	}
@@ -68,8 +71,28 @@ func publicAttributes(stored gjson.Result) map[string]any {
 			remove(attributes, steps)
 		}
 	}
-	removeCredentials(attributes)
 	return attributes
+}
+
+// sortOutVariables goes by the state's marks alone where a person has chosen each variable.
+func (i *Instance) sortOutVariables(stored gjson.Result) {
+	if i.Type != ansibleHost && i.Type != ansibleGroup {
+		removeCredentials(i.Attributes)
+		return
+	}
+	public, _ := i.Attributes["variables"].(map[string]any)
+	for name := range stored.Get("attributes.variables").ForEach {
+		if _, isPublic := public[name.String()]; !isPublic && name.Exists() {
+			i.hidden = append(i.hidden, name.String())
+		}
+	}
+}
+
+func (i Instance) warnOfHidden(origin string, warn func(string)) {
+	if len(i.hidden) > 0 {
+		warn(fmt.Sprintf("the sensitive variables of %s stay out of the inventory: %s; read them with a lookup of an output",
+			origin, strings.Join(i.hidden, ", ")))
+	}
 }
 
 // remove drops what a path of the state leads to. In a list it leaves null, so the other items keep their places.
@@ -109,8 +132,11 @@ func removeCredentials(value any) {
 			_, isText := entry.(string)
 			return isText && (secret.IsCredential(key) && !strings.HasSuffix(key, "_file") || slices.Contains(bootSettings, key))
 		})
-		for _, entry := range value {
-			removeCredentials(entry)
+		for key, entry := range value {
+			// Anyone who may list the machine reads these.
+			if !slices.Contains([]string{"tags", "tags_all", "labels"}, key) {
+				removeCredentials(entry)
+			}
 		}
 	}
 }

@@ -105,3 +105,12 @@ func partType(kind cty.Type, index int, key string) cty.Type {
 	}
 	return cty.DynamicPseudoType
 }
+
+// IsScalar is true for a string, a number and a boolean.
+func IsScalar(value any) bool {
+	switch value.(type) {
+	case nil, []any, map[string]any:
+		return false
+	}
+	return true
+}

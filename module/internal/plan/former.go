@@ -16,11 +16,11 @@ func (p *Plan) FormerValues(secrets *secret.Set) (former []any) {
 			former = append(former, replacedBySecrets(before, after, secrets)...)
 		}
 		if secrets.Holds(change.Address) {
-			keyedBySecret[withoutKeys(change.Address)] = true
+			keyedBySecret[WithoutKeys(change.Address)] = true
 		}
 	}
 	for _, change := range p.Changes {
-		if keyedBySecret[withoutKeys(change.Address)] && change.does(Delete) {
+		if keyedBySecret[WithoutKeys(change.Address)] && change.does(Delete) {
 			for _, key := range instanceKey.FindAllString(change.Address, -1) {
 				former = append(former, strings.Trim(key, `[]"`))
 			}

@@ -32,6 +32,11 @@ func (r Rule) Validate() error {
 	return nil
 }
 
+// ForbidsDeleting is true for a rule with no operations too.
+func (r Rule) ForbidsDeleting() bool {
+	return len(r.Operations) == 0 || slices.Contains(r.Operations, Delete)
+}
+
 func (r Rule) forbids(change Change) bool {
 	forbidden := r.Operations
 	if len(forbidden) == 0 {

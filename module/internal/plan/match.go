@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +18,8 @@ var (
 	addressPart = regexp.MustCompile(`(?s)` + keyPattern + `|\.|[^.\[]+|\[`)
 )
 
-func withoutKeys(address string) string { return instanceKey.ReplaceAllString(address, "") }
+// WithoutKeys gives an address as a configuration declares it.
+func WithoutKeys(address string) string { return instanceKey.ReplaceAllString(address, "") }
 
 // prefixPattern matches the start of the addresses that lie within one: where it gives no key, at any level, every instance.
 func prefixPattern(address string) string {
@@ -67,21 +69,45 @@ func (a aliases) of(address string) []string {
 	return all
 }
 
-// Unmatched complains of each rule that matches nothing. declared holds the configuration's resources, and instances the real ones.
-func (g Gate) Unmatched(declared, instances []string) (complaints []string) {
+// Matches reports whether a rule covers any of these addresses, or one that it has had.
+func (g Gate) Matches(rule Rule, addresses []string) bool {
 	former := newAliases(g.Moves)
-	for _, rule := range g.Forbid {
-		pattern := covering(rule.Address)
-		matches := func(address string) bool { return slices.ContainsFunc(former.of(address), pattern.MatchString) }
-		// A rule for all that may come, such as "*", is not about any one resource.
-		if strings.Trim(rule.Address, "*. ") == "" || slices.ContainsFunc(instances, matches) || slices.ContainsFunc(declared, matches) {
-			continue
-		}
-		hint := ""
-		if nearest := suggest.Nearest(rule.Address, slices.Concat(declared, instances)); nearest != "" {
-			hint = "; the nearest is " + nearest
-		}
-		complaints = append(complaints, fmt.Sprintf("forbid rule %q matches nothing in the configuration or the state%s", rule.Address, hint))
+	pattern := covering(rule.Address)
+	return slices.ContainsFunc(addresses, func(address string) bool {
+		return slices.ContainsFunc(former.of(address), pattern.MatchString)
+	})
+}
+
+// DeadRule is one that protects nothing.
+type DeadRule struct {
+	Rule
+	Complaint string
+	// IsSlip says that it is nearly the name of something that is there.
+	IsSlip bool
+}
+
+// Dead lists the rules that match nothing. addresses holds the configuration's resources and the real instances.
+// A rule for all that may come, such as "*" or one against creating, is not about any resource that is there.
+func (g Gate) Dead(addresses, providers []string) (dead []DeadRule) {
+	var providerNames []string
+	for _, provider := range providers {
+		providerNames = append(providerNames, path.Base(provider))
 	}
-	return complaints
+	for _, rule := range g.Forbid {
+		name := path.Base(rule.Provider)
+		meant := suggest.Slip(name, providerNames)
+		switch {
+		case slices.Equal(rule.Operations, []string{Create}):
+		case rule.Provider != "" && meant != "" && meant != name:
+			complaint := fmt.Sprintf("forbid rule %q is for the provider %q, which nothing here has; did you mean %s?", rule.Address, name, meant)
+			dead = append(dead, DeadRule{rule, complaint, true})
+		case strings.Trim(rule.Address, "*. ") != "" && !g.Matches(rule, addresses):
+			complaint := fmt.Sprintf("forbid rule %q matches nothing in the configuration or the state", rule.Address)
+			if nearest := suggest.Nearest(rule.Address, addresses); nearest != "" {
+				complaint += "; the nearest is " + nearest
+			}
+			dead = append(dead, DeadRule{rule, complaint, suggest.Slip(rule.Address, addresses) != ""})
+		}
+	}
+	return dead
 }

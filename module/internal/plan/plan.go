@@ -80,8 +80,10 @@ type Plan struct {
 	Version string
 	// Opaque marks a plan of which we have only the text.
 	Opaque bool
-	// Addresses holds every instance in the plan, changed or not.
-	Addresses []string
+	// Told is what that text counts, if it does.
+	Told *Summary
+	// Addresses holds every instance in the plan, changed or not, and Providers theirs.
+	Addresses, Providers []string
 	// Existing counts the resources that the state had before the plan.
 	Existing int
 	// ChecksData says that a check block reads a data source, which Terraform takes for a change in every plan.
@@ -96,6 +98,16 @@ func (p *Plan) Count(operation string) (count int) {
 		}
 	}
 	return count
+}
+
+// Deleted gives the first resource that the plan deletes or replaces, if there is one.
+func (p *Plan) Deleted() (_ Change, found bool) {
+	for _, change := range p.Changes {
+		if change.does(Delete) {
+			return change, true
+		}
+	}
+	return Change{}, false
 }
 
 // Growth is how many more managed resources there are after the plan than before.
@@ -179,6 +191,13 @@ func each[T any](document gjson.Result, key string, use func(T)) error {
 }
 
 func (p *Plan) add(resource tfjson.ResourceChange, secrets *secret.Set) {
+	// OpenTofu lists that it opens one, in every plan. Nothing of it lasts.
+	if resource.Mode == "ephemeral" {
+		return
+	}
+	if !slices.Contains(p.Providers, resource.ProviderName) {
+		p.Providers = append(p.Providers, resource.ProviderName)
+	}
 	if resource.Mode == tfjson.ManagedResourceMode && resource.Change != nil && resource.Change.Before != nil && resource.Change.Importing == nil {
 		p.Existing++
 	}

@@ -33,6 +33,8 @@ type Summary struct {
 	Digest    *string    `json:"digest"`
 	// HasChanges also covers what no count shows.
 	HasChanges bool `json:"has_changes"`
+	// IsUncounted says that the counts are not known, as for some plans on a server.
+	IsUncounted bool `json:"uncounted,omitempty"`
 }
 
 // Summary counts as Terraform does: a replacement is one to add and one to destroy.
@@ -53,6 +55,10 @@ func (p *Plan) Summary(secrets *secret.Set) Summary {
 			summary.Move++
 		}
 	}
+	if p.Told != nil {
+		summary.Include(*p.Told)
+	}
+	summary.IsUncounted = p.Opaque && p.HasChanges && p.Told == nil
 	for _, drift := range p.Drift {
 		summary.Drift = append(summary.Drift, Resource{Address: secrets.Redact(drift.Address), Action: drift.Action()})
 	}
@@ -64,12 +70,16 @@ func (s *Summary) Include(other Summary) {
 	s.Add, s.Change, s.Destroy = s.Add+other.Add, s.Change+other.Change, s.Destroy+other.Destroy
 	s.Import, s.Move, s.Forget, s.Invoke = s.Import+other.Import, s.Move+other.Move, s.Forget+other.Forget, s.Invoke+other.Invoke
 	s.Resources, s.HasChanges = append(s.Resources, other.Resources...), s.HasChanges || other.HasChanges
+	s.IsUncounted = s.IsUncounted || other.IsUncounted
 }
 
 // Counts is the summary in one line.
 func (s Summary) Counts() string {
 	if !s.HasChanges {
 		return "no changes"
+	}
+	if s.IsUncounted {
+		return "changes that the server has not counted"
 	}
 	return strings.Join(append([]string{fmt.Sprintf("%d to add, %d to change, %d to destroy", s.Add, s.Change, s.Destroy)}, s.OtherCounts()...), ", ")
 }
@@ -81,7 +91,7 @@ func (s Summary) OtherCounts() (counts []string) {
 			counts = append(counts, fmt.Sprintf("%d to %s", count, []string{Import, Move, Forget, Invoke}[i]))
 		}
 	}
-	if s.HasChanges && len(s.Resources) == 0 {
+	if s.HasChanges && !s.IsUncounted && len(s.Resources)+len(counts)+s.Add+s.Change+s.Destroy == 0 {
 		counts = append(counts, "outputs change")
 	}
 	return counts

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/process"
@@ -17,6 +19,7 @@ type Finding struct {
 }
 
 type verdict struct {
+	Namespace          string
 	Successes          int
 	Warnings, Failures []struct{ Msg string }
 	Exceptions         []json.RawMessage
@@ -30,10 +33,23 @@ func Judge(ctx context.Context, env process.Env, folder, planJSON string) ([]Fin
 		return nil, fmt.Errorf("policies need the program conftest: %w", err)
 	}
 	conftest := process.Program{Path: path, Dir: folder, Env: env}
-	verdicts, err := run(ctx, conftest, folder, planJSON)
+	found, err := survey(folder)
+	if err != nil {
+		return nil, fmt.Errorf("the policies in %s: %w", folder, err)
+	}
+	guard := filepath.Join(filepath.Dir(planJSON), "guard.rego")
+	if err := os.WriteFile(guard, []byte(found.guard()), 0o600); err != nil {
+		return nil, err
+	}
+	// Without these, conftest counts a success for a rule whose function fails, or whose data it has not loaded.
+	flags := []string{"--policy", guard, "--show-builtin-errors"}
+	if found.hasData {
+		flags = append(flags, "--data", folder)
+	}
+	verdicts, err := run(ctx, conftest, folder, planJSON, flags...)
 	// Rego before 1.0 wrote rules as `deny[msg] {`. If that does not parse either, the first error says more.
 	if err != nil && strings.Contains(err.Error(), "rego_parse_error") {
-		if older, olderErr := run(ctx, conftest, folder, planJSON, "--rego-version", "v0"); olderErr == nil {
+		if older, olderErr := run(ctx, conftest, folder, planJSON, append(flags, "--rego-version", "v0")...); olderErr == nil {
 			verdicts, err = older, nil
 		}
 	}
@@ -43,7 +59,9 @@ func Judge(ctx context.Context, env process.Env, folder, planJSON string) ([]Fin
 	var findings []Finding
 	ran := 0
 	for _, v := range verdicts {
-		ran += v.Successes + len(v.Exceptions)
+		if v.Namespace != guardPackage {
+			ran += v.Successes + len(v.Exceptions)
+		}
 		for _, failure := range v.Failures {
 			findings = append(findings, Finding{true, failure.Msg})
 		}

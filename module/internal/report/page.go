@@ -43,20 +43,38 @@ func (d Document) Quiet() (names []string) {
 type Line struct{ Kind, Text string }
 
 var (
-	colorCode  = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	changeSign = regexp.MustCompile(`^ *(-/\+|\+/-|[-+~]) `)
-	signKinds  = map[string]string{"+": "create", "-": "delete", "~": "update", "-/+": "replace", "+/-": "replace"}
+	colorCode   = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	changeSign  = regexp.MustCompile(`^ *(-/\+|\+/-|[-+~]) `)
+	startOfText = regexp.MustCompile(`^( *(?:[-+~] )?)(?:.* )?<<-EOT(?: # forces replacement)?$`)
+	signKinds   = map[string]string{"+": "create", "-": "delete", "~": "update", "-/+": "replace", "+/-": "replace"}
 )
 
 // Lines takes the plan's text apart.
-func (r Row) Lines() (lines []Line) {
-	for text := range strings.Lines(colorCode.ReplaceAllString(r.Text(), "")) {
+func (r Row) Lines() []Line { return LinesOf(colorCode.ReplaceAllString(r.Text(), "")) }
+
+// LinesOf tells Terraform's signs from those in a text of several lines, such as a YAML list's. Such a text stands
+// between <<-EOT and EOT, and has a column of its own for signs.
+func LinesOf(planText string) (lines []Line) {
+	endOfText := ""
+	for text := range strings.Lines(planText) {
 		line := Line{Text: strings.TrimRight(text, "\r\n")}
-		if sign := changeSign.FindStringSubmatch(text); sign != nil {
+		sign := changeSign.FindStringSubmatch(line.Text)
+		switch {
+		case endOfText == "":
+			if sign != nil {
+				line.Kind = signKinds[sign[1]]
+			}
+			if strings.HasSuffix(line.Text, "# forces replacement") {
+				line.Kind = "replace"
+			}
+			if start := startOfText.FindStringSubmatch(line.Text); start != nil {
+				endOfText = strings.Repeat(" ", len(start[1])) + "EOT"
+			}
+		case strings.HasPrefix(line.Text, endOfText):
+			endOfText = ""
+		// The signs stand two columns right of EOT.
+		case sign != nil && len(sign[0]) == len(endOfText)+1:
 			line.Kind = signKinds[sign[1]]
-		}
-		if strings.HasSuffix(line.Text, "# forces replacement") {
-			line.Kind = "replace"
 		}
 		lines = append(lines, line)
 	}

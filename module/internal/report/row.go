@@ -82,6 +82,9 @@ func (r Row) Counts() []string {
 	if r.Plan == nil {
 		return []string{"-", "-", "-"}
 	}
+	if r.Plan.IsUncounted {
+		return []string{"?", "?", "?"}
+	}
 	return []string{fmt.Sprint(r.Plan.Add), fmt.Sprint(r.Plan.Change), fmt.Sprint(r.Plan.Destroy)}
 }
 

@@ -83,6 +83,8 @@ type ExtraArgs struct{ Init, Plan, Apply []string }
 type Config struct {
 	Settings
 	Dir, Binary, DataDir, StateFile string
+	// IsProgramGuessed says that the user has named no Binary.
+	IsProgramGuessed bool
 	// Label names the project in progress lines. By default that is Dir.
 	Label string
 	// ByHand is the start of a command line that runs Terraform in the project, if tfgate has one.
@@ -91,11 +93,13 @@ type Config struct {
 	Env      process.Env
 	Releases *terraform.Releases
 
-	Variables     map[string]any
-	BackendConfig map[string]any
-	BackendFiles  []string
-	PluginDirs    []string
-	Color         bool
+	Variables map[string]any
+	// ComplexVariables is community.general's option, by which that spells a boolean.
+	ComplexVariables bool
+	BackendConfig    map[string]any
+	BackendFiles     []string
+	PluginDirs       []string
+	Color            bool
 
 	// Destroy is the direction of every plan made or applied.
 	Destroy bool
@@ -105,6 +109,8 @@ type Config struct {
 	BuildFolder string
 	// RulesInModules, if it is set, finds further rules in the folder of downloaded modules.
 	RulesInModules func(dir string) ([]plan.Rule, error)
+	// RuleElsewhere, if it is set, says what the other stacks that share a rule make of it.
+	RuleElsewhere func(plan.Rule) RuleUse
 	// Furnishing is the zero one for a folder that tfgate has added nothing to.
 	Furnishing Furnishing
 }

@@ -121,7 +121,8 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 		return err
 	}
 	isProvisional := !wasBound && (d.config.DryRun || d.config.Migrate && !d.last.migrated)
-	return marker{d.initInputs(), isProvisional, terraform.Stamp(d.cli.Path), release}.write(d.config.DataDir)
+	next := marker{initInputs: d.initInputs(), Provisional: isProvisional, Binary: terraform.Stamp(d.cli.Path), Release: release}
+	return next.write(d.config.DataDir)
 }
 
 // settlePointers removes what dry runs have left, and reports whether the folder is bound to a backend even so.

@@ -38,8 +38,7 @@ func readFlags(config Config) (passedFlags, error) {
 	}
 	for _, flag := range slices.Concat(apply, terraform.ParseFlags(config.ExtraArgs.Apply)) {
 		switch {
-		case flag.Name == "destroy" && flag.Value != "false" && !config.Destroy:
-			return f, fmt.Errorf("the apply's flag %s would be ignored, since tfgate applies a plan; use state: absent", flag)
+		// The run has its own direction, and CheckFlagsAreUsed refuses the other.
 		case flag.Name == "destroy":
 		case slices.Contains(planningFlags, flag.Name):
 			f.forPlan = append(f.forPlan, flag)
@@ -81,6 +80,14 @@ func (f passedFlags) asked() map[string][]string {
 		}
 	}
 	return asked
+}
+
+// IsTargeted reports whether a plan may leave out a part of the configuration.
+func (c Config) IsTargeted() bool {
+	flags := terraform.ParseFlags(slices.Concat(c.ExtraArgs.Plan, c.ExtraArgs.Apply))
+	return len(c.Targets) > 0 || slices.ContainsFunc(flags, func(flag terraform.Flag) bool {
+		return slices.Contains([]string{"target", "target-file", "exclude", "exclude-file", "refresh-only", "invoke"}, flag.Name)
+	})
 }
 
 // FlagValues lists the values of the flags that the user passes, any of which may be the path of a file.
@@ -144,9 +151,7 @@ func isOff(setting *bool) bool { return setting != nil && !*setting }
 
 // SteeringFlag says what makes a plan differ from the whole configuration as it stands, if anything does.
 func (s *Stack) SteeringFlag() string {
-	common, _ := terraform.FlagsIn(s.config.Env, "TF_CLI_ARGS")   // readFlags has read it
-	own, _ := terraform.FlagsIn(s.config.Env, "TF_CLI_ARGS_plan") // Terraform refuses one that cannot be read
-	for _, flag := range slices.Concat(common, own, terraform.ParseFlags(s.flags.plan())) {
+	for _, flag := range terraform.ParseFlags(s.flags.plan()) {
 		if flag.Name != "refresh" && slices.Contains(planningFlags, flag.Name) || flag.Name == "destroy" {
 			return "it has the flag -" + flag.Name
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/policy"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
 // IsGated reports whether any rule or policy is set.
@@ -33,7 +34,13 @@ func (g gate) judge(ctx context.Context) error {
 			return err
 		}
 	}
-	refusal := g.withMoves(rules).Refusals(g.planned.Plan)
+	var refusal plan.Refusal
+	if len(rules.Forbid) > 0 {
+		var declared []string
+		rules.Moves, declared = MovesAndResources(g.module, g.config.DataDir)
+		refusal = g.deadRules(rules.Moves, declared)
+	}
+	refusal = append(rules.Refusals(g.planned.Plan), refusal...)
 	if err := g.runPolicies(ctx); err != nil {
 		return errors.Join(err, plan.Refusal{"a policy could not judge the plan"})
 	}
@@ -50,22 +57,51 @@ func (g gate) judge(ctx context.Context) error {
 	return nil
 }
 
-// withMoves follows the configuration's moved blocks, and warns of each rule that protects nothing.
-func (g gate) withMoves(rules plan.Gate) plan.Gate {
-	if len(rules.Forbid) == 0 {
-		return rules
-	}
-	declared, moves := g.module.Addresses(g.config.DataDir)
+// MovesAndResources gives what rules are held against in a configuration.
+func MovesAndResources(module *tfconfig.Module, dataDir string) (renames []plan.Rename, declared []string) {
+	declared, moves := module.Addresses(dataDir)
 	for _, move := range moves {
-		rules.Moves = append(rules.Moves, plan.Rename{From: move.From, To: move.To})
+		renames = append(renames, plan.Rename{From: move.From, To: move.To})
 	}
-	// With an encrypted state we know only the instances that change.
-	if !g.planned.Stored.Sealed || g.planned.HasChanges {
-		for _, complaint := range rules.Unmatched(declared, slices.Concat(g.planned.storedAddresses, g.planned.Addresses)) {
-			g.Warn(complaint)
+	return renames, declared
+}
+
+// RuleUse is what other stacks make of a rule that they share.
+type RuleUse int
+
+// The uses.
+const (
+	MatchesNoOther RuleUse = iota
+	// MayMatchAnother is for a stack whose configuration is not all at hand.
+	MayMatchAnother
+	MatchesAnother
+)
+
+// deadRules refuses a plan that deletes while a rule protects nothing, since it may have been meant for just that.
+// With any other plan, it warns. The rules of a downloaded module are not the user's to correct.
+func (g gate) deadRules(moves []plan.Rename, declared []string) (refusal plan.Refusal) {
+	planned := g.planned
+	// With an encrypted state we know only the instances of a plan that has changes.
+	if planned.Stored.Sealed && !planned.HasChanges {
+		return nil
+	}
+	own := plan.Gate{Forbid: g.config.Forbid, Moves: moves}
+	deleted, deletes := planned.Deleted()
+	for _, dead := range own.Dead(slices.Concat(declared, planned.storedAddresses, planned.Addresses), planned.Providers) {
+		use := MatchesNoOther
+		if g.config.RuleElsewhere != nil {
+			use = g.config.RuleElsewhere(dead.Rule)
+		}
+		switch {
+		case use == MatchesAnother && dead.Provider == "", use != MatchesNoOther && !dead.IsSlip:
+		case deletes && dead.ForbidsDeleting():
+			refusal = append(refusal, fmt.Sprintf("the plan would %s %s, and %s. Correct that rule, or remove it",
+				deleted.Action(), deleted.Address, dead.Complaint))
+		default:
+			g.Warn(dead.Complaint)
 		}
 	}
-	return rules
+	return refusal
 }
 
 func (g gate) runPolicies(ctx context.Context) error {

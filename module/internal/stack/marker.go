@@ -39,6 +39,8 @@ type marker struct {
 	// Release is that of the program whose file has the stamp Binary.
 	Binary  string            `json:"binary,omitempty"`
 	Release terraform.Release `json:"release,omitzero"`
+	// Spellings names the variables for which CheckSpelling has nothing left to find.
+	Spellings []string `json:"spellings,omitempty"`
 }
 
 func readMarker(dataDir string) (last marker, found bool) {

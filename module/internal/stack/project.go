@@ -69,6 +69,12 @@ func (c Config) Release(ctx context.Context) (terraform.Release, error) {
 	return c.Releases.Of(ctx, cli)
 }
 
+// LastRelease is the one that has initialised the data folder.
+func (c Config) LastRelease() (_ terraform.Release, isKnown bool) {
+	last, _ := readMarker(c.DataDir)
+	return last.Release, last.Release.Version != ""
+}
+
 // ProgramStamp changes with the file of the program.
 func (c Config) ProgramStamp() string {
 	path, _ := terraform.Find(c.Binary, c.Env) // a missing one has a stamp too

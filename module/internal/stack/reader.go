@@ -11,6 +11,13 @@ import (
 // ReadProject reads the state that plain Terraform would find in a project, and changes nothing there.
 // It says where that is.
 func ReadProject(ctx context.Context, config Config, observer Observer) (terraform.State, string, error) {
+	config, err := config.Located()
+	if err == nil {
+		config, err = config.WithProgram(ctx)
+	}
+	if err != nil {
+		return terraform.State{}, "", err
+	}
 	c, err := newConnection(ctx, config, observer)
 	if err != nil {
 		c.Close()

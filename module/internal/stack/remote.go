@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
@@ -36,7 +38,7 @@ func (p planner) planOnServer(ctx context.Context) (*Planned, error) {
 		return nil, err
 	}
 	if planned.HasChanges {
-		p.Warn("the backend does not hand over its plans: the counts are missing, the outputs are the present ones, and an apply plans again")
+		p.Warn("the backend does not hand over its plans: the outputs are the present ones, and an apply plans again")
 	}
 	if len(p.variables.given) > 0 {
 		p.Warn("with the remote backend, a variable that is set in the workspace on the server beats the task's; a cloud block lets the task's win")
@@ -72,7 +74,7 @@ func (p planner) preview(ctx context.Context) (*Planned, error) {
 		return p.plan(ctx) // the workspace only holds the state, so a file costs nothing there
 	}
 	if planned.HasChanges {
-		p.Warn("this is a speculative plan on the server, which hands over only its text: the counts are missing, and the outputs are the present ones")
+		p.Warn("this is a speculative plan on the server, which hands over only its text: the outputs are the present ones")
 	}
 	return planned, p.withTextAlone(ctx, planned)
 }
@@ -80,6 +82,11 @@ func (p planner) preview(ctx context.Context) (*Planned, error) {
 // withTextAlone gives the plan the present outputs, and a stub for each that its changes may bring.
 func (p planner) withTextAlone(ctx context.Context, planned *Planned) (err error) {
 	planned.Opaque = true
+	if counts := terraform.CountsIn(planned.Text); counts != nil {
+		planned.Told = &plan.Summary{
+			Add: counts["add"], Change: counts["change"], Destroy: counts["destroy"], Import: counts["import"], Forget: counts["forget"],
+		}
+	}
 	// A token may read the outputs alone, or the state alone.
 	if planned.Present, err = p.readOutputs(ctx); err != nil {
 		state, pullErr := p.inWorkspace().PullState(ctx)

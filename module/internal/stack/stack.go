@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/process"
@@ -87,6 +86,9 @@ func (s *Stack) judged(ctx context.Context, makePlan func(context.Context) (*Pla
 	if err != nil {
 		return Outcome{}, s.explain(err)
 	}
+	if err := s.checkProgram(ctx, planned); err != nil {
+		return Outcome{}, err
+	}
 	if err := s.checkStranded(ctx, planned); err != nil {
 		if !s.config.DryRun && planned.HasChanges {
 			return Outcome{Plan: planned}, fmt.Errorf("nothing was applied, because %w", err)
@@ -125,13 +127,6 @@ func (s *Stack) VariablesFile() (string, error) { return s.writeAllVariables() }
 func (p *project) writeAllVariables() (string, error) {
 	path := filepath.Join(p.private.dir, "all.tfvars.json")
 	return path, writeValues(path, p.Variables())
-}
-
-// WarnOfOverrides names each of the task's variables that one of its files beats.
-func (s *Stack) WarnOfOverrides() {
-	for _, name := range slices.Sorted(maps.Keys(s.variables.overridden)) {
-		s.Warnf("variable %q is set in variables and in %s; the file wins", name, s.variables.overridden[name])
-	}
 }
 
 // Shell is the folder and the environment in which plain `terraform` acts as we do.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,9 +25,9 @@ type variables struct {
 	sources []map[string]any
 	// ambient names the variables that the environment or an auto-loaded file sets.
 	ambient []string
-	// overridden holds, for each variable of the task that a file beats, that file.
-	overridden map[string]string
-	planFlags  []string
+	// direct holds those of given that no file sets.
+	direct    map[string]any
+	planFlags []string
 }
 
 func readVariables(p *project) (*variables, error) {
@@ -66,7 +67,7 @@ func collectVariables(config Config, module *tfconfig.Module) (v *variables, dir
 	if err != nil {
 		return nil, nil, err
 	}
-	v = &variables{given: maps.Clone(direct), overridden: map[string]string{}}
+	v = &variables{given: maps.Clone(direct), direct: maps.Clone(direct)}
 	v.sources = slices.Concat([]map[string]any{module.Defaults()}, ambient, []map[string]any{direct})
 	for _, source := range ambient {
 		v.ambient = slices.AppendSeq(v.ambient, maps.Keys(source))
@@ -77,9 +78,7 @@ func collectVariables(config Config, module *tfconfig.Module) (v *variables, dir
 			return nil, nil, fmt.Errorf("reading a variables file: %w", err)
 		}
 		for name := range values {
-			if _, overlaps := direct[name]; overlaps {
-				v.overridden[name] = file
-			}
+			delete(v.direct, name)
 		}
 		maps.Copy(v.given, values)
 		v.sources = append(v.sources, values)
@@ -128,8 +127,8 @@ func (v *variables) early(ctx context.Context) (early terraform.EarlyVariables, 
 	if early.Flags, err = v.project.private.variableFlags("early", v.earlyValues()); err != nil || early.Flags == nil {
 		return early, err
 	}
-	release, err := v.project.config.Release(ctx)
-	if early.AllCommands = release.OpenTofu; !release.AtLeast("1.8.0") {
+	early.Release, err = v.project.config.Release(ctx)
+	if !early.Release.AtLeast("1.8.0") {
 		early.Flags = nil
 	}
 	return early, err
@@ -207,10 +206,18 @@ func textsIn(value any) (texts []string) {
 	return texts
 }
 
+var notLetters = regexp.MustCompile(`[^a-z]+`)
+
+// isMadeFromStub sees through the filters that change a text's case or its separators.
+func isMadeFromStub(text string) bool {
+	letters := func(text string) string { return notLetters.ReplaceAllString(strings.ToLower(text), "") }
+	return strings.Contains(text, plan.StubText) || len(text) < 4096 && strings.Contains(letters(text), letters(plan.StubText))
+}
+
 // refuseStubs keeps a made-up value out of every plan that could be applied.
 func refuseStubs(values map[string]any) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if slices.ContainsFunc(textsIn(values[name]), func(text string) bool { return strings.Contains(text, plan.StubText) }) {
+		if slices.ContainsFunc(textsIn(values[name]), isMadeFromStub) {
 			return fmt.Errorf("variable %q holds the stub %q, which must never reach state; "+
 				"apply what it comes from first, and plan this afterwards", name, plan.StubText)
 		}

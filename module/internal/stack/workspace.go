@@ -59,6 +59,11 @@ func chooseWorkspace(config Config, module *tfconfig.Module, added map[string]an
 			w.fixed, _ = workspaces["name"].(string)
 		}
 	}
+	if inherited := config.Env["TF_WORKSPACE"]; inherited != "" {
+		if named := cmp.Or(w.fixed, config.Workspace, inherited); inherited != named && inherited != config.Workspace {
+			return w, InheritedWorkspaceError(inherited, named)
+		}
+	}
 	if w.fixed != "" {
 		if w.name = terraform.DefaultWorkspace; config.Workspace != "" && config.Workspace != w.fixed && config.Workspace != w.name {
 			return w, fmt.Errorf("workspace %q is asked for, but workspaces.name fixes it as %q; use a prefix or tags for several", config.Workspace, w.fixed)
@@ -78,4 +83,10 @@ func (w workspace) requireNamed(config Config) error {
 		return nil
 	}
 	return fmt.Errorf("workspace %q is selected in %s, and the task names none; set workspace: %s, or workspace: default", w.name, config.Dir, w.name)
+}
+
+// InheritedWorkspaceError refuses a variable that plain Terraform would obey, and the run would not.
+func InheritedWorkspaceError(inherited, named string) error {
+	return fmt.Errorf("TF_WORKSPACE is %q in the environment, and the workspace here is %q; unset the variable, or set workspace: %[1]s",
+		inherited, named)
 }

@@ -22,6 +22,7 @@ import (
 var queries = map[string]module{
 	"_stack_output":       stackOutput,
 	"_jinja_context":      jinjaContext,
+	"_unused_variables":   unusedVariables,
 	"_stacks":             stacksInventory,
 	"_terraform_state":    stateInventory,
 	"_terraform_provider": providerInventory,
@@ -59,7 +60,8 @@ func stackOutput(ctx context.Context, r request) (ansible.Result, error) {
 func stacksInventory(ctx context.Context, r request) (ansible.Result, error) {
 	var o struct {
 		deploymentOptions
-		Hosts map[string][]string
+		Hosts             map[string][]string
+		NameByEnvironment bool `json:"name_by_environment"`
 	}
 	if err := r.Options(&o); err != nil {
 		return nil, fmt.Errorf("hosts must map each group to STACK.outputs.NAME, or to a list of those: %w", err)
@@ -68,7 +70,7 @@ func stacksInventory(ctx context.Context, r request) (ansible.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := r.app.Inventory(ctx, target, o.Hosts)
+	found, err := r.app.Inventory(ctx, target, app.HostRules{Groups: o.Hosts, ByEnvironment: o.NameByEnvironment})
 	return ansible.Result{"inventory": found}, err
 }
 
@@ -126,7 +128,7 @@ func providerInventory(ctx context.Context, r request) (ansible.Result, error) {
 	for _, dir := range o.Projects {
 		content, err := r.stateOf(ctx, stack.Config{Settings: stack.Settings{Workspace: o.Workspace}, Dir: dir, Binary: o.BinaryPath}, o.StateFile)
 		if err == nil {
-			err = found.AddDeclared(content, dir, o.ChildModules)
+			err = found.AddDeclared(content, dir, o.ChildModules, r.Warn)
 		}
 		if err != nil {
 			return nil, err

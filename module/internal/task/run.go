@@ -31,10 +31,7 @@ type runOptions struct {
 func (o runOptions) destroys() bool { return o.Destroy || o.State == absent }
 
 // saving checks the options about saved plans. path is the value of the option pathName, and starts at dir.
-func (o runOptions) saving(r request, pathName, path, dir string) (saving app.Saving, err error) {
-	if r.Given(pathName) == "" {
-		r.Warn(pathName + " is empty, as an unset variable gives, so no saved plan is used")
-	}
+func (o runOptions) saving(pathName, path, dir string) (saving app.Saving, err error) {
 	switch {
 	case o.State == planned && path == "":
 		return saving, fmt.Errorf("state is planned but all of the following are missing: %s\nstate: planned needs the option %[1]q", pathName)
@@ -42,8 +39,6 @@ func (o runOptions) saving(r request, pathName, path, dir string) (saving app.Sa
 		return saving, errors.New(`option "destroy" goes with state: planned; to destroy now, use state: absent`)
 	case o.PlanDigest != nil && (path == "" || o.State == planned):
 		return saving, fmt.Errorf(`option "plan_digest" needs %q, and state present or absent`, pathName)
-	case o.PlanDigest != nil && *o.PlanDigest == "":
-		return saving, errors.New(`option "plan_digest" is empty; give the approved digest, or leave the option out`)
 	case o.PlanDigest != nil:
 		saving.Digest = *o.PlanDigest
 	}

@@ -2,6 +2,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,7 +59,7 @@ func run(ctx context.Context, call *ansible.Call) (result ansible.Result, err er
 // module finds what answers the call, and holds its options to its documentation.
 func (r request) module() (module, error) {
 	if query, found := queries[r.Module]; found {
-		return query, nil
+		return query, r.checkNoneIsEmpty()
 	}
 	documentation, err := plugins.Documentation.ReadFile("modules/" + r.Module + ".py")
 	if err != nil || modules[r.Module] == nil {
@@ -68,7 +69,7 @@ func (r request) module() (module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return modules[r.Module], r.Check(spec)
+	return modules[r.Module], cmp.Or(r.Check(spec), r.checkNoneIsEmpty(), r.checkRoleVariables(spec))
 }
 
 func (r request) runModule(ctx context.Context) (ansible.Result, error) {
@@ -103,6 +104,7 @@ func newRequest(call *ansible.Call) (request, error) {
 	r := request{Call: call, templates: &app.Templates{Rendered: call.Templates}}
 	r.app = app.New(stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn})
 	r.app.DryRun, r.app.Render = call.CheckMode, r.templates.Render
+	r.app.Stub = call.Stub
 	if call.Approval == nil {
 		return r, nil
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/approval"
 	"github.com/tfgate/tfgate/module/internal/stack"
-	"github.com/tfgate/tfgate/module/internal/suggest"
 	tf "github.com/tfgate/tfgate/module/internal/terraform"
 )
 
@@ -28,6 +27,7 @@ type terraformOptions struct {
 	PlanFile             string         `json:"plan_file"`
 	StateFile            string         `json:"state_file"`
 	Variables            map[string]any `json:"variables"`
+	ComplexVars          bool           `json:"complex_vars"`
 	BackendConfig        map[string]any `json:"backend_config"`
 	BackendConfigFiles   []string       `json:"backend_config_files"`
 	PluginPaths          []string       `json:"plugin_paths"`
@@ -42,14 +42,16 @@ func terraform(ctx context.Context, r request) (ansible.Result, error) {
 	if err := cmp.Or(checkTimeouts(r), r.Options(&o)); err != nil {
 		return nil, err
 	}
-	saving, err := o.saving(r, "plan_file", o.PlanFile, o.ProjectPath)
-	if err = cmp.Or(err, o.validate(r)); err != nil {
+	saving, err := o.saving("plan_file", o.PlanFile, o.ProjectPath)
+	if err = cmp.Or(err, o.validate()); err != nil {
 		return nil, err
 	}
 	project := app.Project{PurgeWorkspace: o.PurgeWorkspace, Config: stack.Config{
 		Settings: o.Settings, Dir: o.ProjectPath, Binary: o.BinaryPath, DataDir: o.DataDir, StateFile: o.StateFile, Variables: o.Variables,
 		BackendConfig: o.BackendConfig, BackendFiles: o.BackendConfigFiles, PluginDirs: o.PluginPaths, Color: !o.NoColor, Destroy: o.destroys(),
 	}}
+	project.ComplexVariables = o.ComplexVars
+	project.StubbedOutputs = slices.Sorted(maps.Keys(o.OutputStubs))
 	dir, err := filepath.Abs(o.ProjectPath)
 	if err != nil {
 		return nil, err
@@ -82,25 +84,12 @@ func checkTimeouts(r request) error {
 	return err
 }
 
-func (o terraformOptions) validate(r request) error {
-	_, targetsAreText := r.Given("targets").(string)
-	switch noTargets := o.destroys() && o.Targets != nil && len(o.Targets) == 0; {
+func (o terraformOptions) validate() error {
+	switch {
 	case o.Reconfigure && o.Migrate:
 		return errors.New("parameters are mutually exclusive: init_reconfigure|init_migrate_state")
 	case o.LockTimeout.Duration < 0:
 		return errors.New(`option "lock_timeout" cannot be negative`)
-	case noTargets && targetsAreText:
-		return errors.New(`option "targets" is an empty string, which destroys nothing; leave it out to destroy everything`)
-	case r.Given("workspace") == "" && o.destroys():
-		return errors.New(`option "workspace" is empty, as an unset variable gives; name the one to destroy, such as default`)
-	case r.Given("policies") == "":
-		return errors.New(`option "policies" is empty, as an unset variable gives; name some, or leave it out`)
-	// It is the default of the modules that we replace, so playbooks pass it.
-	case noTargets:
-		r.Warn("targets is empty, so everything is destroyed")
-	}
-	if r.Given("workspace") == "" {
-		r.Warn("workspace is empty, as an unset variable gives, so it counts as not given")
 	}
 	for i, rule := range o.Forbid {
 		if err := rule.Validate(); err != nil {
@@ -113,11 +102,6 @@ func (o terraformOptions) validate(r request) error {
 func (o terraformOptions) result(r request, name string, outcome approval.Outcome, failed bool) ansible.Result {
 	ran, row := outcome.Stacks[0], r.app.Rows(outcome.Stacks)[0]
 	row.Name, row.Outputs = name, visibleOutputs(ran.Outputs, o.OutputStubs, o.HideSensitiveOutputs, failed)
-	for _, stubbed := range slices.Sorted(maps.Keys(o.OutputStubs)) {
-		if declared := outcome.DeclaredOutputs; !slices.Contains(declared, stubbed) && !outcome.StopsPlay {
-			r.Warn(fmt.Sprintf("output_stubs names %q, which is no output%s", stubbed, suggest.Hint(stubbed, declared)))
-		}
-	}
 	done := []tf.Operation{}
 	for _, operation := range ran.Done {
 		done = append(done, tf.Operation{Address: r.Secrets.Redact(operation.Address), Action: operation.Action})

@@ -53,8 +53,10 @@ func terraformOutput(ctx context.Context, call request) (ansible.Result, error) 
 	}
 	result["value"] = output.Value
 	if !exists {
-		call.Warn(fmt.Sprintf("output %q is null, or was never applied", options.Name))
-	} else if options.Format == "raw" {
+		return nil, fmt.Errorf("the state has no output %q: it is not applied yet, or is null; "+
+			"to allow for that, leave name out and look in outputs", options.Name)
+	}
+	if options.Format == "raw" {
 		if _, isPrimitive := output.Type.(string); !isPrimitive {
 			return nil, fmt.Errorf("format: raw takes a string, number or boolean, and output %q is none; use format: json", options.Name)
 		}

@@ -49,9 +49,12 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	saving, err := o.saving(r, "plan_dir", o.PlanDir, target.Base)
+	saving, err := o.saving("plan_dir", o.PlanDir, target.Base)
 	if err != nil {
 		return nil, err
+	}
+	if command := target.Gitops.Command; target.FromTerracd && command != deployment.Apply && r.Given("state") == nil {
+		return nil, fmt.Errorf("the file's command is %s, and this module would apply; use playbooks/gitops.yml, or give a state", command)
 	}
 	if target.FromTerracd {
 		r.Warn("the file's command, recurrence, hooks and metrics are not used here; playbooks/gitops.yml uses them")
@@ -91,11 +94,6 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 	}
 	if o.MaxParallel < 1 {
 		return target, errors.New(`option "max_parallel" must be at least 1`)
-	}
-	for name, chosen := range map[string][]string{"environments": o.Environments, "stacks": o.Stacks} {
-		if _, isText := r.Given(name).(string); isText && len(chosen) == 0 {
-			return target, fmt.Errorf("option %q is an empty string, as an unset variable gives; name some, or leave the option out to select all", name)
-		}
 	}
 	var top *document.Node
 	if r.Rendered != nil {

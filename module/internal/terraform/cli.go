@@ -24,9 +24,17 @@ type CLI struct {
 type EarlyVariables struct {
 	// Env works for every command and version, but an auto-loaded file beats it.
 	Env []string
-	// Flags go to init, and with AllCommands to the others too.
-	Flags       []string
-	AllCommands bool
+	// Flags go to init, and to each other command in which Release takes them.
+	Flags   []string
+	Release Release
+}
+
+func (v EarlyVariables) flagsFor(command string) []string {
+	loadsModules := slices.Contains([]string{"show", "state", "validate", "providers"}, command)
+	if v.Release.OpenTofu || loadsModules && v.Release.AtLeast("1.15.0") {
+		return v.Flags
+	}
+	return nil
 }
 
 // Find resolves binary to an absolute path. With none given it takes terraform from PATH, else tofu.
@@ -38,7 +46,7 @@ func Find(binary string, env process.Env) (string, error) {
 		}
 		return path, nil
 	}
-	for _, name := range []string{"terraform", "tofu"} {
+	for _, name := range []string{Terraform, OpenTofu} {
 		if path, err := process.Find(name, env); err == nil {
 			return path, nil
 		}
@@ -64,11 +72,7 @@ func (c CLI) start(ctx context.Context, onLine func(string), args ...string) (pr
 
 // command runs a command that has no variables of its own. Its output may hold secrets, so a failure leaves that out.
 func (c CLI) command(ctx context.Context, words []string, args ...string) (process.Run, error) {
-	var flags []string
-	if c.Variables.AllCommands {
-		flags = c.Variables.Flags
-	}
-	args = slices.Concat(words, flags, args)
+	args = slices.Concat(words, c.Variables.flagsFor(words[0]), args)
 	run, err := c.With(c.Variables.Env...).start(ctx, nil, args...)
 	return run, c.verdict(args, withoutStdout(run), err)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/process"
@@ -71,4 +72,23 @@ func PlanText(stdout string) string {
 		}
 	}
 	return strings.Trim(text.String(), "\n─- ") + "\n"
+}
+
+var (
+	countsLine = regexp.MustCompile(`(?m)^Plan: \d.*`)
+	oneCount   = regexp.MustCompile(`(\d+) to (\w+)`)
+)
+
+// CountsIn reads the line that sums up a plan's text, by its verbs. It gives nil if the text does not tell.
+func CountsIn(text string) map[string]int {
+	text = colorCode.ReplaceAllString(text, "")
+	line := countsLine.FindString(text)
+	if line == "" && !strings.Contains(text, "without changing any real infrastructure") {
+		return nil
+	}
+	counts := map[string]int{}
+	for _, match := range oneCount.FindAllStringSubmatch(line, -1) {
+		counts[match[2]], _ = strconv.Atoi(match[1]) // those are digits
+	}
+	return counts
 }

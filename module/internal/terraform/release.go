@@ -20,6 +20,20 @@ type Release struct {
 	Version  string `json:"version"`
 }
 
+// The names of the two programs.
+const (
+	Terraform = "terraform"
+	OpenTofu  = "tofu"
+)
+
+// Program is the usual name of its file.
+func (r Release) Program() string {
+	if r.OpenTofu {
+		return OpenTofu
+	}
+	return Terraform
+}
+
 // AtLeast compares with a version such as "1.6.0". OpenTofu's numbers go on from Terraform 1.5.
 func (r Release) AtLeast(version string) bool { return semver.Compare("v"+r.Version, "v"+version) >= 0 }
 

@@ -28,6 +28,8 @@ type Variable struct {
 	Sensitive, Ephemeral bool
 	// Const is a variable that Terraform needs for init.
 	Const bool
+	// HasType tells `type = any` from no type. Terraform reads a text for the first as HCL, and for the second as text.
+	HasType bool
 
 	defaults *typeexpr.Defaults
 }
@@ -125,6 +127,12 @@ func loadBut(isLeftOut func(name string) bool, dir string, isOpenTofu IsOpenTofu
 	return module, nil
 }
 
+// OnlyForOpenTofu names the configuration files of dir that Terraform would miss.
+func OnlyForOpenTofu(dir string) []string {
+	_, ignored, _ := configFiles(dir, func() (bool, error) { return false, nil }) // Load reports a folder that cannot be read
+	return ignored
+}
+
 // configFiles knows that Terraform reads no *.tofu file, and that OpenTofu prefers one to the *.tf file of its name.
 func configFiles(dir string, isOpenTofu IsOpenTofu) (names, ignored []string, err error) {
 	entries, err := os.ReadDir(dir)
@@ -170,14 +178,19 @@ func parseFile(path string) (hcl.Body, error) {
 	}
 	// A file this small cannot nest deep enough to harm, and most are.
 	const harmless = 16 << 10
-	if len(source) > harmless {
-		if err := hcldepth.Check(path, source); err != nil {
-			return nil, err
-		}
-	}
 	parse := hclparse.NewParser().ParseHCL
+	check := hcldepth.Check
 	if strings.HasSuffix(path, ".json") {
 		parse = hclparse.NewParser().ParseJSON
+		check = hcldepth.CheckValues
+		if configFile.MatchString(filepath.Base(path)) {
+			check = hcldepth.CheckTemplates
+		}
+	}
+	if len(source) > harmless {
+		if err := check(path, source); err != nil {
+			return nil, err
+		}
 	}
 	file, diagnostics := parse(source, path)
 	if diagnostics.HasErrors() {
@@ -279,6 +292,7 @@ func (m *Module) readVariable(name string, settings hcl.Attributes) {
 		variable.Type = cty.DynamicPseudoType
 	}
 	if declared := settings["type"]; declared != nil {
+		variable.HasType = true
 		if kind, defaults, diagnostics := typeexpr.TypeConstraintWithDefaults(declared.Expr); !diagnostics.HasErrors() {
 			variable.Type, variable.defaults = kind, defaults
 		}

@@ -76,7 +76,7 @@ func (m *Module) AmbientValues(env map[string]string) ([]map[string]any, error) 
 	for name, variable := range m.Variables {
 		if text, isSet := env["TF_VAR_"+name]; isSet {
 			environment[name] = text
-			if parsed, err := variable.Accept(text); err == nil {
+			if parsed, isValid := variable.FromText(text); isValid {
 				environment[name] = parsed
 			}
 		}
@@ -126,6 +126,14 @@ func (v Variable) Accept(plain any) (any, error) {
 	return value, nil
 }
 
+// FromText reads a value as `-var` and TF_VAR_ do.
+func (v Variable) FromText(text string) (plain any, isValid bool) {
+	if !v.HasType || v.Type.IsPrimitiveType() {
+		return text, true
+	}
+	return ParseLiteral(text)
+}
+
 // keepDigits makes text of each number that stands where a string is declared. Terraform would turn version 1.10 into "1.1".
 func keepDigits(plain any, kind cty.Type) any {
 	return jsonvalue.MapTyped(plain, kind, func(leaf any, declared cty.Type) any {
@@ -139,14 +147,17 @@ func keepDigits(plain any, kind cty.Type) any {
 // EnvironmentText spells a value for TF_VAR_, if that can carry it.
 func (v Variable) EnvironmentText(plain any) (text string, fits bool) {
 	const longest = 32 << 10
-	switch plain.(type) {
-	case nil:
+	isParsed := v.HasType && !v.Type.IsPrimitiveType()
+	switch {
+	case plain == nil:
 		return "", false
-	case []any, map[string]any:
+	case isParsed:
 		encoded, _ := json.Marshal(Literal(plain)) // a plain value always encodes
-		text, fits = string(encoded), v.Type != cty.DynamicPseudoType
-	default:
-		text, fits = fmt.Sprint(plain), true
+		text = string(encoded)
+		fits = true
+	case jsonvalue.IsScalar(plain):
+		text = fmt.Sprint(plain)
+		fits = true
 	}
 	return text, fits && text != "" && len(text) < longest && !strings.Contains(text, "\x00")
 }
@@ -173,6 +184,15 @@ func (v Variable) Same(plain any, recorded cty.Value) bool {
 	// Through JSON, so that a list and a tuple of the same items are equal.
 	recorded, err = jsonvalue.Typed(jsonvalue.Plain(recorded, nil))
 	return err == nil && v.normalize(given).RawEquals(v.normalize(recorded))
+}
+
+// Equal reports whether the module would see the same value from either of two places.
+func (v Variable) Equal(one, other any) bool {
+	if accepted, err := v.Accept(one); err == nil {
+		one = accepted
+	}
+	typed, err := jsonvalue.Typed(other)
+	return err == nil && v.Same(one, typed)
 }
 
 func (v Variable) normalize(value cty.Value) cty.Value {

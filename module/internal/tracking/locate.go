@@ -20,6 +20,11 @@ func (s *Stack) Locate(ctx context.Context) error {
 	if s.isLocated {
 		return nil
 	}
+	if entry := s.Entry(); entry.Resources > 0 && s.Selected && !s.history.OnlyReads {
+		if err := s.config.RequireProgram(ctx, entry.Program, "the ledger"); err != nil {
+			return err
+		}
+	}
 	if err := s.learnAddress(ctx); err != nil {
 		return err
 	}

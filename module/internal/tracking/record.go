@@ -154,6 +154,10 @@ func (s *Stack) nextEntry(ctx context.Context, report Report, anySpends bool) le
 	entry := s.entryAt(s.Backend, last)
 	entry.Resources = report.Resources
 	entry.Mark = report.Mark
+	entry.Program = last.Program
+	if release, isKnown := s.config.LastRelease(); isKnown {
+		entry.Program = release.Program()
+	}
 	if entry.Address == last.Address {
 		entry.MovedFrom = last.MovedFrom
 		// An older checkout does not end a move that a newer one has begun.

@@ -1,3 +1,2 @@
 ---
-terraform_state: "{{ tf_state | default('present') }}"
 terraform_inventory_group: just_created

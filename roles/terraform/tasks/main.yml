@@ -1,30 +1,6 @@
 ---
-- name: Run Terraform  # noqa: var-naming[no-role-prefix]
-  tfgate.terraform.terraform:
-    project_path: "{{ terraform_project_path }}"
-    state: "{{ terraform_state }}"
-    destroy: "{{ terraform_destroy | default(omit) }}"
-    plan_file: "{{ tf_plan_file | default(omit) }}"
-    plan_digest: "{{ tf_plan_digest | default(omit) }}"
-    variables: "{{ terraform_variables | default(omit) }}"
-    variables_files: "{{ terraform_variables_files | default(omit) }}"
-    backend_config: "{{ terraform_backend_config | default(omit) }}"
-    backend_config_files: "{{ terraform_backend_config_files | default(omit) }}"
-    init_reconfigure: "{{ terraform_init_reconfigure | default(omit) }}"
-    workspace: "{{ terraform_workspace | default(omit) }}"
-    data_dir: "{{ terraform_data_dir | default(omit) }}"
-    binary_path: "{{ terraform_binary_path | default(omit) }}"
-    check_destroy: "{{ terraform_check_destroy | default(omit) }}"
-    forbid: "{{ terraform_forbid | default(omit) }}"
-    policies: "{{ tf_policies | default(omit) }}"
-    report: "{{ tf_report | default(omit) }}"
-    fail_on_changes: "{{ tf_fail_on_changes | default(omit) }}"
-    retry: "{{ tf_retry | default(omit) }}"
-    timeouts: "{{ terraform_timeouts | default(omit) }}"
-    output_stubs: "{{ terraform_output_stubs | default(omit) }}"
-    hide_sensitive_outputs: "{{ terraform_hide_sensitive_outputs | default(omit) }}"
-    structured_diff: false
-  register: tf_output
+- name: Call the module
+  ansible.builtin.import_tasks: module.yml
 
 - name: Show the result
   tfgate.terraform.show:

@@ -20,6 +20,8 @@ type Entry struct {
 	Uncommitted bool   `json:"uncommitted,omitempty"`
 	// SourceCommits holds the commit that each of its git sources had then.
 	SourceCommits []string `json:"source_commits,omitempty"`
+	// Program is terraform or tofu.
+	Program string `json:"program,omitempty"`
 	// FormerName is set while the entry is that of the deployment under another name.
 	FormerName string `json:"former_name,omitempty"`
 	// Gone is set once it has left the file, and its state has been moved or emptied.

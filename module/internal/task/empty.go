@@ -1,0 +1,35 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// An unset variable gives an empty string, and a filter that matches nothing an empty list. For these options, "not given"
+// would widen the run, skip an approval or lead to another state.
+var neverEmpty = []string{
+	"base_path", "environments", "plan_digest", "plan_dir", "plan_file", "policies", "stacks", "state_dir", "state_file",
+	"targets", "workspace",
+}
+
+// The modules that we replace take an empty list of targets for none. The engine refuses that in a destroy.
+var mayBeEmptyList = []string{"policies", "targets"}
+
+func (r request) checkNoneIsEmpty() error {
+	for _, name := range neverEmpty {
+		isEmpty := isBlank(r.Given(name))
+		if items, isList := r.Given(name).([]any); isList {
+			isEmpty = len(items) == 0 && !slices.Contains(mayBeEmptyList, name) || slices.ContainsFunc(items, isBlank)
+		}
+		if isEmpty {
+			return fmt.Errorf("option %q is empty, as an unset variable gives; give it a value, or leave the option out", name)
+		}
+	}
+	return nil
+}
+
+func isBlank(value any) bool {
+	text, isText := value.(string)
+	return isText && strings.Trim(text, ", \t\r\n") == ""
+}
