@@ -90,6 +90,7 @@ linters:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/checkout, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/document, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/extravars, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/graph, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/locate, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/planfile, desc: import only lower layers}

@@ -74,7 +74,9 @@ class BinaryAction(ActionBase):
         stubs = Stubs(task_vars)
         arguments["_tfgate_stub"] = stubs.taken_by(self._task.get_ds() or {}, *self.further_texts())
         if task_vars.get("ansible_role_name") == f"tfgate.terraform.{self.MODULE}":
-            arguments["_tfgate_role_variables"] = sorted(str(name) for name in task_vars if name.startswith("terraform_"))
+            arguments["_tfgate_role_variables"] = sorted(
+                str(name) for name in task_vars if name.startswith("terraform_")
+            )
         if approval := pipeline.approval():
             arguments["_tfgate_approval"] = approval
         in_background = bool(self._task.async_val)

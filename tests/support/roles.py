@@ -70,8 +70,14 @@ class Role:
             f"Runs M(tfgate.terraform.{self.name}), whose page explains each option, and registers its result as C(tf_output).",
             "The variables that start with C(tf_) say what this run does. Jenkins sets them.",
         ]
-        main = {"short_description": self.summary, "description": description, "options": variables | self.own_variables}
-        return HEADER.format(self.name) + yaml.dump({"argument_specs": {"main": main}}, Dumper=Indented, sort_keys=False, width=140)
+        main = {
+            "short_description": self.summary,
+            "description": description,
+            "options": variables | self.own_variables,
+        }
+        return HEADER.format(self.name) + yaml.dump(
+            {"argument_specs": {"main": main}}, Dumper=Indented, sort_keys=False, width=140
+        )
 
     def files(self):
         folder = REPO / "roles" / self.name

@@ -52,7 +52,7 @@ func TestNamesOfCloudTerraform(t *testing.T) {
 		"Role_a i-1 id": {Hostnames: []any{"tag:Role=a", "id"}},
 		"a-web web":     {Hostnames: []any{map[string]any{"name": "tag:Name", "prefix": "tag:Role", "separator": "-"}}},
 		"aws_instance_web_0 aws_instance_web_1 azurerm_linux_virtual_machine_vm google_compute_instance_vm hcloud_server_x": {
-			ChildModules: true, Mappings: []ProviderMapping{{"registry.terraform.io/hetznercloud/hcloud", []string{"hcloud_server"}}},
+			ChildModules: new(true), Mappings: []ProviderMapping{{"registry.terraform.io/hetznercloud/hcloud", []string{"hcloud_server"}}},
 		},
 	} {
 		found, err := rules.OfState([]byte(machines), func(string) {})
@@ -64,7 +64,24 @@ func TestNamesOfCloudTerraform(t *testing.T) {
 
 func TestOneNameForTwoHostsIsRefused(t *testing.T) {
 	named := func(address string) []Output { return []Output{{"web", address, map[string]any{"web1": address}}} }
-	if _, err := OfStacks([]Stack{{ID: "a", Outputs: named("192.0.2.1")}, {ID: "b", Outputs: named("192.0.2.2")}}); err == nil {
+	if _, err := OfStacks([]Stack{{ID: "a", Outputs: named("192.0.2.1")}, {ID: "b", Outputs: named("192.0.2.2")}}, func(string) {}); err == nil {
 		t.Error("one of the hosts was lost in silence")
+	}
+}
+
+func TestAHostsNameDependsOnNoOtherEnvironment(t *testing.T) {
+	web := []Output{{"web", "hosts", map[string]any{"web1": "192.0.2.1"}}}
+	dev := Stack{ID: "dev/a", Environment: "dev", Outputs: web}
+	prod := Stack{ID: "prod/a", Environment: "prod", Outputs: web}
+	if _, err := OfStacks([]Stack{dev, prod}, func(string) {}); err == nil || !strings.Contains(err.Error(), "name_by_environment") {
+		t.Errorf("two environments share a host: %v", err)
+	}
+	dev.HostPrefix = "dev."
+	prod.HostPrefix = "prod."
+	for _, stacks := range [][]Stack{{dev}, {dev, prod}} {
+		found, err := OfStacks(stacks, func(string) {})
+		if err != nil || found.Hosts["dev.web1"] == nil || len(found.Hosts) != len(stacks) {
+			t.Errorf("with %d environments: %v, %v", len(stacks), found.Hosts, err)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,5 +51,25 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 	if strings.Contains(summary, "<script") || strings.Count(fenced, "````") != 1 {
 		t.Error(summary, fenced)
+	}
+}
+
+func TestOnlyTerraformsOwnSignsMarkALine(t *testing.T) {
+	lines := []Line{
+		{"update", `  ~ resource "local_file" "f" {`},
+		{"update", "      ~ content = <<-EOT"},
+		{"", "            packages:"},
+		{"", "            - nginx"},
+		{"delete", "          - - vim"},
+		{"create", "          + - curl"},
+		{"", "        EOT"},
+		{"delete", `      - mode    = "0644" -> null`},
+	}
+	text := ""
+	for _, line := range lines {
+		text += line.Text + "\n"
+	}
+	if got := LinesOf(text); !slices.Equal(got, lines) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -30,7 +30,6 @@ func TestWhereAnApplysFlagsGo(t *testing.T) {
 		"--replace='a.b[\"x y\"]'": `[-replace=a.b["x y"]] []`,
 		"-var a=1":                 "[-var=a=1] [-var=a=1]",
 		"-refresh=false":           "[-refresh=false] []",
-		"-destroy":                 "use state: absent",
 		"-target='open":            "TF_CLI_ARGS_apply",
 	} {
 		flags, err := readFlags(Config{Color: true, Env: process.Env{"TF_CLI_ARGS_apply": args}})
@@ -46,11 +45,13 @@ func TestWhichWorkspace(t *testing.T) {
 		want                        string
 	}{
 		{"", "", "", &tfconfig.Module{}, "default"},
-		{"dev", "prod", "other", &tfconfig.Module{}, "dev"},
+		{"dev", "prod", "other", &tfconfig.Module{}, `TF_WORKSPACE is "prod"`},
+		{"dev", "dev", "other", &tfconfig.Module{}, "dev"},
 		{"", "prod", "other", &tfconfig.Module{}, "prod"},
 		{"", "", "other", &tfconfig.Module{}, "the task names none"},
 		{"../up", "", "", &tfconfig.Module{}, "no valid workspace name"},
-		{"", "prod", "", named, ""},
+		{"", "prod", "", named, `the workspace here is "app"`},
+		{"", "app", "", named, ""},
 		{"dev", "", "", named, `fixes it as "app"`},
 	} {
 		config := Config{Settings: Settings{Workspace: c.option}, DataDir: t.TempDir(), Env: process.Env{"TF_WORKSPACE": c.inherited}}
@@ -151,5 +152,21 @@ func TestUndoPutsBackWhatWasAndWasNotThere(t *testing.T) {
 	}
 	if content, _ := os.ReadFile(record); string(content) != "old" || pathExists(mark) || pathExists(filepath.Join(dir, undoFile)) {
 		t.Errorf("the record holds %q", content)
+	}
+}
+
+func TestWhichInheritedFlagsAreRefused(t *testing.T) {
+	for setting, want := range map[string]string{
+		"TF_CLI_ARGS=-no-color":                         "kept",
+		"TF_CLI_ARGS_plan=-parallelism=2 -lock=false":   "kept",
+		"TF_CLI_ARGS_plan=-refresh=true -destroy=false": "kept",
+		"TF_CLI_ARGS_destroy=-target=a.b":               "kept",
+		"TF_CLI_ARGS_plan=-target a.b":                  "use targets",
+		"TF_CLI_ARGS_apply=--replace=a.b":               "use replace",
+		"TF_CLI_ARGS=-var-file=x":                       "use variables_files",
+		"TF_CLI_ARGS_plan=-destroy":                     "use state: absent",
+		"TF_CLI_ARGS_plan=-refresh-only":                "use extra_args",
+	} {
+		expect(t, setting, "kept", Config{Env: process.Env{}.With(setting)}.CheckInherited(), want)
 	}
 }

@@ -1,0 +1,111 @@
+"""Nothing that a user gives is dropped, widened or changed in silence."""
+
+import pytest
+from support.projects import ONE, TWO
+from support.sandbox import MODULE, Sandbox, statuses
+from support.tools import BINARIES
+
+ENVIRONMENTS = {"dev": {}, "prod": {}}
+NO_DELETES = {"address": "terraform_data.b", "operations": ["delete"]}
+
+
+def test_rules_add_up_until_one_is_lifted_by_name(box):
+    box.main(TWO)
+
+    def deploy(**own):
+        box.deploy({"a": {"path": "project"} | own}, defaults={"forbid": [NO_DELETES]})
+
+    deploy()
+    box.stacks()
+    for own in ([], [{"address": "terraform_data.a", "operations": ["update"]}]):
+        deploy(forbid=own)
+        assert "refuses to delete terraform_data.b" in box.stacks(state="absent", ok=False)["msg"]
+    deploy(lift=["terraform_data.c"])
+    assert 'lift names "terraform_data.c"' in box.stacks(ok=False)["msg"]
+    deploy(lift=["terraform_data.b"])
+    assert box.stacks(state="absent")["changed"]
+
+
+def test_a_rule_that_matches_nothing_stops_only_a_plan_that_deletes(box):
+    box.main(TWO)
+    slip = [NO_DELETES | {"address": "terraform_dta.b"}]
+    assert "matches nothing" in box.module(forbid=slip)["warnings"][0]
+    box.main(ONE)
+    assert "the nearest is terraform_data.b" in box.refusal(forbid=slip)
+    assert box.resources() == ["a", "b"]
+
+
+def test_a_shared_rule_need_only_match_in_one_stack(box):
+    box.write("db/main.tf", TWO)
+    box.write("app/main.tf", ONE)
+    box.deploy({"db": {"path": "db"}, "app": {"path": "app"}}, defaults={"forbid": [NO_DELETES]})
+    assert "warnings" not in box.stacks()
+    assert statuses(box.stacks(state="absent", stacks=["app"])) == {"app": "applied"}
+
+
+@pytest.mark.parametrize(
+    ("rego", "said"),
+    [
+        ("deny if input.resource_changes", "main.deny"),
+        ('deny := "as a text" if input.resource_changes', "as a text"),
+        ('deny[message] if message := "as a key"', "as a key"),
+        ('deny contains "never" if to_number(input.resource_changes[0].name) > 1', "could not judge"),
+        (
+            "deny contains kind if { some kind in data.banned; input.resource_changes[_].type == kind }",
+            "terraform_data",
+        ),
+    ],
+)
+def test_a_policy_fails_closed(box, rego, said):
+    box.main(ONE)
+    box.write("policies/main.rego", f"package main\n{rego}\n")
+    box.write("policies/banned.yml", {"banned": ["terraform_data"]})
+    assert said in box.refusal(policies=[box.root / "policies"]) and box.resources() == []
+
+
+def test_a_run_changes_only_what_was_named(box):
+    box.write("dns/main.tf", TWO)
+    box.write("app/main.tf", ONE)
+    box.deploy({"dns": {"path": "dns", "scope": "global"}, "app": {"path": "app"}}, environments=ENVIRONMENTS)
+    box.stacks(environments=["dev"])
+    box.write("dns/main.tf", ONE)
+    assert "it serves prod too" in box.stacks(environments=["dev"], ok=False)["msg"]
+    assert "names no environment" in box.stacks(state="absent", ok=False)["msg"]
+    assert "targets is empty" in box.refusal(project_path=box.root / "app", state="absent", targets=[])
+    assert box.stacks(stacks=["dns"])["stacks"]["dns"]["plan"]["destroy"] == 1
+
+
+@pytest.mark.parametrize("owner", ["terraform", "tofu"])
+def test_a_project_stays_with_its_program(box, owner):
+    other = {"terraform": "tofu", "tofu": "terraform"}[owner]
+    box.main(ONE + 'resource "random_id" "a" { byte_length = 1 }')
+    box.module(binary_path=BINARIES[owner])
+    lock_file = (box.project / ".terraform.lock.hcl").read_text()
+    box.env["PATH"] = f"{BINARIES[other].parent}:/usr/bin:/bin"
+    assert f"binary_path: {other} to change over" in box.refusal(binary_path=None)
+    box.env["PATH"] += f":{BINARIES[owner].parent}"
+    assert not box.module(binary_path=None)["changed"]
+    assert (box.project / ".terraform.lock.hcl").read_text() == lock_file
+
+
+def test_renaming_the_module_changes_no_resource_by_a_type(box):
+    box.main('variable "size" {}\nresource "terraform_data" "a" { triggers_replace = var.size }')
+    box.cli("apply", "-auto-approve", "-var", "size=3")
+    assert "only because of the type of variable size" in box.refusal(variables={"size": 3})
+    assert not box.module(variables={"size": "3"})["changed"]
+    assert box.module(variables={"size": 4})["changed"]
+
+
+@pytest.mark.parametrize("way", ["{{ first.outputs.number.value + 1 }}", "{{ later }}", "{{ fact }}"])
+def test_no_stub_reaches_a_saved_plan(tmp_path, ansible, way):
+    box = Sandbox(tmp_path)
+    box.main('resource "terraform_data" "a" {}\noutput "number" { value = length(terraform_data.a.id) }')
+    second = box.write("second/main.tf", ONE).parent
+    saved = {"state": "planned", "plan_file": "p"}
+    takes_it = {MODULE: box.options(project_path=str(second), variables={"text": way}, **saved)}
+    rest = [{"set_fact": {"fact": "{{ first.outputs.number.value }}"}}, takes_it]
+    play = {"ansible": ansible, "vars": {"later": "{{ first.outputs['number'].value }}"}}
+    plans = {MODULE: box.options(**saved), "register": "first"}
+    assert "may be a stub" in box.playbook([plans, *rest], ok=False, **play).text and not (second / "p").exists()
+    box.playbook([plans, {MODULE: box.options(plan_file="p"), "register": "first"}, *rest], **play)
+    assert (second / "p").exists()
