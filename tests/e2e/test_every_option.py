@@ -11,16 +11,10 @@ from support.tools import tfgate_binary
 
 OPTIONS = [(module, option) for module in EFFECTS for option in options_of(module)]
 EMPTY = {"str": [""], "path": [""], "list": ["", [], [""]], "dict": [{}]}
-# With these, "nothing" is a value like any other, and is what leaving them out gives.
-NONE_IS_A_VALUE = {
-    "targets",
-    "replace",
-    "forbid",
-    "policies",
-    "variables_files",
-    "backend_config_files",
-    "plugin_paths",
-}
+# An empty list of these is a value like any other.
+MAY_LIST_NONE = {"targets", "forbid", "policies", "variables_files", "backend_config_files"}
+# With these, leaving it out makes no run wider, and leads to no other state.
+MAY_BE_EMPTY = {"report", "replace", "plugin_paths", "binary_path", "data_dir", "work_dir", "max_skip_age", "name"}
 PLAYBOOKS = {"terraform": "apply", "terraform_stacks": "stacks", "terraform_gitops": "gitops"}
 each_role = pytest.mark.parametrize("role", ROLES, ids=lambda role: role.name)
 
@@ -34,14 +28,15 @@ def test_in_a_module(tmp_path, module, option):
     bench = Bench(tmp_path / "set")
     refused = bench.call(module, bench.filled(module, {misspelt(option): 1}), ok=False)
     assert misspelt(option) in refused["msg"] and option in refused["msg"].replace(misspelt(option), "")
-    for empty in EMPTY.get(options_of(module)[option]["type"], []):
-        if empty != {} and (empty != [] or option not in NONE_IS_A_VALUE):
+    for empty in [] if option in MAY_BE_EMPTY else EMPTY.get(options_of(module)[option]["type"], []):
+        if empty != {} and (empty != [] or option not in MAY_LIST_NONE):
             assert option in bench.call(module, bench.filled(module, {option: empty}), ok=False)["msg"]
     assert not bench.log.read_text()
     if option not in WITHOUT_EFFECT:
         effect = EFFECTS[module][option]
-        assert shows(effect.sign, seen := bench.by_module(module, effect, {option: effect.value})), seen
-        assert not shows(effect.sign, seen := Bench(tmp_path / "unset").by_module(module, effect, {})), seen
+        given = bench.by_module(module, effect, {option: effect.value})
+        left_out = Bench(tmp_path / "unset").by_module(module, effect, {})
+        assert shows(effect.sign, given) and not shows(effect.sign, left_out)
 
 
 @each_role
@@ -74,9 +69,8 @@ def watch_the_module(bench):
             def v2_runner_on_ok(self, result, **_):
                 if "terraform.terraform" in result._task.action:
                     with open("{bench.root}/called.json", "w") as file:
-                        json.dump(result._result["invocation"]["module_args"], file)
+                        json.dump(dict(result._task_fields["args"]), file)
             v2_runner_on_failed = v2_runner_on_ok""")  # fmt: skip
-    bench.env["ANSIBLE_INJECT_INVOCATION"] = "true"
     return lambda: json.loads((bench.root / "called.json").read_text())
 
 
@@ -175,8 +169,8 @@ def test_on_the_command_line(tmp_path, option):
     line, sign = FLAGS[option]
     *before, flag = line.split()
     words = [*before, "deployment.yml", "--binary", bench.binary]
-    assert not shows(sign, seen := bench.by_command(*words)), seen
-    assert shows(sign, seen := bench.by_command(*words, flag)), seen
+    assert not shows(sign, bench.by_command(*words))
+    assert shows(sign, bench.by_command(*words, flag))
 
 
 @pytest.mark.parametrize("command", ["plan", "apply", "destroy", "output", "history", "lock", "validate", "graph"])
@@ -184,7 +178,8 @@ def test_each_flag_is_refused_when_empty_or_misspelt(tmp_path, command):
     bench = Bench(tmp_path)
     flags = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", bench.run(tfgate_binary(), command, "--help").stdout, re.MULTILINE)
     assert "--stack" in flags
+    unattended = ["--auto-approve"] if "--auto-approve" in flags else []
     for flag in flags:
         for given in (f"{flag}=", misspelt(flag)):
-            run = bench.run(tfgate_binary(), command, "deployment.yml", given, ok=False)
-            assert run.code == 2 and flag in run.stderr
+            run = bench.run(tfgate_binary(), command, "deployment.yml", *unattended, given, ok=False)
+            assert run.code == 2 and flag.lstrip("-") in run.stderr

@@ -22,6 +22,7 @@ resource "terraform_data" "a" {
   }
 }
 output "text" { value = var.text }
+output "count" { value = var.many }
 output "id" { value = one(terraform_data.a[*].id) }
 output "key" {
   value     = "the-key"
@@ -60,7 +61,7 @@ OF_DEPLOYMENTS = OF_RUNS | {
     "only_changed": Effect(True, "nothing changed since", earlier={}),
     "max_skip_age": Effect("1ns", '"unchanged"', {"only_changed": True}, earlier={}),
     "max_parallel": Effect(0, "at least 1"),
-    "keep_workdirs": Effect(True, r"\n.tfgate/work/.*main.tf"),
+    "keep_workdirs": Effect(True, r"\n.tfgate/work/[^\n]*main.tf"),
     "work_dir": Effect("{root}/work", r"\nwork/"),
     "state_dir": Effect("{root}/states", r"\nstates/", check=False),
     "worker_options": Effect({"deployment": "x"}, "no file of terraform-worker"),

@@ -55,6 +55,9 @@ func (s *source) take(flags *pflag.FlagSet, args []string) error {
 	if len(args) != 1 {
 		return usageError("%s takes one file; see tfgate %[1]s --help", flags.Name())
 	}
+	if flags.Changed("max-parallel") && s.MaxParallel < 1 {
+		return usageError("--max-parallel must be at least 1")
+	}
 	s.File = args[0]
 	var err error
 	flags.Visit(func(flag *pflag.Flag) {

@@ -7,14 +7,14 @@ import (
 )
 
 // An unset variable gives an empty string, and a filter that matches nothing an empty list. For these options, "not given"
-// would widen the run, skip an approval or lead to another state.
+// would widen the run, skip an approval or a rule, drop values, or lead to another state.
 var neverEmpty = []string{
-	"base_path", "environments", "plan_digest", "plan_dir", "plan_file", "policies", "stacks", "state_dir", "state_file",
-	"targets", "workspace",
+	"backend_config_files", "base_path", "environments", "forbid", "plan_digest", "plan_dir", "plan_file", "policies",
+	"project_path", "stacks", "state_dir", "state_file", "targets", "variables_files", "workspace",
 }
 
 // The modules that we replace take an empty list of targets for none. The engine refuses that in a destroy.
-var mayBeEmptyList = []string{"policies", "targets"}
+var mayBeEmptyList = []string{"backend_config_files", "forbid", "policies", "targets", "variables_files"}
 
 func (r request) checkNoneIsEmpty() error {
 	for _, name := range neverEmpty {
