@@ -48,7 +48,7 @@ def test_a_shared_rule_need_only_match_in_one_stack(box):
     [
         ("deny if input.resource_changes", "main.deny"),
         ('deny := "as a text" if input.resource_changes', "as a text"),
-        ('deny[message] if { message := "as a key" }', "as a key"),
+        ('deny[message] if { message := "as a key" }', "could not judge"),
         ('deny contains "never" if to_number(input.resource_changes[0].name) > 1', "could not judge"),
         (
             "deny contains kind if { some kind in data.banned; input.resource_changes[_].type == kind }",

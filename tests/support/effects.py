@@ -120,7 +120,7 @@ EFFECTS = {
     | {
         "project_path": Effect("{root}/other/project", r"\A(?!.*first)", earlier={}),
         "name": Effect("many", "no output", earlier={}),
-        "format": Effect("raw", 'format|"value": "1"', {"name": "text"}, earlier={}),
+        "format": Effect("raw", '"value": "1"', {"name": "count"}, earlier={}),
         "state_file": Effect("own.tfstate", '"value": "first"', earlier={"state_file": "own.tfstate"}),
         "workspace": Effect("blue", '"value": "first"', earlier={"workspace": "blue"}),
         "backend_config": Effect(THERE["backend_config"], r"\A(?!.*first)", earlier=HERE),
