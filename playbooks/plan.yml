@@ -6,3 +6,4 @@
     terraform_state: planned
     terraform_destroy: "{{ tf_state | default('present') == 'absent' }}"
     terraform_plan_file: tfgate.tfplan
+    tfgate_also_sets: "{{ [] if tf_plan_file is defined else ['terraform_plan_file'] }}"

@@ -10,5 +10,5 @@ var Documentation embed.FS
 
 // Rendering holds the Python with which the command line has Ansible render Jinja.
 //
-//go:embed plugin_utils/rendering.py plugin_utils/quoting.py
+//go:embed plugin_utils/rendering.py plugin_utils/quoting.py plugin_utils/vault.py
 var Rendering embed.FS

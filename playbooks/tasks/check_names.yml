@@ -6,4 +6,4 @@
     quiet: true
   vars:
     tfgate_complaints: "{{ query('tfgate.terraform.unused_extra_vars', *tfgate_takes,
-      template=tfgate_template | default(''), role=tfgate_role | default('')) }}"
+      template=tfgate_template | default(''), role=tfgate_role | default(''), sets=tfgate_sets | default([])) }}"

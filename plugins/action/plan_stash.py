@@ -21,6 +21,5 @@ class ActionModule(BinaryAction):
         result = super().run(tmp, task_vars)
         if "ansible_stats" in result:
             # The result is the plan, secrets and all, and -v would print it.
-            self._task.no_log = True
-            result["_ansible_no_log"] = True
+            return self._hidden_whole(result)
         return result

@@ -26,6 +26,9 @@ import importlib
 
 from ansible.plugins.callback import CallbackBase
 
+# The controller does not import the action plugin of a task that is routed.
+from ..plugin_utils import hiding, stubs  # noqa: F401
+
 REPLACED = {
     "community.general": ["terraform"],
     "cloud.terraform": ["terraform", "terraform_output", "plan_stash"],

@@ -12,7 +12,7 @@ version_added: 1.1.0
 author: The tfgate authors (@tfgate)
 description:
   - A missing output is an error. In check mode, one that is declared and not yet applied is a stub, with a warning.
-  - A sensitive output is returned as it is, so use C(no_log) on the task.
+  - A sensitive output is returned as it is. A task of yours that prints its result needs C(no_log).
 options:
   _terms:
     description: Each is C(STACK.outputs.NAME), which may go on with keys and indexes.

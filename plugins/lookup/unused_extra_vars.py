@@ -16,6 +16,7 @@ options:
   _terms:
     description: The variables that the playbook takes.
   template: {description: A file whose Jinja may use further ones., type: str}
+  sets: {description: "The role's variables that the playbook sets itself.", type: list, elements: str}
   role: {description: The collection's role whose variables the playbook takes too., type: str, version_added: 1.1.0}
 """
 
@@ -62,7 +63,10 @@ class LookupModule(LookupBase):
             "arguments": list(context.CLIARGS.get("extra_vars") or []) if is_alone else [],
             "meant": list(given) if is_alone and in_pipeline else [],
         }
-        return list(ask(question)["complaints"])
+        inventory = inventory_variables(variables or {})
+        hidden = [name for name in options.get("sets", []) if name in inventory and name not in given]
+        passed_over = [f"This playbook would pass over the inventory's {name}; give it with -e." for name in hidden]
+        return [*ask(question)["complaints"], *passed_over]
 
 
 def is_ours(playbook: str) -> bool:

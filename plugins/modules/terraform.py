@@ -66,7 +66,7 @@ options:
     description: Output names with the value to return while the real one is unknown. A stub never reaches state.
     type: dict
   hide_sensitive_outputs:
-    description: Leave the values of sensitive outputs out of the result.
+    description: Leave the values of sensitive outputs out of the registered result too. No callback or log gets them anyway.
     type: bool
     default: false
   structured_diff:

@@ -71,6 +71,10 @@ value:
   description: The output's value.
   returned: with O(name)
   type: raw
+sensitive:
+  description: Whether that output is sensitive. No callback shows its value then.
+  returned: with O(name)
+  type: bool
 stubbed_outputs:
   description: The names of the outputs that hold a stub.
   returned: success

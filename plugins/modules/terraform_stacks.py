@@ -102,7 +102,7 @@ options:
     description: For a terraform-worker file, what the worker took from its command line, such as C(deployment).
     type: dict
   hide_sensitive_outputs:
-    description: Leave the values of sensitive outputs out of the result.
+    description: Leave the values of sensitive outputs out of the registered result too. No callback or log gets them anyway.
     type: bool
     default: false
   binary_path:

@@ -15,6 +15,8 @@ from typing import Any
 from ansible.errors import AnsibleError, AnsibleLookupError
 from ansible.utils.display import Display
 
+from . import hiding
+
 ROOT = Path(__file__).resolve().parents[2]
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 # For a small binary: no symbols, and little padding between functions.
@@ -47,6 +49,7 @@ def ask(arguments: dict[str, Any]) -> dict[str, Any]:
         file.flush()
         answer = subprocess.run([binary_for(local_platform()), file.name], stdout=subprocess.PIPE, check=True)
     result = json.loads(answer.stdout)
+    hiding.note(result)
     for warning in result.get("warnings", []):
         Display().warning(warning)
     if result.get("failed") and "tfgate_templates" not in result:
@@ -67,7 +70,7 @@ def from_source(platform: str) -> Path:
 
 def source_digest() -> str:
     sources = [ROOT / "go.mod", ROOT / "go.sum", *ROOT.glob("plugins/*.go"), *ROOT.glob("plugins/modules/*.py")]
-    sources += [ROOT / "plugins/plugin_utils/rendering.py", ROOT / "plugins/plugin_utils/quoting.py"]
+    sources += [ROOT / f"plugins/plugin_utils/{name}.py" for name in ("rendering", "quoting", "vault")]
     for folder, children, names in os.walk(ROOT / "module"):
         children[:] = [child for child in children if child != "testdata"]
         sources += [Path(folder, name) for name in names if not name.endswith("_test.go")]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import copy
 import datetime
 import hashlib
 import os
@@ -17,10 +18,10 @@ from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import module_loader
 
-from . import pipeline
+from . import hiding, pipeline, stubs
 from .binary import binary_for, local_platform, platform_of
 from .progress import Follower
-from .stubs import Stubs
+from .rendering import Renderer
 
 # All our modules run as one shell script, for which Galaxy's rules have no place in plugins/modules.
 LAUNCHER_DIR = Path(__file__).with_name("launcher")
@@ -53,6 +54,7 @@ class BinaryAction(ActionBase):
     MODULE = ""
     TRANSFERS_FILES = False
     _executable = ""
+    _environment: dict[str, str] | None = None
 
     def arguments(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         return dict(self._task.args)
@@ -66,39 +68,68 @@ class BinaryAction(ActionBase):
         self._supports_async = True
         task_vars = task_vars or {}
         result = super().run(tmp, task_vars)
-        arguments = plain(self.arguments(task_vars))
-        arguments["_tfgate_task"], arguments["_tfgate_host"] = plain(
-            [self._task.name or "", task_vars.get("inventory_hostname", "")]
-        )
+        arguments = self._request(task_vars)
+        result.update(self._call(arguments, task_vars))
+        stubs.note(result)
+        if not hiding.is_in_place() and (hiding.SHOWN in result or self._task.async_val):
+            result = self._hidden_whole(result)
+        return {**result, **pipeline.stop_result()}
+
+    def _request(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """The options, and what only the controller knows about the task."""
+        arguments: dict[str, Any] = plain(self.arguments(task_vars))
+        arguments["_tfgate_task"] = plain(self._task.name or "")
+        arguments["_tfgate_environment"] = self._take_environment()
+        source = arguments["src"] if "_tfgate_rendered" in arguments else None
+        renderer = Renderer(self._loader, self._templar, task_vars)
+        arguments["_tfgate_secrets"] = renderer.secrets_in(arguments, source, hiding.EARLIER_SECRETS)
+        arguments["_tfgate_host"] = plain(task_vars.get("inventory_hostname", ""))
         arguments["_tfgate_module"] = self.MODULE
-        stubs = Stubs(task_vars)
-        arguments["_tfgate_stub"] = stubs.taken_by(self._task.get_ds() or {}, *self.further_texts())
+        taken = stubs.Origins(self._task, task_vars).first_stub(*self.further_texts())
+        arguments["_tfgate_stub"] = taken or stubs.file_read_with(arguments)
         if task_vars.get("ansible_role_name") == f"tfgate.terraform.{self.MODULE}":
-            arguments["_tfgate_role_variables"] = sorted(
-                str(name) for name in task_vars if name.startswith("terraform_")
-            )
+            names = [str(name) for name in task_vars if name.startswith("terraform_")]
+            arguments["_tfgate_role_variables"] = sorted(names)
+            arguments["_tfgate_run_state"] = to_text(self._templar.template(task_vars.get("tf_state", "")))
         if approval := pipeline.approval():
             arguments["_tfgate_approval"] = approval
+        return arguments
+
+    def _take_environment(self) -> dict[str, str]:
+        """Ansible would put it on a command line, which -vvv prints."""
+        if self._environment is None:
+            given: dict[str, Any] = {}
+            super()._compute_environment_string(given)
+            self._environment = {str(name): to_text(value) for name, value in given.items()}
+            self._task.environment = []
+        return self._environment
+
+    def _call(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         in_background = bool(self._task.async_val)
         module_loader.add_directory(str(LAUNCHER_DIR))
         try:
             self._make_tmp_path()
             self._executable = self._provide_binary()
+            # From here on, since over SSH -vvv prints each answer. That includes the polls of a task in the background.
+            self._connection._play_context = copy.copy(self._connection._play_context)
+            self._connection._play_context.no_log = True
             with contextlib.nullcontext() if in_background else self._follow(arguments, task_vars):
-                result.update(
-                    self._execute_module(
-                        module_name="ansible.legacy.tfgate_launcher",
-                        module_args=arguments,
-                        task_vars=task_vars,
-                        wrap_async=in_background,
-                    )
+                return self._execute_module(
+                    module_name="ansible.legacy.tfgate_launcher",
+                    module_args=arguments,
+                    task_vars=task_vars,
+                    wrap_async=in_background,
                 )
         finally:
             if not in_background:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-        if self._task.register:
-            stubs.note([arguments.get(key) for key in ("project_path", "workspace", "src", "environments")], result)
-        return {**result, **pipeline.stop_result()}
+
+    def _hidden_whole(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Fails closed. A failure keeps its message, since no later task computes with it."""
+        if result.get("failed"):
+            return hiding.shown(result)
+        self._task.no_log = True
+        return {**result, "_ansible_no_log": True}
 
     def _compute_environment_string(self, raw_environment_out: dict[str, str] | None = None) -> str:
         environment = super()._compute_environment_string(raw_environment_out)

@@ -26,6 +26,7 @@ def ask_about(renderer: Renderer, arguments: dict[str, Any]) -> dict[str, Any]:
     arguments = plain(
         {**arguments, "_tfgate_rendered": render_file(renderer, arguments), "_tfgate_current": os.getcwd()}
     )
+    arguments["_tfgate_secrets"] = renderer.secrets_in(arguments, arguments["src"])
     result = ask(arguments)
     if "tfgate_templates" in result:
         return ask({**arguments, "_tfgate_templates": plain(renderer.templates(result["tfgate_templates"]))})

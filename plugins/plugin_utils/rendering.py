@@ -1,4 +1,4 @@
-"""Jinja, which the binary does not have. The command line brings this file along, so it imports only quoting."""
+"""Jinja, which the binary does not have. The command line brings this file along, with the two that it imports."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from .quoting import render_yaml
+from .vault import found_in, is_encrypted, unnoted, vault_values
 
 # Since ansible-core 2.19, only text that is marked as trusted is rendered.
 trust = getattr(template, "trust_as_template", None)
@@ -71,7 +73,8 @@ class Renderer:
     def _template(self, name: str, text: str, own: dict[str, Any]) -> str:
         # The deployment file itself, as an earlier commit had it.
         if own["style"] == "deployment":
-            decrypted = self._loader._vault.decrypt(text).decode() if text.startswith("$ANSIBLE_VAULT;") else text
+            with unnoted():
+                decrypted = self._loader._vault.decrypt(text).decode() if text.startswith("$ANSIBLE_VAULT;") else text
             return self._deployment(name, str.__str__(decrypted).removeprefix("\ufeff"), None)
         if not name.endswith(".j2"):
             return render_mako(name, text, json.loads(own["ordered"]))
@@ -80,8 +83,14 @@ class Renderer:
             return self._render(name, PLAIN_JINJA + text.removeprefix("\ufeff"), variables)
         return self._render(name, text, {**self._variables, **own["variables"]})
 
+    def secrets_in(self, given: Any, source: str | None, earlier: Iterable[str] = ()) -> dict[str, Any]:
+        """Tells the binary what to mask among all that it is given."""
+        values = found_in(given, {*vault_values(self._loader, self._variables), *earlier})
+        return {"values": values, "encrypted": is_encrypted(source)}
+
     def read(self, source: str) -> str:
-        decrypted = self._loader.get_real_file(source)
+        with unnoted():
+            decrypted = self._loader.get_real_file(source)
         try:
             return Path(decrypted).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError as error:
@@ -116,6 +125,7 @@ class CommandLineAction(ActionBase):
                 answer["rendered"] = renderer.file(request["src"], request["context"])
             else:
                 answer["rendered"] = renderer.templates(request["templates"])
+            answer["secrets"] = renderer.secrets_in(answer, request.get("src"))
         except AnsibleError as error:
             answer["error"] = str(error)
         (folder / "answer.json").write_text(json.dumps(answer))

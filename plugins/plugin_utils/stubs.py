@@ -1,23 +1,28 @@
 """Follows a stub from the result of one task into the arguments of another.
 
 A number or a boolean that is made up looks like any other, so its value cannot tell. Its way through Ansible's variables
-can: a task takes a stub if its Jinja leads to an output that has one, or to a fact that was set while one was about.
+can: a task takes a stub if its Jinja leads to an output that has one, or to a fact or a file that was made from one.
 """
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
-import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ansible import constants
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
 
 JINJA = re.compile(r"\{[{%].*?[%}]\}", re.DOTALL)
 # A variable, with the keys that follow it.
-REFERENCE = re.compile(r"""(?<![\w.'"])([A-Za-z_]\w*)((?:\.\w+|\[\s*(?:'[^']*'|"[^"]*"|\d+)\s*\])*)""")
+REFERENCE = re.compile(r"""(?<![\w.'"])([A-Za-z_]\w*)((?:\.\w+|\[\s*(?:'[^']*'|"[^"]*"|\w+)\s*\])*)""")
+VARIABLE_KEY = re.compile(r"\[\s*([A-Za-z_]\w*)\s*\]")
+LOADED_BY_ITSELF = re.compile(r"(terraform\.tfvars|.*\.auto\.tfvars|.*\.tf)(\.json)?")
 KEY = re.compile(r"""[^.\[\]'"\s]+""")
 # These say whether a task runs and what becomes of its result, and give it no value.
 NOT_ARGUMENTS = {"name", "when", "register", "changed_when", "failed_when", "until", "vars", "tags", "output_stubs"}
@@ -57,60 +62,130 @@ def leads_to_stub(value: Any, keys: list[str]) -> bool:
     return has_stub(value)
 
 
-class Stubs:
-    """What one task knows of them. The tasks of a run share notes in Ansible's folder for that run."""
+def notes() -> Path:
+    """The tasks of a run share these, in Ansible's folder for that run. It is there once a result has had a stub."""
+    return Path(constants.DEFAULT_LOCAL_TMP, "tfgate-stubs")
 
-    def __init__(self, task_vars: dict[str, Any]):
-        self._variables = task_vars
-        self._folder = Path(constants.DEFAULT_LOCAL_TMP, "tfgate-stubs")
 
-    def note(self, source: Any, result: dict[str, Any]) -> None:
-        """Keeps the names of the variables that are older than a result's stubs, until that source has real outputs."""
-        path = self._folder / hashlib.sha256(str(source).encode()).hexdigest()
-        if not has_stub([result.get("outputs"), result.get("stacks")]):
-            path.unlink(missing_ok=True)
-        elif not path.exists():
-            self._folder.mkdir(exist_ok=True)
-            draft = path.with_suffix(".new")
-            draft.write_text(json.dumps(list(self._of_host(self._variables.get("inventory_hostname")))))
-            draft.replace(path)
+def note(result: dict[str, Any]) -> None:
+    if has_stub([result.get("outputs"), result.get("stacks")]):
+        notes().mkdir(exist_ok=True)
 
-    def taken_by(self, task: Mapping[str, Any], *more: str) -> str:
-        """Names a variable that may bring one into a task as it was written, or into further texts."""
-        texts = list(more)
-        for key, value in task.items():
+
+def digest_of(text: Any) -> str:
+    return hashlib.sha256(str(text).encode()).hexdigest()[:16]
+
+
+def mark(kind: str, name: str, host: Any, is_made_from_stub: bool) -> None:
+    path = notes() / f"{kind}.{digest_of(name)}.{digest_of(host)}"
+    if is_made_from_stub:
+        path.write_text(name)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def is_marked(variable: str) -> bool:
+    return any(notes().glob(f"variable.{digest_of(variable)}.*"))
+
+
+def file_read_with(arguments: dict[str, Any]) -> str:
+    """Names a file of variables or of configuration that was made from a stub, and that these options lead to."""
+    folder = os.path.abspath(arguments.get("project_path") or os.path.dirname(arguments.get("src") or ""))
+    named = " ".join(texts_in([arguments.get("variables_files"), arguments.get("_tfgate_rendered")]))
+    for path in (Path(noted.read_text()) for noted in notes().glob("file.*")):
+        if path.name in named or LOADED_BY_ITSELF.fullmatch(path.name) and path.is_relative_to(folder):
+            return str(path)
+    return ""
+
+
+class Origins:
+    """Where one task's values come from, as it was written."""
+
+    def __init__(self, task: Any, variables: dict[str, Any]):
+        self._written = task.get_ds() or {}
+        self._variables = variables
+        self._environments: list[str] = []
+        # What the includes around it loop over, by the name of the loop's variable.
+        self._loops: dict[str, list[str]] = {}
+        parent = task._parent
+        while parent is not None:
+            self._add_around(getattr(parent, "_ds", None))
+            parent = parent._parent
+
+    def _add_around(self, written: Any) -> None:
+        if isinstance(written, Mapping):
+            self._environments += texts_in(written.get("environment"))
+            loop = [value for key, value in written.items() if key == "loop" or key.startswith("with_")]
+            name = (written.get("loop_control") or {}).get("loop_var", "item")
+            self._loops.setdefault(name, []).extend(texts_in(loop))
+
+    def first_stub(self, *further: str) -> str:
+        """Names a variable that may bring one into the task, or into further texts."""
+        texts = [*further, *self._environments]
+        for key, value in self._written.items():
             if key not in NOT_ARGUMENTS:
                 is_options = isinstance(value, Mapping)
                 texts += texts_in([v for k, v in value.items() if k != "output_stubs"] if is_options else value)
-        return self._first_in(texts, self._younger_facts(), set())
+        return self._first_in(texts, set())
 
-    def _first_in(self, texts: list[str], younger: set[str], seen: set[str]) -> str:
+    def brings_stub_to_fact(self, name: str) -> bool:
+        facts = next((value for key, value in self._written.items() if key.endswith("set_fact")), None)
+        if isinstance(facts, Mapping) and name in facts and not re.search(r"\bitem\b", str(facts[name])):
+            return bool(self._first_in(list(texts_in(facts[name])), set()))
+        return bool(self.first_stub())
+
+    def _first_in(self, texts: list[str], seen: set[str]) -> str:
         for name, path in REFERENCE.findall(" ".join(JINJA.findall(" ".join(texts)))):
-            keys, value = KEY.findall(path), self._variables.get(name)
-            if name == "hostvars":
-                value = self._of_host(keys[0] if keys else "localhost")
-                keys = keys[1:]
-                if not keys:
-                    continue
+            keys = KEY.findall(VARIABLE_KEY.sub(lambda key: f"[{self._variables.get(key[1])}]", path))
+            value = self._variables.get(name)
+            if name == "hostvars" and len(keys) > 1:
+                name = keys[1]
+                value = self._of_host(keys[0]).get(name)
+                keys = keys[2:]
+            elif name in ("vars", "hostvars"):
+                continue
             is_result = isinstance(value, Mapping) and ("stubbed_outputs" in value or "deferred" in value)
-            if leads_to_stub(value, keys) or name in younger and not is_result:
+            if leads_to_stub(value, keys) or not is_result and is_marked(name):
                 return str(name)
-            if name not in seen and name not in ("vars", "hostvars") and not is_result:
+            if name not in seen and not is_result:
                 seen.add(name)
-                if found := self._first_in(list(texts_in(value)), younger, seen):
+                if found := self._first_in([*texts_in(value), *self._loops.get(name, [])], seen):
                     return found
         return ""
 
-    def _of_host(self, host: Any) -> dict[str, Any]:
-        """Its inventory variables, its facts and what it has registered."""
+    def _of_host(self, host: str) -> Mapping[str, Any]:
         hostvars = self._variables.get("hostvars")
-        own = hostvars.raw_get(host) if hostvars is not None and host in hostvars else {}
-        return {name: value for name, value in own.items() if name not in ("vars", "hostvars")}
+        return hostvars.raw_get(host) if hostvars is not None and host in hostvars else {}
 
-    def _younger_facts(self) -> set[str]:
-        notes = [path for path in self._folder.glob("*") if not path.suffix]
-        if not notes:
-            return set()
-        older = set.intersection(*(set(json.loads(path.read_text())) for path in notes))
-        names = set(self._of_host(self._variables.get("inventory_hostname"))) - older
-        return {name for name in names if not name.startswith("ansible_")}
+
+def mark_products(action: Any, variables: dict[str, Any]) -> None:
+    """Notes whether the facts, the result and the file that a task makes come from a stub."""
+    task = action._task
+    origins = Origins(task, variables)
+    host = variables.get("inventory_hostname")
+    template = ""
+    if task.action.endswith("template"):
+        with contextlib.suppress(AnsibleError, OSError):  # the task reports that
+            template = Path(action._find_needle("templates", task.args.get("src", ""))).read_text(errors="replace")
+    takes_stub = bool(origins.first_stub(template))
+    for name in task.args if task.action.endswith("set_fact") else []:
+        mark("variable", name, host, origins.brings_stub_to_fact(name))
+    if task.register:
+        mark("variable", task.register, host, takes_stub)
+    if written := task.args.get("dest") or takes_stub and task.args.get("path"):
+        mark("file", os.path.abspath(str(written)), "", takes_stub)
+
+
+def watch_tasks() -> None:
+    """Every action starts with this method. The controller imports us before the first result that can have a stub."""
+    run = ActionBase.run
+
+    def mark_and_run(action: Any, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Any:
+        if notes().exists():
+            mark_products(action, task_vars or {})
+        return run(action, tmp, task_vars)
+
+    ActionBase.run = mark_and_run
+
+
+watch_tasks()

@@ -31,6 +31,7 @@ def test_a_rule_that_matches_nothing_stops_only_a_plan_that_deletes(box):
     slip = [NO_DELETES | {"address": "terraform_dta.b"}]
     assert "matches nothing" in box.module(forbid=slip)["warnings"][0]
     box.main(ONE)
+    assert "builtin/terraform" in box.refusal(forbid=[NO_DELETES | {"provider": "hashicorp/terraform"}])
     assert "the nearest is terraform_data.b" in box.refusal(forbid=slip)
     assert box.resources() == ["a", "b"]
 
@@ -60,6 +61,8 @@ def test_a_policy_fails_closed(box, rego, said):
     box.main(ONE)
     box.write("policies/main.rego", f"package main\n{rego}\n")
     box.write("policies/banned.yml", {"banned": ["terraform_data"]})
+    for sample in ("good", "bad"):
+        box.write(f"policies/testdata/{sample}.json", f'{{"format_version": "{sample}"}}')
     assert said in box.refusal(policies=[box.root / "policies"]) and box.resources() == []
 
 
@@ -93,19 +96,92 @@ def test_renaming_the_module_changes_no_resource_by_a_type(box):
     box.cli("apply", "-auto-approve", "-var", "size=3")
     assert "only because of the type of variable size" in box.refusal(variables={"size": 3})
     assert not box.module(variables={"size": "3"})["changed"]
-    assert box.module(variables={"size": 4})["changed"]
+    assert box.module(variables={"size": 3})["changed"], "the state is tfgate's own by now"
 
 
-@pytest.mark.parametrize("way", ["{{ first.outputs.number.value + 1 }}", "{{ later }}", "{{ fact }}"])
-def test_no_stub_reaches_a_saved_plan(tmp_path, ansible, way):
+NUMBER = "{{ first.outputs.number.value }}"
+SAVED = {"state": "planned", "plan_file": "p"}
+
+
+def test_a_stub_is_followed_into_a_saved_plan_and_nothing_else_is(tmp_path, ansible):
     box = Sandbox(tmp_path)
-    box.main('resource "terraform_data" "a" {}\noutput "number" { value = length(terraform_data.a.id) }')
+    box.main("""
+        resource "terraform_data" "a" {}
+        output "number" { value = length(terraform_data.a.id) }
+        output "known" { value = 1 }""")  # fmt: skip
     second = box.write("second/main.tf", ONE).parent
-    saved = {"state": "planned", "plan_file": "p"}
-    takes_it = {MODULE: box.options(project_path=str(second), variables={"text": way}, **saved)}
-    rest = [{"set_fact": {"fact": "{{ first.outputs.number.value }}"}}, takes_it]
-    play = {"ansible": ansible, "vars": {"later": "{{ first.outputs['number'].value }}"}}
-    plans = {MODULE: box.options(**saved), "register": "first"}
-    assert "may be a stub" in box.playbook([plans, *rest], ok=False, **play).text and not (second / "p").exists()
-    box.playbook([plans, {MODULE: box.options(plan_file="p"), "register": "first"}, *rest], **play)
-    assert (second / "p").exists()
+
+    def saves(text=None, **more):
+        return {MODULE: box.options(project_path=str(second), variables={"text": text} if text else {}, **SAVED | more)}
+
+    box.write("inner.yml", [saves("{{ item }}")])
+    refused = [
+        saves("{{ first.outputs.number.value + 1 }}"),
+        saves("{{ lazy }}"),
+        saves("{{ overwritten }}"),
+        saves("{{ hostvars['localhost'].overwritten }}"),
+        saves(variables_files=["made.tfvars"]),
+        {"include_tasks": "inner.yml", "loop": [NUMBER]},
+        {"block": [saves()], "environment": {"TF_VAR_text": NUMBER}},
+    ]
+    makes = [
+        {"set_fact": {"overwritten": NUMBER, "clean": "fixed"}},
+        {"copy": {"dest": str(second / "made.tfvars"), "content": f"text = {NUMBER}"}},
+    ]
+    tasks = [
+        {"set_fact": {"overwritten": 1}},
+        {MODULE: box.options(**SAVED), "register": "first"},
+        *makes,
+        {"command": "echo abc", "register": "commit"},
+        *({"block": [task], "rescue": [{"meta": "noop"}]} for task in refused),
+        saves("{{ commit.stdout }} {{ clean }} {{ first.outputs[which].value }}"),
+        {MODULE: box.options(plan_file="p"), "register": "first"},
+        *makes,
+        saves("{{ overwritten }} {{ lazy }}"),
+        saves(variables_files=["made.tfvars"]),
+    ]
+    run = box.playbook(tasks, ansible=ansible, vars={"lazy": NUMBER, "which": "known"})
+    assert f"rescued={len(refused)} " in run.stdout and run.stdout.count("FAILED!") == len(refused)
+    assert all("may be a stub" in line for line in run.stdout.splitlines() if "FAILED!" in line)
+
+
+def test_a_variable_with_no_value_widens_nothing(box):
+    box.main(ONE)
+    box.module()
+    assert '"targets" is null' in box.refusal(state="absent", targets=None)
+    assert '"plan_file" is null' in box.refusal(plan_file=None)
+    box.write("deployment.yml", "name: d\nstacks:\n  a:\n    path: stack\n    targets:\n")
+    box.write("stack/main.tf", ONE)
+    box.stacks()
+    assert "targets is empty" in box.stacks(state="absent", ok=False)["msg"]
+
+
+def test_the_inventory_and_the_run_do_not_hide_each_other(box):
+    box.main(ONE)
+    for variables, said in [
+        ({"terraform_state": "present"}, "which would win"),
+        ({"terraform_variables": {"text": "other"}}, "pass over the inventory's terraform_variables"),
+    ]:
+        box.write("hosts.yml", {"all": {"hosts": {"localhost": variables}}})
+        assert said in box.play("apply", "-i", "hosts.yml", tf_project_path="project", tf_state="absent", ok=False).text
+
+
+@pytest.mark.parametrize(
+    ("top", "said"),
+    [
+        ({"defaults": {"optional_variables": {"text": "wide"}}}, "would beat the stack's own value"),
+        ({"environments": {"dev": {"variables": {"text": "unused"}}}}, "no stack of dev declares"),
+    ],
+)
+def test_a_shared_variable_is_used_where_it_is_meant(box, top, said):
+    box.main(ONE)
+    box.write("project/terraform.tfvars", 'text = "own"')
+    box.write("other/main.tf", 'output "a" { value = 1 }')
+    box.deploy({"a": {"path": "project", "scope": "global"}, "b": {"path": "other"}}, **top)
+    assert said in box.stacks(ok=False)["msg"]
+
+
+def test_a_slip_in_a_projects_own_file_is_refused(box):
+    box.main(ONE)
+    box.write("project/prod.tfvars", 'txet = "new"')
+    assert 'did you mean "text"?' in box.refusal(variables_files=["prod.tfvars"])

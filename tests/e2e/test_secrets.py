@@ -104,3 +104,49 @@ def test_no_log_silences_progress(box, ansible):
     box.main('resource "terraform_data" "a" {}')
     run = box.playbook([{MODULE: box.options(), "no_log": True}], "-v", ansible=ansible)
     assert run.changed == 1 and "terraform_data" not in run.text and "Initialising" not in run.text
+
+
+def test_a_sensitive_output_goes_only_where_terraform_tracks_it(both):
+    both.write("db/main.tf", 'output "pw" {\n value = "HUSH-1"\n sensitive = true\n}')
+    uses = 'resource "terraform_data" "a" { input = strrev(%s) }\n'
+
+    def run(variable, ok=True, **more):
+        both.write("app/main.tf", variable + uses % ("local.pw" if "as" in more else "var.pw"))
+        both.deploy({"db": {"path": "db"}, "app": {"path": "app", "inputs": {"pw": {"from": "db.outputs.pw"} | more}}})
+        return both.stacks(check=bool(both.stack_state("db")), ok=ok)
+
+    assert 'add `sensitive = true` to variable "pw" in main.tf:1' in run('variable "pw" {}\n', ok=False)["msg"]
+    assert not both.stack_state("db")
+    both.stacks(stacks=["db"])
+    assert "`sensitive: true`" in run("", ok=False, **{"as": "local"})["msg"]
+    for tracked in (run('variable "pw" { sensitive = true }\n'), run("", sensitive=True, **{"as": "local"})):
+        assert tracked["stacks"]["app"]["status"] == "ready" and "1-HSUH" not in json.dumps(tracked)
+    assert "1-HSUH" in run('variable "pw" {}\n', sensitive=False)["diff"]["prepared"]
+
+
+def test_git_takes_no_plan_report_or_state(box):
+    box.main('terraform {\n  backend "local" {}\n}\nresource "terraform_data" "a" {}')
+    box.write("stack/main.tf", 'resource "terraform_data" "a" {}')
+    box.write("plans/.gitignore", "*.log\n")
+    box.deploy({"a": {"path": "stack"}}, state_dir="my states")
+    box.commit(box.root)
+    box.run("git", "worktree", "add", "-q", "second")
+    for top in (box.root, box.root / "second"):
+        project = {"project_path": top / "project"}
+        box.module(**project)
+        box.module(state="absent", **project)
+        box.module(state="planned", plan_file="plan [1]", report="report.md", **project)
+        box.stacks(src=top / "deployment.yml")
+        box.stacks(src=top / "deployment.yml", state="planned", destroy=True, plan_dir="plans", report="report.json")
+        box.write(top / "plans/notes.txt", "the user's own")
+        untracked = box.run("git", "ls-files", "--others", "--exclude-standard", cwd=top).stdout.splitlines()
+        harmless = ("tfgate.json", "tfgate.lock", "ledger.json", "second/")
+        assert [name for name in untracked if not name.endswith(harmless)] == ["plans/notes.txt"]
+
+
+def test_a_repository_that_commits_its_states_keeps_doing_so(box):
+    box.main('resource "terraform_data" "a" {}')
+    box.write("older/terraform.tfstate", "{}")
+    box.commit(box.root)
+    box.module()
+    assert "project/terraform.tfstate" in box.run("git", "ls-files", "--others", "--exclude-standard").stdout

@@ -64,7 +64,11 @@ class Role:
                 description += f" Here it is V({str(self.defaults[option]).lower()}) by default."
             variables[f"{self.name}_{option}"] = self.variable(option, description)
         for option in self.of_run:
-            rank = "That beats this one" if option == "state" else "It beats that one"
+            rank = (
+                "That beats this one, and is refused if it would apply where this says not to"
+                if option == "state"
+                else "It beats that one"
+            )
             variables[f"tf_{option}"] = self.variable(option, f"O({self.name}_{option}) for one run. {rank}.")
         description = [
             f"Runs M(tfgate.terraform.{self.name}), whose page explains each option, and registers its result as C(tf_output).",

@@ -5,6 +5,10 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
 const documentation = `
@@ -99,4 +103,27 @@ func FuzzArguments(f *testing.F) {
 			t.Fatalf("no ASCII JSON: %s", answer)
 		}
 	})
+}
+
+func TestANewFieldIsMaskedAndAnOutputStaysUsable(t *testing.T) {
+	call, _ := Parse([]byte(`{"_tfgate_secrets": {"values": ["HUSH-vault"]}}`))
+	outputs := map[string]any{"pin": map[string]any{"value": 7, "sensitive": true}, "dsn": map[string]any{"value": "HUSH-vault"}}
+	answer := gjson.ParseBytes(call.Answer(Result{
+		"new":    []any{map[string]string{`a["HUSH-vault"]`: "is HUSH-vault"}},
+		"stacks": map[string]any{"a": map[string]any{"outputs": outputs, "msg": "HUSH-vault"}},
+	}, nil))
+	for path, want := range map[string]string{
+		"stacks.a.outputs.pin.value":              "7",
+		"stacks.a.outputs.dsn.value":              "HUSH-vault",
+		"stacks.a.msg":                            secret.Mask,
+		"tfgate_shown.stacks.a.outputs.pin.value": secret.Mask,
+		"tfgate_shown.new":                        "",
+	} {
+		if got := answer.Get(path).String(); got != want {
+			t.Errorf("%s is %q, want %q", path, got, want)
+		}
+	}
+	if strings.Count(answer.Raw, "HUSH") != 1 {
+		t.Errorf("it shows elsewhere: %s", answer.Raw)
+	}
 }

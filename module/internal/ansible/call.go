@@ -44,6 +44,12 @@ type envelope struct {
 	Stub string `json:"_tfgate_stub"`
 	// RoleVariables names those that start as a role's do, if one of our roles runs the task.
 	RoleVariables []string `json:"_tfgate_role_variables"`
+	// RunState is the variable tf_state then, if it is set.
+	RunState string `json:"_tfgate_run_state"`
+	// Known holds the secrets that Ansible knows of, among all that it sends.
+	Known secret.FromAnsible `json:"_tfgate_secrets"`
+	// Environment is the task's own. On a command line, a verbose log would show it.
+	Environment map[string]string `json:"_tfgate_environment"`
 	// Task is the task's own name, if it has one, and Host the host that it runs for.
 	Task string `json:"_tfgate_task"`
 	Host string `json:"_tfgate_host"`
@@ -81,6 +87,7 @@ func Parse(data []byte) (*Call, error) {
 		}
 	}
 	call.given = call.options
+	call.Secrets.AddByOrigin(call.Known.Values)
 	call.Module = cmp.Or(call.Launched, call.Module[strings.LastIndex(call.Module, ".")+1:], "terraform")
 	return call, nil
 }
@@ -98,14 +105,17 @@ func (c *Call) Options(into any) error { return jsonvalue.Convert(c.options, int
 // Given returns an option as the task gave it, before any coercion.
 func (c *Call) Given(name string) any { return c.given[name] }
 
-// Warnings returns those so far, masked.
-func (c *Call) Warnings() (warnings []string) {
+// IsNull tells an option that the task gave with no value from one that it left out.
+func (c *Call) IsNull(name string) bool {
+	value, isGiven := c.given[name]
+	return isGiven && value == nil
+}
+
+// Warnings returns those so far.
+func (c *Call) Warnings() []string {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	for _, warning := range c.warnings {
-		warnings = append(warnings, c.Secrets.Redact(warning))
-	}
-	return warnings
+	return slices.Clone(c.warnings)
 }
 
 // Warn adds a warning to the result, once.

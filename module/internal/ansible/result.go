@@ -13,10 +13,7 @@ import (
 // Result is what a task registers.
 type Result map[string]any
 
-// The keys of a result that hold free text.
-var textKeys = []string{"msg", "stdout", "stderr", "command", "cmd", "summary", "brief"}
-
-// Answer completes a module's result with its error, warnings and invocation, and encodes it.
+// Answer completes a module's result with its error, warnings and invocation, masks it, and encodes it.
 func (c *Call) Answer(result Result, err error) []byte {
 	if result == nil {
 		result = Result{"changed": false}
@@ -24,28 +21,27 @@ func (c *Call) Answer(result Result, err error) []byte {
 	if err != nil {
 		result["failed"], result["msg"] = true, err.Error()
 	}
-	for _, key := range textKeys {
-		if text, isText := result[key].(string); isText {
-			result[key] = c.Secrets.Redact(text)
-		}
-	}
 	if warnings := c.Warnings(); warnings != nil {
 		result["warnings"] = warnings
 	}
 	result["invocation"] = map[string]any{"module_args": c.invocation()}
-	return encode(result)
+	masked, err := mask(result, c.Secrets)
+	if err != nil {
+		return Failure(fmt.Errorf("encoding the result: %w", err))
+	}
+	return encode(masked)
 }
 
 // Options whose values are never echoed: a task can fail before it learns which of them are secret.
 var privateOptions = map[string]bool{
 	"variables": true, "backend_config": true, "output_stubs": true, "extra_args": true, "binary_data": true,
-	"worker_options": true, "etcd_answers": true,
+	"worker_options": true,
 }
 
 func (c *Call) invocation() map[string]any {
 	echoed := map[string]any{}
 	for name, value := range c.options {
-		echoed[name] = c.Secrets.RedactValue(value)
+		echoed[name] = value
 		if privateOptions[name] {
 			echoed[name] = jsonvalue.MapLeaves(value, func(any) any { return secret.Mask })
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
+	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/process"
@@ -99,7 +100,9 @@ func (a *App) pursue(ctx context.Context, t Target, request engine.Request, g go
 	if err := run.ReadHistory(ctx); err != nil {
 		return Report{}, err
 	}
-	return g(run, ctx)
+	report, err := g(run, ctx)
+	a.Secrets.Spare(report.Digest)
+	return report, err
 }
 
 // Preview is a dry run of a target that something else is yet to run before, whatever the App's own runs are.
@@ -179,6 +182,9 @@ func (a *App) save(ctx context.Context, t Target, place bundle.Place, saving Sav
 		return Report{}, err
 	}
 	to.Draft = !saving.PlanOnly
+	for _, glob := range place.Globs() {
+		checkout.KeepOut(ctx, a.Env, place.Path, glob)
+	}
 	return a.pursue(ctx, t, a.request(place.Path), func(run *engine.Run, ctx context.Context) (Report, error) {
 		return run.Save(ctx, to)
 	})

@@ -77,7 +77,7 @@ func (p Pipeline) Run(ctx context.Context, a *app.App, task Task) (Outcome, erro
 	var outcome Outcome
 	var failure error
 	err := p.update(ctx, func(run *progress) error {
-		entry := entry{Key: run.keyOf(task.Identity), Name: task.Name}
+		entry := entry{Key: run.keyOf(task.Identity), Name: a.Secrets.Redact(task.Name)}
 		if p.Digest == "" {
 			outcome, failure = p.plan(ctx, a, task, run, &entry)
 		} else {
@@ -87,7 +87,8 @@ func (p Pipeline) Run(ctx context.Context, a *app.App, task Task) (Outcome, erro
 			return failure
 		}
 		run.add(entry, task, outcome, failure)
-		run.noteOutputs(outcome.Stacks, a.Secrets)
+		run.noteOutputs(outcome.Stacks)
+		run.mask(a.Secrets)
 		return nil
 	})
 	if failure != nil {

@@ -96,7 +96,7 @@ type progress struct {
 type done struct {
 	entry
 	Destroys, Changed, ChangesOutputs, Failed bool
-	// States holds the addresses of those that it changes.
+	// States holds a digest of the address of each state that it changes.
 	States []string
 }
 
@@ -155,7 +155,9 @@ func (run *progress) changingOutputs(destroys bool) string {
 
 func (run *progress) changingStateOf(stacks []engine.Result) string {
 	for _, earlier := range run.Done {
-		sharesState := func(result engine.Result) bool { return slices.Contains(earlier.States, result.Address) }
+		sharesState := func(result engine.Result) bool {
+			return slices.Contains(earlier.States, digest.OfValues(result.Address))
+		}
 		if slices.ContainsFunc(stacks, sharesState) {
 			return earlier.Name
 		}
@@ -168,7 +170,7 @@ func (run *progress) add(e entry, task Task, outcome Outcome, failure error) {
 	for _, result := range outcome.Stacks {
 		added.Waits = added.Waits || result.Status() == engine.Deferred && failure == nil
 		if status := result.Status(); failure == nil && (status == engine.Ready || status == engine.Applied) {
-			added.Changed, added.States = true, append(added.States, result.Address)
+			added.Changed, added.States = true, append(added.States, digest.OfValues(result.Address))
 			added.ChangesOutputs = added.ChangesOutputs || result.Plan == nil || len(result.Plan.ChangedOutputs) > 0
 		}
 	}
@@ -180,7 +182,7 @@ func (run *progress) add(e entry, task Task, outcome Outcome, failure error) {
 }
 
 // noteOutputs leaves out the sensitive ones and the stubs: Jenkins masks nothing once the playbook has ended.
-func (run *progress) noteOutputs(stacks []engine.Result, secrets *secret.Set) {
+func (run *progress) noteOutputs(stacks []engine.Result) {
 	all := map[string]any{}
 	for _, result := range stacks {
 		values := all
@@ -190,13 +192,20 @@ func (run *progress) noteOutputs(stacks []engine.Result, secrets *secret.Set) {
 		}
 		for name, output := range result.Outputs {
 			if !output.Sensitive && !output.Stub {
-				values[name] = secrets.RedactValue(output.Value)
+				values[name] = output.Value
 			}
 		}
 	}
 	for name, value := range all {
 		run.Outputs[name], _ = json.Marshal(value) // plain data always encodes
 	}
+}
+
+// mask comes at the end of each task, since the next one knows other secrets.
+func (run *progress) mask(secrets *secret.Set) {
+	run.Document = secret.Masked(secrets, run.Document)
+	run.Summaries = secret.Masked(secrets, run.Summaries)
+	run.Outputs = secret.Masked(secrets, run.Outputs)
 }
 
 // result is what the pipeline reads.

@@ -52,6 +52,14 @@ func (p Place) MakeFolder() error {
 	return nil
 }
 
+// Globs gives what follows Path in the names of the files that hold values.
+func (p Place) Globs() []string {
+	if p.Form == PlanFile {
+		return []string{""}
+	}
+	return []string{"/" + manifestFile, "/*" + planSuffix, "/*" + filesSuffix}
+}
+
 // Begin voids the former bundle, so that after a failure there is none. scope names the selection of stacks.
 func Begin(place Place, scope string) (*Writer, error) {
 	w := &Writer{place: place, scope: scope, entries: map[string]Entry{}}

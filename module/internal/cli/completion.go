@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
 // Each script asks the binary, with the words so far, and offers files if it has nothing to say.
@@ -67,7 +69,7 @@ func candidates(before []string, begun string) (words []string) {
 		return words
 	}
 	_ = flags.Parse(rest) // the last flag may still lack its value
-	opened, err := (&source{File: flags.Arg(0)}).open()
+	opened, err := (&source{File: flags.Arg(0)}).open(&secret.Set{})
 	if err != nil {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/suggest"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
@@ -36,12 +37,12 @@ func narrowed(d *deployment.Deployment, nodes []graph.Node) *deployment.Deployme
 	return &part
 }
 
-func printGraph(d *deployment.Deployment, format string) error {
+func printGraph(d *deployment.Deployment, format string, secrets *secret.Set) error {
 	switch format {
 	case "text":
 		return printTable(d)
 	case "json":
-		return printJSON(d)
+		return printJSON(d, secrets)
 	case "mermaid":
 		printMermaid(d)
 		return nil
@@ -72,21 +73,35 @@ func printTable(d *deployment.Deployment) error {
 	return table.Flush()
 }
 
-func printJSON(d *deployment.Deployment) error {
+func printJSON(d *deployment.Deployment, secrets *secret.Set) error {
 	for _, s := range d.Stacks {
 		s.Variables = withoutSensitive(s)
+		flags := &s.Settings.ExtraArgs
+		flags.Init = withoutValues(flags.Init)
+		flags.Plan = withoutValues(flags.Plan)
+		flags.Apply = withoutValues(flags.Apply)
 		s.TemplateVariables, _ = jsonvalue.MapLeaves(s.TemplateVariables, mask).(map[string]any)
 	}
 	var plain any
 	if err := jsonvalue.Convert(d, &plain); err != nil {
 		return err
 	}
-	var secrets secret.Set
-	d.LearnSecrets(&secrets)
+	d.LearnSecrets(secrets)
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(secrets.RedactValue(plain))
+}
+
+// withoutValues masks the variables and the backend's settings among flags.
+func withoutValues(args []string) []string {
+	flags := terraform.ParseFlags(args)
+	for i, flag := range flags {
+		if name, _, isPair := strings.Cut(flag.Value, "="); isPair && (flag.Name == "var" || flag.Name == "backend-config") {
+			flags[i].Value = name + "=" + secret.Mask
+		}
+	}
+	return terraform.Arguments(flags)
 }
 
 func mask(any) any { return secret.Mask }

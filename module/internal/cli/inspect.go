@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
 const unrendered = "Jinja is rendered only with --extra-vars. Without, {{ name }} stays as it is."
@@ -31,13 +32,15 @@ func inspecting(flags *pflag.FlagSet, inspect func(context.Context, *inspection)
 		if err == nil && i.ExtraVars != nil {
 			err = i.render(ctx)
 		}
-		if err == nil {
-			i.session, err = i.open()
-		}
 		if err != nil {
 			return err
 		}
-		return i.masked(inspect(ctx, i))
+		secrets := &secret.Set{}
+		i.session, err = i.open(secrets)
+		if err == nil {
+			err = inspect(ctx, i)
+		}
+		return masked(secrets, err)
 	}
 }
 
@@ -47,7 +50,7 @@ func graphCommand(flags *pflag.FlagSet) runner {
 		if err != nil {
 			return err
 		}
-		return printGraph(narrowed(i.target.Deployment, selected), i.format)
+		return printGraph(narrowed(i.target.Deployment, selected), i.format, i.Secrets)
 	})
 }
 

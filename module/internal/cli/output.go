@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/report"
+	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
 type outputFlags struct {
@@ -70,6 +71,9 @@ func (how outputFlags) printAll(ctx context.Context, s *session) error {
 		if byStack[stack.ID] = stack.Outputs; !how.showSensitive {
 			byStack[stack.ID] = stack.Outputs.WithoutSecrets()
 		}
+	}
+	if !how.showSensitive {
+		byStack = secret.Masked(s.Secrets, byStack)
 	}
 	if how.format == "json" {
 		return writeJSON(byStack)

@@ -32,6 +32,8 @@ type source struct {
 	// Rendered is the file after Jinja, and Templates the stacks' own.
 	Rendered  *string
 	Templates map[string]map[string]string
+	// Known holds the secrets among those.
+	Known secret.FromAnsible
 }
 
 func (s *source) declareReading(flags *pflag.FlagSet) {
@@ -73,7 +75,7 @@ func (s *source) take(flags *pflag.FlagSet, args []string) error {
 }
 
 func (s *source) ansible() jinja.Ansible {
-	return jinja.Ansible{Env: process.Inherited(), ExtraVars: s.ExtraVars}
+	return jinja.Ansible{Env: process.Inherited(), ExtraVars: s.ExtraVars, Known: &s.Known}
 }
 
 // render starts Ansible only for a file that needs it.
@@ -138,17 +140,21 @@ type session struct {
 	warnings []string
 }
 
-func (s *source) open() (*session, error) {
+func (s *source) open(secrets *secret.Set) (*session, error) {
+	secrets.AddByOrigin(s.Known.Values)
 	top, err := s.parse()
 	if err != nil {
 		return nil, err
 	}
 	opened := &session{templates: &app.Templates{Rendered: s.Templates}}
-	opened.App = app.New(stack.Observer{Secrets: &secret.Set{}, Progress: opened.say, Warn: opened.warn})
+	opened.App = app.New(stack.Observer{Secrets: secrets, Progress: opened.say, Warn: opened.warn})
 	opened.Render = opened.templates.Render
 	opened.Secrets.AddCredentials(s.options().WorkerOptions)
 	opened.target = app.Deployment{Environments: s.Environments, Stacks: s.Stacks, MaxParallel: s.MaxParallel, Binary: s.Binary}
 	opened.target.Deployment, err = deployment.Load(top, s.options())
+	if err == nil && s.Known.FileIsEncrypted {
+		opened.target.LearnValues(secrets)
+	}
 	return opened, err
 }
 
@@ -158,11 +164,12 @@ func (s *source) use(ctx context.Context, command func(*session) error) error {
 		return err
 	}
 	return s.withTemplates(ctx, func() (map[string]app.StackTemplates, error) {
-		opened, err := s.open()
+		secrets := &secret.Set{}
+		opened, err := s.open(secrets)
 		if err != nil {
-			return nil, err
+			return nil, masked(secrets, err)
 		}
-		err = opened.masked(command(opened))
+		err = masked(secrets, command(opened))
 		return opened.templates.Missing, err
 	})
 }
@@ -178,9 +185,9 @@ func (s *session) warn(message string) {
 	}
 }
 
-func (s *session) masked(err error) error {
+func masked(secrets *secret.Set, err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(s.Secrets.Redact(err.Error()))
+	return errors.New(secrets.Redact(err.Error()))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/report"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/supervise"
 )
 
@@ -72,19 +73,22 @@ func IsOrder(request []byte) bool { return bytes.HasPrefix(request, []byte(order
 func Answer(ctx context.Context, request []byte) []byte {
 	var o order
 	var result answer
+	secrets := &secret.Set{}
 	err := json.Unmarshal(request[len(orderMark):], &o)
 	if err == nil {
-		result, err = o.carryOut(ctx)
+		result, err = o.carryOut(ctx, secrets)
 	}
 	if err != nil {
 		result.Error = err.Error()
 	}
-	encoded, _ := json.Marshal(result) // plain data always encodes
+	masked := secret.Masked(secrets, result)
+	masked.Missing = result.Missing    // these go to Ansible, to be rendered
+	encoded, _ := json.Marshal(masked) // plain data always encodes
 	return encoded
 }
 
-func (o order) carryOut(ctx context.Context) (answer, error) {
-	s, err := o.Source.open()
+func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error) {
+	s, err := o.Source.open(secrets)
 	if err != nil {
 		return answer{}, err
 	}
@@ -103,7 +107,7 @@ func (o order) carryOut(ctx context.Context) (answer, error) {
 	}
 	ran, err := s.Run(ctx, s.target, o.Saving)
 	if len(ran.Stacks) == 0 {
-		return answer{Missing: s.templates.Missing}, s.masked(err)
+		return answer{Missing: s.templates.Missing}, err
 	}
 	rows := s.Rows(ran.Stacks)
 	if o.Report != "" {
@@ -118,18 +122,13 @@ func (o order) carryOut(ctx context.Context) (answer, error) {
 	if !o.Verbose {
 		rows = rows.Brief()
 	}
-	result.Table = s.Secrets.Redact(rows.Table())
-	return result, s.masked(err)
+	result.Table = rows.Table()
+	return result, err
 }
 
 func (s *session) writeReport(ctx context.Context, o order, digest string, rows report.Rows) error {
 	document := report.Document{Digest: digest, Applied: !o.DryRun, Commit: s.Commit(ctx, s.target.Base)}
 	document.AddDeployment(s.target.Name, slices.Clone(rows))
-	for _, warning := range s.warnings {
-		document.Warnings = append(document.Warnings, s.Secrets.Redact(warning))
-	}
-	if err := document.Write(o.Report); err != nil {
-		return fmt.Errorf("writing the report: %w", err)
-	}
-	return nil
+	document.Warnings = s.warnings
+	return s.WriteReport(ctx, document)
 }

@@ -37,7 +37,7 @@ type Definition struct {
 	// Variables holds all of them, and OwnVariables those set on this very stack, which it must declare.
 	Variables    map[string]any   `json:"variables,omitempty"`
 	OwnVariables []*document.Node `json:"-"`
-	// VariablePlaces says where each is set, but for the optional ones, and FilesLevel where variables_files is.
+	// VariablePlaces says where each is set, and FilesLevel where variables_files is.
 	VariablePlaces map[string]Placed `json:"-"`
 	FilesLevel     Level             `json:"-"`
 	// Configured says that its environment gives it variables.
@@ -94,8 +94,10 @@ type Input struct {
 	// Stub stands in for the value in a preview.
 	Stub any `json:"stub,omitempty"`
 	// Local offers the value as local.NAME, not as a variable.
-	Local bool           `json:"local,omitempty"`
-	Node  *document.Node `json:"-"`
+	Local bool `json:"local,omitempty"`
+	// Sensitive is nil unless the file says whether the stack is to treat the value so.
+	Sensitive *bool          `json:"sensitive,omitempty"`
+	Node      *document.Node `json:"-"`
 }
 
 // Provider is a generated provider configuration.
@@ -161,6 +163,13 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 			}
 		}
 	}
+	// An unset variable without quotes gives these, and `null` is for those who mean it.
+	if all.Get("targets").IsBare() {
+		s.Settings.Targets = []string{}
+	}
+	if workspace := all.Get("workspace"); workspace.IsBare() {
+		l.Fail(workspace, "workspace is empty, as an unset variable gives; give it a value, or leave the key out")
+	}
 	for i, rule := range s.Settings.Forbid {
 		if err := rule.Validate(); err != nil {
 			l.Fail(l.Items(all.Get("forbid"))[i], "%w", err)
@@ -206,6 +215,9 @@ func (l *loader) inputs(n *document.Node) (inputs []Input) {
 			input.Stub, input.Local = from.Get("stub").Plain(), l.Choice(from.Get("as"), "variable", "local") == "local"
 			if input.Format = l.String(from.Get("format")); from.Get("format").IsSet() && !validFormat.MatchString(input.Format) {
 				l.Fail(from.Get("format"), "format needs one %%s for the value, and %%%% for a percent sign")
+			}
+			if from.Get("sensitive").IsSet() {
+				input.Sensitive = new(l.Bool(from.Get("sensitive")))
 			}
 			from = from.Get("from")
 		}

@@ -80,3 +80,17 @@ func (d *Deployment) LearnSecrets(secrets *secret.Set) {
 		}
 	}
 }
+
+// LearnValues serves a file that is in a vault. Its names and paths stay readable.
+func (d *Deployment) LearnValues(secrets *secret.Set) {
+	for _, s := range d.Stacks {
+		secrets.AddByOrigin([]any{s.Variables, s.TemplateVariables, s.Locals})
+		for _, provider := range s.Providers {
+			secrets.AddByOrigin(provider.Config)
+		}
+		for _, entry := range s.Env {
+			_, value, _ := strings.Cut(entry, "=")
+			secrets.AddByOrigin(value)
+		}
+	}
+}

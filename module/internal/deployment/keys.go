@@ -118,6 +118,7 @@ var stackKeys = []key{
 		optional("stub", anything, "Stands in for the value in a preview, and in a destroy whose source is gone."),
 		optional("as", choice("variable", "local"), ""),
 		optional("format", text, "A text in which %s stands for the value."),
+		optional("sensitive", flag, "false lets a sensitive output into a variable that is not declared so. true makes a local sensitive."),
 	}}), "Variables that come from other stacks' outputs."),
 	afterKey,
 	optional("destroy_after", texts, "Stacks that must be gone first. By default those that need this one."),

@@ -27,13 +27,15 @@ type layers [4]*document.Node
 type Placed struct {
 	*document.Node
 	Level Level
+	// IsOptional says that no stack need declare it.
+	IsOptional bool
 }
 
 // narrowest finds the place that has the last word on a value. Its node is nil if none has a word.
 func (ls layers) narrowest(path ...string) (found Placed) {
 	for level, settings := range ls {
 		if value := settings.Get(path...); value != nil {
-			found = Placed{value, Level(level)}
+			found = Placed{Node: value, Level: Level(level)}
 		}
 	}
 	return found
@@ -123,8 +125,16 @@ func (ls layers) backend() *document.Node {
 func (l *loader) placeVariables(s *Definition, ls layers, all *document.Node) {
 	s.FilesLevel = ls.narrowest("variables_files").Level
 	s.VariablePlaces = map[string]Placed{}
-	for _, name := range all.Get("variables").Keys() {
+	for _, name := range slices.Concat(all.Get("variables").Keys(), all.Get("optional_variables").Keys()) {
 		place := ls.narrowest("variables", name)
+		if place.Node == nil {
+			place = ls.narrowest("optional_variables", name)
+			place.IsOptional = true
+		}
+		// An imported stack has its values so, and its own tool's order among them.
+		if place.IsOptional && place.Level >= OnStack {
+			continue
+		}
 		s.VariablePlaces[name] = place
 		isInput := slices.ContainsFunc(s.Inputs, func(input Input) bool { return input.Name == name && !input.Local })
 		if isInput && place.Level >= OnStack {

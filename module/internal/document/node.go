@@ -123,6 +123,9 @@ func (n *Node) From(name string, value any) *Node {
 // isSpeltNull tells `null` and `~` from a key with nothing after it.
 func (n *Node) isSpeltNull() bool { return n != nil && !n.IsSet() && n.unquoted != "" }
 
+// IsBare is true for a key with nothing after it.
+func (n *Node) IsBare() bool { return n != nil && !n.IsSet() && !n.isSpeltNull() }
+
 // Merge lays each node over the ones before it, and changes none. Maps merge deeply, and anything else replaces.
 // An entry that is spelt as null clears.
 func Merge(layers ...*Node) (merged *Node) {

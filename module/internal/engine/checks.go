@@ -55,12 +55,36 @@ func checkInput(n *node, input deployment.Input) error {
 				input.Name, n.ID, filepath.Base(file))
 		}
 	}
-	return nil
+	return checkStaysSecret(n, input)
 }
+
+// checkStaysSecret has Terraform track a secret, since no search of a text can follow what a stack makes of it.
+// A destroy shows what the state has, which no declaration changes any more.
+func checkStaysSecret(n *node, input deployment.Input) error {
+	isSecret := slices.Contains(n.run.byID[input.Stack].module.SensitiveOutputs, input.Output)
+	if input.Sensitive != nil {
+		isSecret = *input.Sensitive
+	}
+	variable := n.module.Variables[input.Name]
+	leak := fmt.Sprintf("output %s of %s is sensitive, and a plan of %s would show it", input.Output, input.Stack, n.ID)
+	switch {
+	case !isSecret || n.run.destroying() || n.run.readsStates():
+		return nil
+	case input.Local && input.Sensitive == nil:
+		return input.Node.Errorf("%s; add `sensitive: true` to the input, or `sensitive: false` if it is no secret", leak)
+	case input.Local || variable.Sensitive || variable.Ephemeral:
+		return nil
+	}
+	return input.Node.Errorf("%s; add `sensitive = true` to variable %q in %s. "+
+		"If it is no secret, give the input `sensitive: false` beside its `from`", leak, input.Name, variable.Place)
+}
+
+// readsStates is true for a run that makes no plan, and is not there to check the file either.
+func (c *common) readsStates() bool { return c.OnlyReads && c.Base.Releases != nil }
 
 // checkWatch refuses a glob with a slip in it, which would pass for the user's word that a file is covered.
 func checkWatch(n *node) error {
-	if n.run.destroying() || n.run.OnlyReads && n.run.Base.Releases != nil {
+	if n.run.destroying() || n.run.readsStates() {
 		return nil
 	}
 	base := n.run.deployment.Base
@@ -81,17 +105,27 @@ func checkVariables(c *common, involved []*node) error {
 			}
 		}
 	}
-	isUsed := map[string]bool{"region": true} // it also picks files
-	mayBeUsed := map[string]bool{}
+	isUsed := map[sharedVariable]bool{}
+	mayBeUsed := map[sharedVariable]bool{}
 	for _, n := range c.nodes {
-		for name := range n.VariablePlaces {
-			isUsed[name] = isUsed[name] || n.hasWholeModule() && declares(n, name)
-			mayBeUsed[name] = mayBeUsed[name] || !n.hasWholeModule()
+		for name := range n.Variables {
+			for _, shared := range []sharedVariable{{name, ""}, {name, n.Environment}} {
+				isUsed[shared] = isUsed[shared] || n.hasWholeModule() && declares(n, name)
+				mayBeUsed[shared] = mayBeUsed[shared] || !n.hasWholeModule()
+			}
 		}
 	}
 	for _, n := range involved {
 		for _, name := range slices.Sorted(maps.Keys(n.VariablePlaces)) {
-			if isUsed[name] || !n.isSelected || n.Revival != nil {
+			place := n.VariablePlaces[name]
+			shared := sharedVariable{name: name}
+			whose := "no stack"
+			if place.Level == deployment.OnEnvironment {
+				shared.environment = n.Environment
+				whose += " of " + n.Environment
+			}
+			// The region also picks files.
+			if isUsed[shared] || place.IsOptional || name == "region" || !n.isSelected || n.Revival != nil {
 				continue
 			}
 			// A stack whose source this run has not fetched may declare it, unless it is plainly a slip.
@@ -99,13 +133,16 @@ func checkVariables(c *common, involved []*node) error {
 				_, isGiven := n.Variables[declared]
 				return isGiven
 			})
-			if !mayBeUsed[name] || suggest.Slip(name, unset) != "" {
-				return n.VariablePlaces[name].Errorf("no stack declares the variable %q%s", name, hintAtVariable(name, unset))
+			if !mayBeUsed[shared] || suggest.Slip(name, unset) != "" {
+				return place.Errorf("%s declares the variable %q%s", whose, name, hintAtVariable(name, unset))
 			}
 		}
 	}
 	return nil
 }
+
+// sharedVariable has no environment if it is in the defaults.
+type sharedVariable struct{ name, environment string }
 
 func hintAtVariable(name string, unset []string) string {
 	if meant := suggest.Near(name, unset); meant != "" {

@@ -124,7 +124,7 @@ func applyOf(n *node) *ledger.Apply {
 		apply.Result = "destroyed"
 	}
 	if planned := n.result.Plan; planned != nil {
-		summary := planned.Summary(n.Secrets)
+		summary := planned.Summary()
 		apply.Add = summary.Add
 		apply.Change = summary.Change
 		apply.Destroy = summary.Destroy

@@ -154,7 +154,7 @@ func evidenceFor(ctx context.Context, n *node, s session) (inputs.Evidence, erro
 		scope.States = append(scope.States, link.from)
 	}
 	for _, read := range scope.Reads {
-		if n.Secrets.Holds([]any{read.Path, read.Glob}) {
+		if n.Secrets.HoldsDeclared([]any{read.Path, read.Glob}) {
 			return inputs.Evidence{}, errors.New("it reads a path that has a secret in it")
 		}
 	}

@@ -130,12 +130,12 @@ func reachesOthers(s *site, set inputs.Set) bool {
 // checkNoSecret guards the few texts that must stand in a generated file as they are.
 func checkNoSecret(n *node, files map[string][]byte) error {
 	for _, text := range n.site.generated.literals {
-		if n.Secrets.Holds(text) {
+		if n.Secrets.HoldsDeclared(text) {
 			return fmt.Errorf("a template among its providers or locals holds a secret, which would lie in %s during the run; "+
 				"give that as a variable, or set copy: true", n.site.label("."))
 		}
 	}
-	if block := string(files[tfconfig.BackendFile]); strings.Contains(block, "cloud {") && n.Secrets.Holds(block) {
+	if block := string(files[tfconfig.BackendFile]); strings.Contains(block, "cloud {") && n.Secrets.HoldsDeclared(block) {
 		return fmt.Errorf("its cloud block holds a token, which would lie in %s during the run; "+
 			"give that in the environment, as TF_TOKEN_HOST, or set copy: true", n.site.label("."))
 	}

@@ -209,7 +209,11 @@ func (g *generator) addLocals() {
 	}
 	for _, input := range g.n.Inputs {
 		if input.Local {
-			declared[LocalVariable(input.Name)] = map[string]any{}
+			settings := map[string]any{}
+			if input.Sensitive != nil && *input.Sensitive {
+				settings["sensitive"] = true
+			}
+			declared[LocalVariable(input.Name)] = settings
 			locals[input.Name] = "${var." + LocalVariable(input.Name) + "}"
 		}
 	}

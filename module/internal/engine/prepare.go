@@ -183,7 +183,7 @@ func (c *common) rootOf(id string) string {
 // lock takes the stacks, and then the clones, in one order, so two runs cannot each wait for the other.
 func (r *Run) lock(ctx context.Context, involved []*node) error {
 	const remedy = "set work_dir to a folder that can be written"
-	if err := r.makeWorkDir(); err != nil {
+	if err := r.makeWorkDir(ctx); err != nil {
 		return fmt.Errorf("making the work folder: %w; %s", err, remedy)
 	}
 	locks, err := filelock.OpenNames(filepath.Join(r.workDir, "work", ".locks"))
@@ -210,7 +210,7 @@ func (r *Run) lock(ctx context.Context, involved []*node) error {
 }
 
 // makeWorkDir keeps git out of our folders in work_dir, which itself may be the user's.
-func (r *Run) makeWorkDir() error {
+func (r *Run) makeWorkDir(ctx context.Context) error {
 	r.workDir = tree.Resolved(r.deployment.WorkDir)
 	dirs := []string{
 		filepath.Join(r.workDir, "work"), filepath.Join(r.workDir, "git"), filepath.Join(r.workDir, "providers"),
@@ -223,6 +223,9 @@ func (r *Run) makeWorkDir() error {
 		if err := tree.KeepOutOfGit(dir, 0o755, "*\n"); err != nil {
 			return err
 		}
+	}
+	if r.deployment.NamesStateDir && !r.dryRun() && !r.OnlyReads {
+		checkout.KeepStatesOut(ctx, r.Base.Env, r.deployment.StateDir, "/**/*.tfstate*")
 	}
 	return nil
 }

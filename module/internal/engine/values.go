@@ -123,8 +123,8 @@ func follow(value any, path string) (part any, found bool) {
 	return value, false
 }
 
-// A sensitive output stays secret in the stack that takes it, even if that variable is not declared sensitive.
-// Declaring it for the user would make Terraform refuse what works today, such as a for_each over it.
+// Terraform does not track a secret in an input with `sensitive: false`, nor in a state that was made before its variable
+// was declared sensitive. There it is still found by its text.
 
 func (c *common) notePassed(output plan.Output) {
 	if output.Sensitive && !output.Stub {

@@ -64,7 +64,9 @@ func OnCommandLine(arguments []string) Given {
 
 var (
 	// These are Ansible's own, those of the programs that start it, and those of our role that installs Terraform.
-	isFree        = regexp.MustCompile(`^(ansible|awx|tower|semaphore|terraform_install)_`)
+	isFree = regexp.MustCompile(`^(ansible|awx|tower|semaphore|terraform_install)_`)
+	// In a shared file, a plain word such as "state" may be another role's. Only these would widen the run.
+	narrows       = regexp.MustCompile(`^(environments|stacks|targets|project_path|plan_(file|dir|digest))$`)
 	isName        = regexp.MustCompile(`^[\w.-]+$`)
 	quotedOrJinja = regexp.MustCompile(`(?s)"(\\.|[^"\\])*"|'[^']*'|\{[{%].*?[%}]\}`)
 	prefix        = regexp.MustCompile(`^(tf|terraform_stacks|terraform_gitops|terraform)_`)
@@ -93,7 +95,7 @@ func (g Given) Unused(reader Reader) (complaints []string) {
 		_, isText := g.Values[name].(string)
 		own := slipForOwn(name, known)
 		switch {
-		case own != "" && (isText || isMeant || prefix.MatchString(name)):
+		case own != "" && (isMeant || isText && narrows.MatchString(name) || prefix.MatchString(name) && isClose(name, own)):
 			complaints = append(complaints, fmt.Sprintf("This playbook has no variable %s; did you mean %s?", name, own))
 		case len(known) > 0 && (strings.HasPrefix(name, "tf_") || isMeant && reader.File == ""):
 			complaints = append(complaints, fmt.Sprintf("This playbook has no use for the variable %s; it takes %s.",
@@ -116,6 +118,10 @@ func (g Given) rivalOf(name string, reader Reader) string {
 		}
 	}
 	return ""
+}
+
+func isClose(name, own string) bool {
+	return suggest.Slip(prefix.ReplaceAllString(name, ""), []string{prefix.ReplaceAllString(own, "")}) != ""
 }
 
 func hint(name string, unfilled []string) string {

@@ -16,7 +16,7 @@ const hookTimeout = 10 * time.Minute
 func (r run) tell(ctx context.Context, outcome Outcome) (notes []string) {
 	note := func(what string, err error) {
 		if err != nil {
-			notes = append(notes, r.app.Secrets.Redact(what+" failed: "+err.Error()))
+			notes = append(notes, what+" failed: "+err.Error())
 		}
 	}
 	hook, name := r.settings.Hooks[outcome.Result], "The "+outcome.Result+" hook"

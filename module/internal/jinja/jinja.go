@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/plugins"
 )
 
@@ -23,6 +24,8 @@ func Needed(text string) bool {
 type Ansible struct {
 	Env       process.Env
 	ExtraVars []string
+	// Known gains the secrets in what is rendered.
+	Known *secret.FromAnsible
 }
 
 // File renders a deployment file, with what another tool would give it, if anything.
@@ -71,6 +74,7 @@ func (a Ansible) ask(ctx context.Context, request map[string]any, into any) erro
 	var answer struct {
 		Rendered json.RawMessage
 		Error    string
+		Secrets  secret.FromAnsible
 	}
 	content, _ := os.ReadFile(filepath.Join(dir, "answer.json")) // without one, Ansible has said why
 	switch {
@@ -79,6 +83,8 @@ func (a Ansible) ask(ctx context.Context, request map[string]any, into any) erro
 	case answer.Error != "":
 		return fmt.Errorf("%s\nVariables come from --extra-vars, as NAME=VALUE or @FILE", answer.Error)
 	}
+	a.Known.Values = append(a.Known.Values, answer.Secrets.Values...)
+	a.Known.FileIsEncrypted = a.Known.FileIsEncrypted || answer.Secrets.FileIsEncrypted
 	return json.Unmarshal(answer.Rendered, into)
 }
 

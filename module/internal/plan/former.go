@@ -55,6 +55,9 @@ func replacedBySecrets(before, after any, secrets *secret.Set) (former []any) {
 		// Of "pg://app:OLD@db" and "pg://app:NEW@db", the secret is what lies between the parts that stay.
 		masked := secrets.Redact(after)
 		if text, isText := before.(string); isText && strings.Contains(masked, secret.Mask) {
+			if strings.Count(secrets.Redact(text), secret.Mask) >= strings.Count(masked, secret.Mask) {
+				return nil // something else in it has changed
+			}
 			text = strings.TrimPrefix(text, masked[:strings.Index(masked, secret.Mask)])
 			return []any{strings.TrimSuffix(text, masked[strings.LastIndex(masked, secret.Mask)+len(secret.Mask):])}
 		}

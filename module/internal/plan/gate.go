@@ -42,9 +42,13 @@ func (r Rule) forbids(change Change) bool {
 	if len(forbidden) == 0 {
 		forbidden = Operations
 	}
+	return slices.ContainsFunc(forbidden, change.does) && r.isFor(change.Provider)
+}
+
+func (r Rule) isFor(address string) bool {
 	// The same provider is on another registry under OpenTofu.
 	provider := strings.TrimPrefix(strings.TrimPrefix(r.Provider, "registry.terraform.io/"), "registry.opentofu.org/")
-	return slices.ContainsFunc(forbidden, change.does) && (provider == "" || strings.HasSuffix("/"+change.Provider, "/"+provider))
+	return provider == "" || strings.HasSuffix("/"+address, "/"+provider)
 }
 
 // Gate is the policy that a plan must pass before it is saved or applied.

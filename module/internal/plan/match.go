@@ -94,13 +94,15 @@ func (g Gate) Dead(addresses, providers []string) (dead []DeadRule) {
 		providerNames = append(providerNames, path.Base(provider))
 	}
 	for _, rule := range g.Forbid {
-		name := path.Base(rule.Provider)
-		meant := suggest.Slip(name, providerNames)
 		switch {
 		case slices.Equal(rule.Operations, []string{Create}):
-		case rule.Provider != "" && meant != "" && meant != name:
-			complaint := fmt.Sprintf("forbid rule %q is for the provider %q, which nothing here has; did you mean %s?", rule.Address, name, meant)
-			dead = append(dead, DeadRule{rule, complaint, true})
+		case len(providers) > 0 && !slices.ContainsFunc(providers, rule.isFor):
+			complaint := fmt.Sprintf("forbid rule %q is for the provider %q, which nothing here has", rule.Address, rule.Provider)
+			meant := slices.Index(providerNames, suggest.Slip(path.Base(rule.Provider), providerNames))
+			if meant >= 0 {
+				complaint += "; did you mean " + providers[meant] + "?"
+			}
+			dead = append(dead, DeadRule{rule, complaint, meant >= 0})
 		case strings.Trim(rule.Address, "*. ") != "" && !g.Matches(rule, addresses):
 			complaint := fmt.Sprintf("forbid rule %q matches nothing in the configuration or the state", rule.Address)
 			if nearest := suggest.Nearest(rule.Address, addresses); nearest != "" {

@@ -157,6 +157,10 @@ func Parse(shown string, secrets *secret.Set) (*Plan, error) {
 		return nil, fmt.Errorf("reading the plan's JSON: %w", err)
 	}
 	parsed.keepRelevantDrift(document)
+	// Terraform hides only the old values of what it knows to be secret.
+	if untracked := secrets.ByOrigin(); !untracked.IsEmpty() {
+		secrets.AddByOrigin(parsed.FormerValues(untracked))
+	}
 	parsed.HasChanges = len(parsed.Changes)+len(parsed.ChangedOutputs) > 0 || document.Get("applyable").Bool() && !parsed.ChecksData
 	return parsed, nil
 }

@@ -4,9 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-
-	"github.com/tfgate/tfgate/module/internal/jsonvalue"
-	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
 // Resource is a changed resource in a summary.
@@ -38,11 +35,11 @@ type Summary struct {
 }
 
 // Summary counts as Terraform does: a replacement is one to add and one to destroy.
-func (p *Plan) Summary(secrets *secret.Set) Summary {
-	summary := Summary{Resources: []Resource{}, Drift: []Resource{}, Text: secrets.Redact(p.Text), HasChanges: p.HasChanges}
+func (p *Plan) Summary() Summary {
+	summary := Summary{Resources: []Resource{}, Drift: []Resource{}, Text: p.Text, HasChanges: p.HasChanges}
 	counts := map[string]*int{Create: &summary.Add, Update: &summary.Change, Delete: &summary.Destroy, Forget: &summary.Forget, Invoke: &summary.Invoke}
 	for _, change := range p.Changes {
-		summary.Resources = append(summary.Resources, Resource{secrets.Redact(change.Address), change.Action(), secrets.Redact(change.Cause)})
+		summary.Resources = append(summary.Resources, Resource{change.Address, change.Action(), change.Cause})
 		for _, operation := range change.Operations {
 			if count := counts[string(operation)]; count != nil {
 				*count++
@@ -60,7 +57,7 @@ func (p *Plan) Summary(secrets *secret.Set) Summary {
 	}
 	summary.IsUncounted = p.Opaque && p.HasChanges && p.Told == nil
 	for _, drift := range p.Drift {
-		summary.Drift = append(summary.Drift, Resource{Address: secrets.Redact(drift.Address), Action: drift.Action()})
+		summary.Drift = append(summary.Drift, Resource{Address: drift.Address, Action: drift.Action()})
 	}
 	return summary
 }
@@ -116,21 +113,18 @@ type DiffEntry struct {
 	Change   json.RawMessage `json:"change"`
 }
 
-// Diff lists the attributes of each changed resource before and after, with secrets masked.
-func (p *Plan) Diff(secrets *secret.Set) (before, after DiffSide) {
+// Diff lists the attributes of each changed resource before and after.
+func (p *Plan) Diff() (before, after DiffSide) {
 	before.Data, after.Data = []DiffEntry{}, []DiffEntry{}
 	for _, change := range p.Changes {
-		before.add(change.Address, change.Before, secrets)
-		after.add(change.Address, change.After, secrets)
+		before.add(change.Address, change.Before)
+		after.add(change.Address, change.After)
 	}
 	return before, after
 }
 
-func (d *DiffSide) add(address string, attributes json.RawMessage, secrets *secret.Set) {
-	var value any
-	if jsonvalue.Decode(attributes, &value) == nil && value != nil {
-		// A provider may copy a secret into an attribute that it does not mark.
-		redacted, _ := json.Marshal(secrets.RedactValue(value)) // a plain value always encodes
-		d.Data = append(d.Data, DiffEntry{secrets.Redact(address), redacted})
+func (d *DiffSide) add(address string, attributes json.RawMessage) {
+	if len(attributes) > 0 && string(attributes) != "null" {
+		d.Data = append(d.Data, DiffEntry{address, attributes})
 	}
 }

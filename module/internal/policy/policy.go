@@ -43,8 +43,8 @@ func Judge(ctx context.Context, env process.Env, folder, planJSON string) ([]Fin
 	}
 	// Without these, conftest counts a success for a rule whose function fails, or whose data it has not loaded.
 	flags := []string{"--policy", guard, "--show-builtin-errors"}
-	if found.hasData {
-		flags = append(flags, "--data", folder)
+	for _, file := range found.dataFiles() {
+		flags = append(flags, "--data", file)
 	}
 	verdicts, err := run(ctx, conftest, folder, planJSON, flags...)
 	// Rego before 1.0 wrote rules as `deny[msg] {`. If that does not parse either, the first error says more.

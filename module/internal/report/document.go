@@ -13,7 +13,7 @@ import (
 
 const documentVersion = 1
 
-// Document is what a person decides on. Its text is already masked.
+// Document is what a person decides on. It is masked as a whole, before it is written.
 type Document struct {
 	Deployments  []string `json:"deployments"`
 	Environments []string `json:"environments"`

@@ -10,7 +10,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/plan"
 )
 
-// Row is one stack or task. Its text is already masked.
+// Row is one stack or task.
 type Row struct {
 	Name    string `json:"name"`
 	Status  string `json:"status"`

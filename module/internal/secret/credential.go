@@ -17,18 +17,38 @@ func IsCredential(key string) bool {
 // AddCredentials registers the credentials among backend or provider settings, those inside URLs too.
 func (s *Set) AddCredentials(settings map[string]any) {
 	for key, setting := range settings {
-		if IsCredential(key) {
+		if IsCredential(key) || furtherKey.MatchString(key) {
 			s.Add(setting)
-		}
-		if text, isText := setting.(string); isText && key == "http_auth" {
-			_, password, _ := strings.Cut(text, ":")
-			s.Add(password)
 		}
 		switch value := setting.(type) {
 		case map[string]any:
 			s.AddCredentials(value)
+		case []any:
+			for _, item := range value {
+				s.AddCredentials(map[string]any{"": item})
+			}
 		case string:
 			s.AddURL(value)
+			s.addParts(key, value)
+		}
+	}
+}
+
+// These are masked too. They stay part of a state's address, which must not change between releases.
+var furtherKey = regexp.MustCompile(`(?i)api[-_]?key$|passphrase$`)
+
+// addParts registers a credential that a message may quote without the text around it.
+func (s *Set) addParts(key, text string) {
+	switch strings.ToLower(key) {
+	case "http_auth":
+		_, password, _ := strings.Cut(text, ":")
+		s.Add(password)
+	case "authorization":
+		_, token, _ := strings.Cut(text, " ")
+		s.Add(token)
+	case "conn_str":
+		for _, pair := range passwordPair.FindAllStringSubmatch(text, -1) {
+			s.Add(strings.Trim(pair[2], "'"))
 		}
 	}
 }
@@ -102,28 +122,3 @@ func WithoutCredentials(address string) string {
 }
 
 var userPart = regexp.MustCompile(`://.*@`)
-
-var rawPassword = regexp.MustCompile(`^\w[\w+]*://[^/:@]*:([^/]*)@`)
-
-// AddURL registers the password and any token in an address.
-func (s *Set) AddURL(address string) {
-	if match := rawPassword.FindStringSubmatch(address); match != nil {
-		s.Add(match[1])
-	}
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return
-	}
-	if password, isSet := parsed.User.Password(); isSet {
-		s.Add(password)
-	} else if strings.HasPrefix(parsed.Scheme, "http") {
-		s.Add(parsed.User.Username()) // git hosts take a token in place of the user
-	}
-	for key, values := range parsed.Query() {
-		for _, value := range values {
-			if IsCredential(key) {
-				s.Add([]any{value, url.QueryEscape(value)})
-			}
-		}
-	}
-}

@@ -1,8 +1,11 @@
 package secret
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"math/rand/v2"
+	"net/url"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,15 +55,59 @@ func TestNoSpellingOfASecretSurvives(t *testing.T) {
 
 func TestCredentialsInAnAddress(t *testing.T) {
 	for address, want := range map[string]string{
-		"https://user:MARK@host/a":    "https://user:" + Mask + "@host/a",
-		"https://MARK@host/a":         "https://" + Mask + "@host/a",
-		"https://host/a?token=MARK":   "https://host/a?token=" + Mask,
-		"ssh://deploy@host/infra.git": "ssh://deploy@host/infra.git",
+		"https://user:MARK@host/a":            "https://user:" + Mask + "@host/a",
+		"https://MARK@host/a":                 "https://" + Mask + "@host/a",
+		"https://host/a?token=MARK":           "https://host/a?token=" + Mask,
+		"https://MARK:x-oauth-basic@host/a":   "https://" + Mask + ":" + Mask + "@host/a",
+		"https://MARK:@host/a":                "https://" + Mask + "@host/a",
+		"git::https://me:MA@RK@host/a?ref=v1": "git::https://me:" + Mask + "@host/a?ref=v1",
+		"https://me:MA/RK@host/a":             "https://me:" + Mask + "@host/a",
+		"https://host/a?sv=1&sig=MARK":        "https://host/a?sv=1&sig=" + Mask,
+		"https://host/a#access_token=MARK":    "https://host/a#access_token=" + Mask,
+		"ssh://deploy@host/infra.git":         "ssh://deploy@host/infra.git",
 	} {
 		var secrets Set
 		secrets.AddURL(address)
 		if got := secrets.Redact(address); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestAnEncodingIsFoundAtAnyOffset(t *testing.T) {
+	const password = "p@ss w/rd?+~4711"
+	var secrets Set
+	secrets.Add(password)
+	for _, before := range []string{"", "u:", "me:", "user:"} {
+		got := secrets.Redact(base64.StdEncoding.EncodeToString([]byte(before + password + "@db")))
+		if left := strings.Replace(got, Mask, "", 1); len(left) > 16 {
+			t.Errorf("after %q, %q is left", before, got)
+		}
+	}
+	if got := secrets.Redact(url.QueryEscape(password)); got != Mask {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestMaskingTwiceChangesNothing(t *testing.T) {
+	var secrets Set
+	secrets.Add([]any{"value", "name"})
+	type page struct{ Name string }
+	once := Masked(&secrets, map[string]page{`a["name"]`: {"the value of pg://me:other@db"}})
+	want := map[string]page{`a["` + Mask + `"]`: {"the " + Mask + " of pg://me:" + Mask + "@db"}}
+	if twice := Masked(&secrets, once); !maps.Equal(once, want) || !maps.Equal(twice, want) {
+		t.Errorf("got %v, then %v", once, twice)
+	}
+}
+
+func TestAVaultsValueIsMaskedAndDecidesNothing(t *testing.T) {
+	var secrets Set
+	secrets.AddByOrigin("acme-state")
+	if !secrets.Holds("acme-state") || secrets.HoldsDeclared("acme-state") {
+		t.Error("it is not known by its origin alone")
+	}
+	secrets.Add("acme-state")
+	if !secrets.HoldsDeclared("acme-state") {
+		t.Error("declaring it changed nothing")
 	}
 }

@@ -32,7 +32,7 @@ func (s *Stack) Apply(ctx context.Context, planned *Planned) (Outcome, error) {
 	outcome := Outcome{Plan: planned, Changed: planned.HasChanges, Run: applied.Run, Done: applied.Done}
 	outcome.Hosts = s.appliedHosts(ctx, planned, applied.Done)
 	if err != nil {
-		err = s.rescue(applied.Dump, before, s.explain(err))
+		err = s.rescue(ctx, applied.Dump, before, s.explain(err))
 		outcome.Changed, outcome.Resources = applied.Started, s.countAfterFailure(ctx, planned, applied)
 		return outcome, err
 	}
@@ -55,9 +55,9 @@ func (s *Stack) runApply(ctx context.Context, planned *Planned) (terraform.Appli
 	// Its flags are among ours, but for those that went to the plan.
 	cli := s.inWorkspace().With("TF_CLI_ARGS_apply=")
 	if planned.Opaque {
-		return cli.Apply(ctx, terraform.Release{}, slices.Concat(s.flags.plan(), terraform.Arguments(s.flags.apply))...)
+		return cli.Apply(ctx, terraform.Release{}, slices.Concat(s.inPrivate(s.flags.plan()), terraform.Arguments(s.flags.apply))...)
 	}
-	unreserve, err := s.reserveLocalState()
+	unreserve, err := s.reserveLocalState(ctx)
 	if err != nil {
 		return terraform.Applied{}, err
 	}
@@ -75,7 +75,7 @@ func (s *Stack) runApply(ctx context.Context, planned *Planned) (terraform.Appli
 	}
 	var applied terraform.Applied
 	run := func() (err error) {
-		flags := slices.Concat(s.flags.applySaved(release), variableFlags, []string{path})
+		flags := slices.Concat(s.inPrivate(s.flags.applySaved(release)), variableFlags, []string{path})
 		applied, err = cli.With(env...).Apply(ctx, release, flags...)
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/state"
@@ -212,7 +213,7 @@ func (c *Connection) PushState(ctx context.Context, pushed terraform.State) erro
 	if err != nil {
 		return err
 	}
-	release, err := c.reserveLocalState()
+	release, err := c.reserveLocalState(ctx)
 	if err != nil {
 		return err
 	}
@@ -220,13 +221,14 @@ func (c *Connection) PushState(ctx context.Context, pushed terraform.State) erro
 	return c.withInit(ctx, func() error { return c.inWorkspace().PushState(ctx, path, c.flags.lock()...) })
 }
 
-// reserveLocalState gives a new local state the mode 0600.
-func (c *Connection) reserveLocalState() (release func(), err error) {
+// reserveLocalState gives a new local state the mode 0600, and keeps it out of git.
+func (c *Connection) reserveLocalState(ctx context.Context) (release func(), err error) {
 	local, err := c.localState()
 	if err != nil || local == "" {
 		return func() {}, err
 	}
 	_ = os.MkdirAll(filepath.Dir(local), 0o755) // Terraform reports what stands in the way
+	checkout.KeepStatesOut(ctx, c.config.Env, local, "*")
 	releaseState, releaseBackup := reserve(local, ""), reserve(local+".backup", "")
 	return func() {
 		releaseState()

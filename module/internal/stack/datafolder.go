@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/terraform"
@@ -165,6 +166,7 @@ func (d *dataFolder) initWithoutTrace(ctx context.Context, workspace string) err
 
 func (d *dataFolder) initInPlace(ctx context.Context, workspace string) error {
 	if d.module.Backend != "" {
+		checkout.KeepOut(ctx, d.config.Env, filepath.Join(d.config.DataDir, backendRecord), "")
 		defer reserve(filepath.Join(d.config.DataDir, backendRecord), `{"version":3}`)()
 	}
 	var flags []string
@@ -206,7 +208,7 @@ func (d *dataFolder) runInit(ctx context.Context, cli terraform.CLI, flags ...st
 	}
 	runIn := func(dir string) error {
 		cli.Dir = dir
-		return cli.Init(ctx, slices.Concat(d.backend.flags, flags, d.config.ExtraArgs.Init)...)
+		return cli.Init(ctx, slices.Concat(d.backend.flags, flags, d.inPrivate(d.config.ExtraArgs.Init))...)
 	}
 	if around := d.config.Furnishing.AroundInit; around != nil {
 		return around(runIn)

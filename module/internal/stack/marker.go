@@ -39,8 +39,8 @@ type marker struct {
 	// Release is that of the program whose file has the stamp Binary.
 	Binary  string            `json:"binary,omitempty"`
 	Release terraform.Release `json:"release,omitzero"`
-	// Spellings names the variables for which CheckSpelling has nothing left to find.
-	Spellings []string `json:"spellings,omitempty"`
+	// HasRun says that tfgate has run here for real, so that CheckSpelling has nothing left to find.
+	HasRun bool `json:"has_run,omitempty"`
 }
 
 func readMarker(dataDir string) (last marker, found bool) {

@@ -12,7 +12,6 @@ import (
 	"github.com/tfgate/tfgate/module/internal/planfile"
 	"github.com/tfgate/tfgate/module/internal/policy"
 	"github.com/tfgate/tfgate/module/internal/process"
-	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
@@ -51,8 +50,8 @@ func (p *Planned) OnEmptyState() bool {
 func (p *Planned) DropFile() { p.content, p.archive, p.storedAddresses = nil, nil, nil }
 
 // Summary is the plan as a result shows it.
-func (p *Planned) Summary(secrets *secret.Set) plan.Summary {
-	summary := p.Plan.Summary(secrets)
+func (p *Planned) Summary() plan.Summary {
+	summary := p.Plan.Summary()
 	if p.File != "" {
 		summary.File, summary.Digest = &p.File, &p.Digest
 	}
@@ -99,7 +98,7 @@ type planCommand func(ctx context.Context, cli terraform.CLI, more ...string) (t
 
 func (p planner) planCommand(flags ...string) planCommand {
 	return func(ctx context.Context, cli terraform.CLI, more ...string) (terraform.Planning, error) {
-		return cli.Plan(ctx, slices.Concat(p.flags.plan(), flags, more)...)
+		return cli.Plan(ctx, slices.Concat(p.inPrivate(p.flags.plan()), flags, more)...)
 	}
 }
 

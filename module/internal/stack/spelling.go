@@ -52,20 +52,21 @@ func (s *Stack) CheckSpelling(ctx context.Context, planned *Planned) (hasPlanned
 	others := s.variables.otherSpellings()
 	names := slices.Sorted(maps.Keys(others))
 	last, isInitialised := readMarker(s.config.DataDir)
-	if len(others) == 0 || planned.Opaque || slices.Equal(last.Spellings, names) {
+	if planned.Opaque || last.HasRun {
 		return false, nil
 	}
-	if hasPlanned = planned.Existing > 0 && len(planned.Changes) > 0 && !s.config.Destroy; hasPlanned {
+	hasPlanned = len(others) > 0 && planned.Existing > 0 && len(planned.Changes) > 0 && !s.config.Destroy
+	if hasPlanned {
 		if address := s.sparedBy(ctx, others, planned); address != "" {
 			text, _ := json.Marshal(others[names[0]]) // a plain value always encodes
-			return true, fmt.Errorf("nothing was applied: %s would change only because of the type of %s. The state was made "+
-				"with such a value as %s, which community.general.terraform passes; write that to keep it as it is, "+
+			return true, fmt.Errorf("nothing was applied: %s would change only because of the type of %s. The state fits "+
+				"such a value as %s, which community.general.terraform passes; write that to keep it as it is, "+
 				"or give the variable a type, and the value that type, to accept the change",
 				address, "variable "+strings.Join(names, " or "), text)
 		}
 	}
 	if isInitialised && !s.config.DryRun {
-		last.Spellings = names
+		last.HasRun = true
 		err = last.write(s.config.DataDir)
 	}
 	return hasPlanned, cmp.Or(err, context.Cause(ctx))

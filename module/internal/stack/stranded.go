@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/terraform"
@@ -78,7 +79,7 @@ func (c *Connection) erroredStamp() tree.Stamp {
 }
 
 // rescue follows a failed apply. It keeps the state that Terraform could not save, and says where the newest one is.
-func (c *Connection) rescue(dump []byte, before tree.Stamp, failure error) error {
+func (c *Connection) rescue(ctx context.Context, dump []byte, before tree.Stamp, failure error) error {
 	path := c.strandedPath()
 	written := c.config.path(ErroredState)
 	if c.erroredStamp() != before && written != path {
@@ -94,6 +95,7 @@ func (c *Connection) rescue(dump []byte, before tree.Stamp, failure error) error
 	}
 	// It is not reserved like the state: runs in other workspaces share its name.
 	_ = os.Chmod(path, 0o600)
+	checkout.KeepOut(ctx, c.config.Env, path, "")
 	return fmt.Errorf("%w\n%s", failure, c.pushAdvice())
 }
 

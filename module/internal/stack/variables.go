@@ -14,6 +14,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/suggest"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // variables is the values of a run. They reach Terraform in private files, never in its arguments.
@@ -26,7 +27,9 @@ type variables struct {
 	// ambient names the variables that the environment or an auto-loaded file sets.
 	ambient []string
 	// direct holds those of given that no file sets.
-	direct    map[string]any
+	direct map[string]any
+	// inFlags holds those of the user's own flags.
+	inFlags   []map[string]any
 	planFlags []string
 }
 
@@ -36,6 +39,10 @@ func readVariables(p *project) (*variables, error) {
 		return nil, err
 	}
 	v.project = p
+	if err := v.checkOwnFiles(); err != nil {
+		return nil, err
+	}
+	v.inFlags = p.learnFromFlags()
 	maps.Copy(direct, p.config.Furnishing.Variables)
 	if v.planFlags, err = p.private.variableFlags("variables", direct); err != nil {
 		return nil, err
@@ -45,6 +52,25 @@ func readVariables(p *project) (*variables, error) {
 	}
 	v.learnSecrets()
 	return v, nil
+}
+
+// checkOwnFiles refuses a slip that would leave a variable at its default. A file elsewhere may serve other projects too.
+func (v *variables) checkOwnFiles() error {
+	config := v.project.config
+	unset := slices.DeleteFunc(slices.Collect(maps.Keys(v.project.module.Variables)), func(name string) bool {
+		_, isGiven := v.given[name]
+		return isGiven || slices.Contains(v.ambient, name)
+	})
+	for _, file := range config.VariableFiles {
+		values, _ := tfconfig.ReadVariables(config.path(file)) // it was read before
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			_, isDeclared := v.project.module.Variables[name]
+			if meant := suggest.Slip(name, unset); !isDeclared && meant != "" && tree.Contains(config.Dir, config.path(file)) {
+				return fmt.Errorf("%s sets the variable %q, which is not declared; did you mean %q?", file, name, meant)
+			}
+		}
+	}
+	return nil
 }
 
 // Values gives each of the module's variables the value that Terraform would.
@@ -176,7 +202,7 @@ func (v *variables) forApply(archive *planfile.Archive, release terraform.Releas
 // learnSecrets runs again after init, which may have fetched a module that declares more of them.
 func (v *variables) learnSecrets(more ...map[string]any) {
 	for _, path := range v.project.module.SecretPaths(v.project.config.DataDir) {
-		for _, source := range slices.Concat(v.sources, more) {
+		for _, source := range slices.Concat(v.sources, v.inFlags, more) {
 			var value any = source
 			for _, key := range path {
 				if entries, isMap := value.(map[string]any); isMap {

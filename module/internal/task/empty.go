@@ -29,6 +29,20 @@ func (r request) checkNoneIsEmpty() error {
 	return nil
 }
 
+// checkNoneIsNull serves a variable that has nothing after its colon. Our own plugins send null for "not given".
+func (r request) checkNoneIsNull() error {
+	names := []string{"environments", "plan_digest", "plan_dir", "plan_file", "stacks", "workspace"}
+	if r.Given("state") == absent || r.Given("destroy") != nil {
+		names = append(names, "targets")
+	}
+	for _, name := range names {
+		if r.IsNull(name) {
+			return fmt.Errorf("option %q is null, as a variable with no value gives; give it a value, or leave the option out", name)
+		}
+	}
+	return nil
+}
+
 func isBlank(value any) bool {
 	text, isText := value.(string)
 	return isText && strings.Trim(text, ", \t\r\n") == ""

@@ -39,9 +39,9 @@ func (r request) underApproval(ctx context.Context, j job) (approval.Outcome, er
 		Describe: func(ran app.Report, document *report.Document) string {
 			rows := r.describe(j, ran, document)
 			if j.deployment != "" {
-				return r.Secrets.Redact(rows.Table())
+				return rows.Table()
 			}
-			return r.Secrets.Redact(rows[0].Summary(!r.CheckMode))
+			return rows[0].Summary(!r.CheckMode)
 		},
 	})
 }

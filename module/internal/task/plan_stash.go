@@ -16,7 +16,7 @@ import (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-func planStash(_ context.Context, call request) (ansible.Result, error) {
+func planStash(ctx context.Context, call request) (ansible.Result, error) {
 	var options struct {
 		Path, State string
 		VarName     string `json:"var_name"`
@@ -47,6 +47,7 @@ func planStash(_ context.Context, call request) (ansible.Result, error) {
 	}
 	changed := !bytes.Equal(content, current)
 	if changed && !call.CheckMode {
+		call.app.KeepOutOfGit(ctx, options.Path)
 		if err := renameio.WriteFile(options.Path, content, 0o600, renameio.WithStaticPermissions(0o600)); err != nil {
 			return nil, fmt.Errorf("writing the plan to %s: %w", options.Path, err)
 		}

@@ -90,17 +90,17 @@ func (r request) carryOut(ctx context.Context, j job) (outcome approval.Outcome,
 	}
 	document := report.Document{Digest: outcome.Digest, Applied: !r.CheckMode && j.State != planned, Commit: r.app.Commit(ctx, j.dir)}
 	r.describe(j, outcome.Report, &document)
-	if failure := document.Write(r.app.ReportFile); failure != nil {
-		err = errors.Join(err, fmt.Errorf("writing the report: %w", failure))
+	if failure := r.app.WriteReport(ctx, document); failure != nil {
+		err = errors.Join(err, failure)
 	}
 	return outcome, err
 }
 
 func (r request) nameOf(j job) string {
 	if r.Task == "" || j.deployment != "" {
-		return r.Secrets.Redact(cmp.Or(j.deployment, j.label))
+		return cmp.Or(j.deployment, j.label)
 	}
-	return r.Secrets.Redact(r.Task + " (" + j.label + ")")
+	return r.Task + " (" + j.label + ")"
 }
 
 // describe adds a run to a report, and returns its rows.
@@ -122,15 +122,15 @@ func (r request) describe(j job, ran app.Report, document *report.Document) repo
 }
 
 // newHosts lists a stack's new machines, by the names that the inventory gives them.
-func (r request) newHosts(ran engine.Result) []map[string]any {
+func newHosts(ran engine.Result) []map[string]any {
 	hosts := []map[string]any{}
 	for _, host := range ran.Hosts {
 		entry := map[string]any{"name": host.HostName(ran.ID), "address": host.NetworkAddress(), "resource": host.Address, "action": host.Action}
 		if ran.ID != "" {
 			entry["stack"] = ran.ID
 		}
-		if masked, isMap := r.Secrets.RedactValue(entry).(map[string]any); isMap && ran.Status() != engine.Deferred {
-			hosts = append(hosts, masked)
+		if ran.Status() != engine.Deferred {
+			hosts = append(hosts, entry)
 		}
 	}
 	return hosts

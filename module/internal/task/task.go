@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/app"
@@ -69,7 +70,7 @@ func (r request) module() (module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return modules[r.Module], cmp.Or(r.Check(spec), r.checkNoneIsEmpty(), r.checkRoleVariables(spec))
+	return modules[r.Module], cmp.Or(r.Check(spec), r.checkNoneIsEmpty(), r.checkNoneIsNull(), r.checkRoleVariables(spec), r.checkRoleState())
 }
 
 func (r request) runModule(ctx context.Context) (ansible.Result, error) {
@@ -101,6 +102,11 @@ type request struct {
 }
 
 func newRequest(call *ansible.Call) (request, error) {
+	for name, value := range call.Environment {
+		if err := os.Setenv(name, value); err != nil {
+			return request{}, fmt.Errorf("the task's environment has %q: %w", name, err)
+		}
+	}
 	r := request{Call: call, templates: &app.Templates{Rendered: call.Templates}}
 	r.app = app.New(stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn})
 	r.app.DryRun, r.app.Render = call.CheckMode, r.templates.Render
@@ -114,7 +120,7 @@ func newRequest(call *ansible.Call) (request, error) {
 	return r, err
 }
 
-// visibleOutputs hides sensitive values after a failure too, since Ansible then prints the whole result.
+// visibleOutputs hides sensitive values after a failure too, which no later task computes with.
 func visibleOutputs(outputs plan.Outputs, stubs map[string]any, hide, failed bool) plan.Outputs {
 	if outputs = outputs.WithStubs(stubs); hide || failed {
 		return outputs.WithoutSecrets()

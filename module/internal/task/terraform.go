@@ -102,13 +102,10 @@ func (o terraformOptions) validate() error {
 func (o terraformOptions) result(r request, name string, outcome approval.Outcome, failed bool) ansible.Result {
 	ran, row := outcome.Stacks[0], r.app.Rows(outcome.Stacks)[0]
 	row.Name, row.Outputs = name, visibleOutputs(ran.Outputs, o.OutputStubs, o.HideSensitiveOutputs, failed)
-	done := []tf.Operation{}
-	for _, operation := range ran.Done {
-		done = append(done, tf.Operation{Address: r.Secrets.Redact(operation.Address), Action: operation.Action})
-	}
+	done := append([]tf.Operation{}, ran.Done...)
 	result := ansible.Result{
-		"changed": ran.Changed, "state": o.State, "workspace": outcome.Workspace, "state_address": r.Secrets.Redact(ran.Address),
-		"outputs": row.Outputs, "stubbed_outputs": row.Outputs.Stubbed(), "applied": done, "deferred": []string{}, "hosts": r.newHosts(ran),
+		"changed": ran.Changed, "state": o.State, "workspace": outcome.Workspace, "state_address": ran.Address,
+		"outputs": row.Outputs, "stubbed_outputs": row.Outputs.Stubbed(), "applied": done, "deferred": []string{}, "hosts": newHosts(ran),
 		"stdout": ran.Run.Stdout, "stderr": ran.Run.Stderr, "command": ran.Run.Command,
 	}
 	if outcome.Deferred {
@@ -125,7 +122,7 @@ func (o terraformOptions) result(r request, name string, outcome approval.Outcom
 		diff["prepared"] = row.Text()
 	}
 	if o.StructuredDiff {
-		diff["before"], diff["after"] = ran.Plan.Diff(r.Secrets)
+		diff["before"], diff["after"] = ran.Plan.Diff()
 	}
 	result["plan"], result["diff"], result["drift"] = row.Plan, diff, row.Plan.Drift
 	return result

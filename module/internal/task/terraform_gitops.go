@@ -43,7 +43,7 @@ func terraformGitops(ctx context.Context, r request) (ansible.Result, error) {
 	if iteration.Result == deployment.Skip {
 		result["summary"], verdict = "Skipped: "+iteration.Skipped, verdict+", since "+iteration.Skipped
 	} else if len(rows) > 0 {
-		lines = strings.Split(r.Secrets.Redact(rows.Table()), "\n")
+		lines = strings.Split(rows.Table(), "\n")
 	}
 	result["outcome"], result["notes"] = iteration.Outcome, append([]string{}, iteration.Notes...)
 	result["log"] = append(append(lines, iteration.Notes...), verdict)

@@ -52,6 +52,7 @@ func terraformOutput(ctx context.Context, call request) (ansible.Result, error) 
 		return nil, fmt.Errorf("there is no output %q%s", options.Name, suggest.Hint(options.Name, slices.Compact(known)))
 	}
 	result["value"] = output.Value
+	result["sensitive"] = output.Sensitive
 	if !exists {
 		return nil, fmt.Errorf("the state has no output %q: it is not applied yet, or is null; "+
 			"to allow for that, leave name out and look in outputs", options.Name)

@@ -108,6 +108,9 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 	target.Deployment, err = deployment.Load(top, deployment.Options{
 		Base: o.BasePath, WorkDir: o.WorkDir, StateDir: o.StateDir, WorkerOptions: o.WorkerOptions, Current: r.Current, Environments: o.Environments,
 	})
+	if err == nil && r.Known.FileIsEncrypted {
+		target.LearnValues(r.Secrets)
+	}
 	return target, err
 }
 
@@ -121,13 +124,13 @@ func (o deploymentOptions) result(r request, ran []engine.Result, failed bool) (
 			continue
 		}
 		entry := map[string]any{
-			"status": row.Status, "changed": row.Changed, "plan": row.Plan, "msg": row.Note, "state_address": r.Secrets.Redact(stack.Address),
+			"status": row.Status, "changed": row.Changed, "plan": row.Plan, "msg": row.Note, "state_address": stack.Address,
 			"outputs": visibleOutputs(stack.Outputs, nil, o.HideSensitiveOutputs, failed), "written": append([]string{}, stack.Written...),
 		}
 		if stack.Workdir != "" {
 			entry["workdir"] = stack.Workdir
 		}
-		stacks[stack.ID], hosts = entry, append(hosts, r.newHosts(stack)...)
+		stacks[stack.ID], hosts = entry, append(hosts, newHosts(stack)...)
 		if row.Plan == nil {
 			continue
 		}

@@ -28,6 +28,15 @@ func (r request) checkRoleVariables(spec ansible.Spec) error {
 	return nil
 }
 
+// checkRoleState refuses a role's own state that would apply where the run is to plan or to destroy.
+func (r request) checkRoleState() error {
+	own := r.Given("state")
+	if r.RunState != planned && r.RunState != absent || own == r.RunState || own == planned {
+		return nil
+	}
+	return fmt.Errorf("tf_state is %s, and the role's own %s_state is %v, which would win; remove one", r.RunState, r.Module, own)
+}
+
 func unusedVariables(_ context.Context, r request) (ansible.Result, error) {
 	var o struct {
 		extravars.Reader

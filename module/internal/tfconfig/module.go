@@ -26,6 +26,8 @@ type Variable struct {
 	Type                 cty.Type
 	Default              any
 	Sensitive, Ephemeral bool
+	// Place is the file and the line of its block.
+	Place string
 	// Const is a variable that Terraform needs for init.
 	Const bool
 	// HasType tells `type = any` from no type. Terraform reads a text for the first as HCL, and for the second as text.
@@ -39,6 +41,8 @@ type Module struct {
 	Dir       string
 	Variables map[string]Variable
 	Outputs   []string
+	// SensitiveOutputs names those that are declared so.
+	SensitiveOutputs []string
 	// Backend is the backend's type, "cloud" for a cloud block, or empty.
 	Backend string
 	// BackendSettings holds the constant settings of the backend block.
@@ -261,9 +265,12 @@ func (m *Module) read(body hcl.Body) {
 		}
 		switch block.Type {
 		case "variable":
-			m.readVariable(block.Labels[0], settings)
+			m.readVariable(block, settings)
 		case "output":
 			m.Outputs = append(m.Outputs, block.Labels[0])
+			if fmt.Sprint(constant(settings["sensitive"])) == "true" {
+				m.SensitiveOutputs = append(m.SensitiveOutputs, block.Labels[0])
+			}
 		case "locals":
 			for name, local := range settings {
 				m.locals[name] = local.Expr
@@ -286,10 +293,12 @@ func (m *Module) read(body hcl.Body) {
 	}
 }
 
-func (m *Module) readVariable(name string, settings hcl.Attributes) {
+func (m *Module) readVariable(block *hcl.Block, settings hcl.Attributes) {
+	name := block.Labels[0]
 	variable, overridden := m.Variables[name]
 	if !overridden {
 		variable.Type = cty.DynamicPseudoType
+		variable.Place = fmt.Sprint(filepath.Base(block.DefRange.Filename), ":", block.DefRange.Start.Line)
 	}
 	if declared := settings["type"]; declared != nil {
 		variable.HasType = true

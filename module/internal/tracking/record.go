@@ -214,7 +214,7 @@ func (s *Stack) succeeded() map[string]bool {
 func (h *History) withoutSecrets(settings map[string]any) map[string]any {
 	var plain map[string]any
 	_ = jsonvalue.Convert(settings, &plain) // they came from JSON or HCL
-	maps.DeleteFunc(plain, func(_ string, value any) bool { return h.Secrets.Holds(value) })
+	maps.DeleteFunc(plain, func(_ string, value any) bool { return h.Secrets.HoldsDeclared(value) })
 	return plain
 }
 

@@ -126,7 +126,7 @@ argument_specs:
         description: The module's C(no_color).
         type: bool
       tf_state:
-        description: O(terraform_state) for one run. That beats this one.
+        description: O(terraform_state) for one run. That beats this one, and is refused if it would apply where this says not to.
         type: str
       tf_plan_file:
         description: O(terraform_plan_file) for one run. It beats that one.

@@ -51,7 +51,7 @@ argument_specs:
         description: The module's C(binary_path).
         type: str
       tf_state:
-        description: O(terraform_gitops_state) for one run. That beats this one.
+        description: O(terraform_gitops_state) for one run. That beats this one, and is refused if it would apply where this says not to.
         type: str
       tf_environments:
         description: O(terraform_gitops_environments) for one run. It beats that one.

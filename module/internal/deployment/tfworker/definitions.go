@@ -127,7 +127,8 @@ func (t *translator) addRemotes(stack, remotes *document.Node, earlier []string)
 		case parts == nil:
 			t.Fail(remote, "remote_vars.%s must have the form DEFINITION.outputs.NAME, as Terraform has needed since 0.12", name)
 		case slices.Contains(earlier, parts[1]) && simpleOutput.MatchString(parts[2]):
-			inputs.Set(name, remote.Map("from", remote, "as", "local"))
+			// The worker reads it with terraform_remote_state, which marks nothing.
+			inputs.Set(name, remote.Map("from", remote, "as", "local", "sensitive", false))
 		default:
 			locals.Set(name, fmt.Sprintf("${data.terraform_remote_state.%s}", parts[0]))
 		}
