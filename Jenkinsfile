@@ -51,8 +51,8 @@ pipeline {
             when { expression { plan.needsApproval } }
             steps {
                 script {
-                    // With no approvers, anyone who may build this job can approve.
-                    plan = tfgateApprove(plan: plan, approvers: [], timeoutMinutes: 60)
+                    // Without the option approvers, anyone who may build this job can approve.
+                    plan = tfgateApprove(plan: plan, timeoutMinutes: 60)
                 }
             }
         }

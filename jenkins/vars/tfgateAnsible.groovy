@@ -2,25 +2,15 @@ import groovy.json.JsonOutput
 
 // The module saves and reports the plan in TFGATE_APPROVAL_DIR.
 Map dryRun(Map plan) {
-    return runPlaybook(plan, '') { List settings ->
-        List callbacks = setting(settings, 'CALLBACKS_ENABLED') + ['tfgate.terraform.pipeline']
-        // Ours lists the other tasks that would change. The variable replaces those of ansible.cfg, so it names them too.
-        withEnv(!plan.playbook && plan.deployment ? [] : ["ANSIBLE_CALLBACKS_ENABLED=${callbacks.join(',')}"]) {
-            sh command('--check --diff ')
-        }
+    return runPlaybook(plan, '') {
+        sh command('--check ')
     }
 }
 
 Map apply(Map plan, Object minutes) {
-    try {
-        return runPlaybook(plan, plan.digest) { List settings ->
-            timeout(time: minutes, unit: 'MINUTES') {
-                sh command('')
-            }
-        }
-    } finally {
-        if (fileExists('.tfgate/approval/.holder')) {
-            env.TFGATE_STATE_HOLDER = readFile(file: '.tfgate/approval/.holder', encoding: 'UTF-8')
+    return runPlaybook(plan, plan.digest) {
+        timeout(time: minutes, unit: 'MINUTES') {
+            sh command('')
         }
     }
 }
@@ -38,13 +28,11 @@ private String command(String flags) {
 }
 
 private Map runPlaybook(Map plan, String digest, Closure start) {
-    String agentStateDir = env.TFGATE_STATE_DIR || plan.vars.tf_state_dir ? '' : "${env.HOME}/.local/state/tfgate/${env.JOB_NAME}"
-    Map vars = variablesOf(plan, env.TFGATE_STATE_DIR ?: agentStateDir)
+    Map places = tfgateState.places(plan)
+    Map vars = variablesOf(plan, places.TFGATE_GIVEN_STATE_DIR)
     writeFile file: '.tfgate/vars.json', text: JsonOutput.toJson(untemplated(vars)), encoding: 'UTF-8'
-    if (agentStateDir) {
-        recallStateHolder()
-    }
-    withEnv([
+    tfgateState.recall()
+    withEnv(places.collect { name, path -> "${name}=${path}" } + [
         "TFGATE_APPROVAL_DIR=${pwd()}/.tfgate/approval",
         "TFGATE_APPROVED_DIGEST=${digest}",
         "TFGATE_APPLIED=${(plan.applied ?: []).join(' ')}",
@@ -53,19 +41,25 @@ private Map runPlaybook(Map plan, String digest, Closure start) {
         "TFGATE_GIT_URL=${plan.source.url ?: ''}",
         "TFGATE_STARTED_BY=${tfgateSupport.starters().join(',')}",
         "TFGATE_APPROVER=${plan.approvedBy ?: ''}",
-        "TFGATE_AGENT_STATE_DIR=${agentStateDir}",
+        "TFGATE_CONSULTED=${plan.consulted.join(' ')}",
         "TFGATE_PLAYBOOK=${plan.playbook ?: plan.deployment ? 'tfgate.terraform.stacks' : 'site.yml'}",
         "TFGATE_INVENTORY=${plan.inventory}",
     ]) {
         sh 'rm -f .tfgate/approval/result.json && mkdir -p .tfgate/approval'
-        if (agentStateDir) {
+        if (places.TFGATE_JOB_STATE_DIR) {
             // Outside the wrapper, so that the module can tell the agent's folder from a container's. It reports a missing one.
-            sh 'mkdir -p "$TFGATE_AGENT_STATE_DIR" || true'
+            sh 'mkdir -p "$TFGATE_JOB_STATE_DIR" || true'
         }
-        withCollections(plan) { List settings ->
-            withBoundCredentials(plan.credentials) {
-                start(settings)
+        try {
+            withCollections(plan) { List settings ->
+                // Ours watches the other tasks. The variable replaces those of ansible.cfg, so it names them too.
+                List callbacks = setting(settings, 'CALLBACKS_ENABLED') + ['tfgate.terraform.pipeline']
+                withEnv(!plan.playbook && plan.deployment ? [] : ["ANSIBLE_CALLBACKS_ENABLED=${callbacks.join(',')}"]) {
+                    withBoundCredentials(plan.credentials, start)
+                }
             }
+        } finally {
+            tfgateState.remember()
         }
     }
     Map result = tfgateSupport.readJson('.tfgate/approval/result.json') ?: error('The playbook ran no tfgate task on this agent, or that task failed')
@@ -87,18 +81,6 @@ private Map variablesOf(Map plan, String stateDir) {
         vars.tf_environment = plan.environment
     }
     return vars
-}
-
-// Each build hands on which agent has the job's local state. One that failed early has handed on nothing.
-private void recallStateHolder() {
-    def build = currentBuild.previousBuild
-    for (int back = 0; !env.TFGATE_STATE_HOLDER && build != null && back < 50; back++) {
-        String holder = build.buildVariables.TFGATE_STATE_HOLDER
-        if (holder) {
-            env.TFGATE_STATE_HOLDER = holder
-        }
-        build = build.previousBuild
-    }
 }
 
 // Runs body inside the user's wrapper, with Ansible's settings.

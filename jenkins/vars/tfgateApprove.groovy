@@ -1,26 +1,38 @@
 Map call(Map given = [:]) {
     Map options = tfgateSupport.options('tfgateApprove', tfgateSupport.approvalDefaults() + [plan: null], given)
     Map plan = options.plan ?: error('tfgateApprove needs plan, as tfgatePlan returned it')
+    tfgateSupport.checkApprovers('tfgateApprove', given)
+    if (plan.needsApproval && env.NODE_NAME) {
+        error 'tfgateApprove would hold an agent while a person decides: call it outside node, or in a stage with no agent'
+    }
+    return decide(plan, options.subMap(['timeoutMinutes', 'fourEyes']) + [groups: [options.approvers]])
+}
+
+// One of each group must approve. An empty group is anyone who may build.
+Map decide(Map plan, Map approval) {
     if (!plan.needsApproval) {
         return plan
     }
-    if (env.NODE_NAME) {
-        error 'tfgateApprove would hold an agent while a person decides: call it outside node, or in a stage with no agent'
+    List submitters = []
+    approval.groups.each { Object group ->
+        String names = group instanceof List ? group.join(',') : group.toString()
+        submitters += names && !submitters.contains(names) ? [names] : []
     }
-
-    // The id is part of the link, so an old link approves no later plan.
-    Map question = [id: "Approve-${plan.id}-${plan.digest}".toString(), message: messageOf(plan), ok: 'Approve', submitterParameter: 'approver']
-    if (options.approvers) {
-        question.submitter = options.approvers instanceof List ? options.approvers.join(',') : options.approvers
+    List refused = approval.fourEyes ? tfgateSupport.starters() + ['anonymous'] : []
+    List approvers = []
+    (submitters ?: ['']).each { String submitter ->
+        // The id is part of the link, so an old link approves no later plan.
+        String id = "Approve-${plan.id}${approvers ? '-' + approvers.size() : ''}-${plan.digest}"
+        Map question = [id: id, message: messageOf(plan), ok: 'Approve', submitterParameter: 'approver'] + (submitter ? [submitter: submitter] : [:])
+        // A rejection and the timeout both throw, and that must end the build.
+        String approver = timeout(time: approval.timeoutMinutes, unit: 'MINUTES') {
+            ask(question, refused)
+        }
+        echo "${approver} approved plan ${plan.digest}"
+        approvers += approver
     }
-    List refused = options.fourEyes ? tfgateSupport.starters() + ['anonymous'] : []
-    // A rejection and the timeout both throw, and that must end the build.
-    String approver = timeout(time: options.timeoutMinutes, unit: 'MINUTES') {
-        ask(question, refused)
-    }
-    echo "${approver} approved plan ${plan.digest}"
-    tfgateSupport.describe("approved by ${approver}")
-    return plan + [approvedBy: approver]
+    tfgateSupport.describe("approved by ${approvers.join(' and ')}")
+    return plan + [approvedBy: approvers.join(','), approval: approval]
 }
 
 private String messageOf(Map plan) {
@@ -33,6 +45,9 @@ private String messageOf(Map plan) {
     }
     if (plan.newState) {
         sentences += 'It starts a new state.'
+    }
+    if (plan.environment && plan.serves) {
+        sentences += "It changes a global stack, which serves ${plan.serves.join(', ')}."
     }
     if (plan.environment) {
         sentences += "Environment: ${plan.environment}."

@@ -6,6 +6,7 @@ void call(Map given = [:]) {
     ]
     Map options = tfgateSupport.options('tfgatePipeline', shared + own, given)
     tfgateSupport.refuseEmpty('tfgatePipeline', given, ['environments', 'deployment', 'playbook'])
+    tfgateSupport.checkApprovers('tfgatePipeline', given)
     List environments = options.environments.collect { environmentOf(it) }
     defineJob(options)
 
@@ -17,15 +18,24 @@ void call(Map given = [:]) {
             options.source = tfgateCheckout()
         }
     }
+    options.sharedApprovers = options.approvers
+    options.approversOf = environments.collectEntries { [(it.name): it.approvers ?: options.approvers] }
+    options.consulted = environments.collect { it.name }
     if (!environments) {
         runRounds(options)
     }
-    environments.each { Map environment -> promote(options, environment) }
+    for (int next = 0; next < environments.size(); next++) {
+        if (!promote(options, environments[next])) {
+            echo "The test of ${environments[next].name} has left the build ${currentBuild.currentResult}, so the promotion ends here"
+            return
+        }
+    }
 }
 
 private Map environmentOf(Object given) {
-    Map defaults = [name: '', approvers: null, credentials: null, planCredentials: null, label: null, vars: [:], test: null]
+    Map defaults = [name: '', approvers: null, credentials: null, planCredentials: null, wrapper: null, planWrapper: null, label: null, vars: [:], test: null]
     Map environment = tfgateSupport.options('An environment', defaults, given instanceof Map ? given : [name: given])
+    tfgateSupport.checkApprovers("The environment ${environment.name}", given instanceof Map ? given : [:])
     if (!(environment.name ==~ /[\w-]+/)) {
         error "tfgatePipeline: an environment needs a name of letters, digits, hyphens and underscores, not '${environment.name}'"
     }
@@ -42,7 +52,7 @@ private void defineJob(Map options) {
     options.parameters.each { name, initial ->
         // Jenkins puts each parameter into the environment, and we give it to Ansible in lower case.
         if (taken.contains(name.toLowerCase()) || tfgateSupport.isReserved(name.toLowerCase()) ||
-            name ==~ /(?i)HOME|PATH|WORKSPACE|BRANCH_NAME|TAG_NAME|CHANGE_ID|(NODE|JOB|BUILD|TFGATE|TF|ANSIBLE)_.*/) {
+            name ==~ /(?i)HOME|PATH|WORKSPACE|BRANCH_NAME|BRANCH_IS_PRIMARY|TAG_NAME|CHANGE_ID|(NODE|JOB|BUILD|TFGATE|TF|ANSIBLE)_.*/) {
             error "tfgatePipeline: a parameter cannot be named ${name}, which is reserved or taken; name it TARGET_${name}"
         }
         taken += name.toLowerCase()
@@ -52,58 +62,56 @@ private void defineJob(Map options) {
     properties([disableConcurrentBuilds(), parameters(definitions)] + (triggers ? [pipelineTriggers(triggers)] : []) + options['properties'])
 }
 
-private void promote(Map shared, Map environment) {
+// Returns whether the next environment may follow.
+private boolean promote(Map shared, Map environment) {
     Map options = shared + environment.findAll { it.value != null } + [environment: environment.name, vars: shared.vars + environment.vars]
     Map last = runRounds(options)
-    if (environment.test && options.action == 'apply' && !last.onlyPlans) {
-        stage("Test${suffixOf(options)}") {
-            node(options.label) {
-                tfgateSupport.inBuildFolder(last) {
-                    try {
-                        tfgateSupport.unpack(last.source.stash)
-                        environment.test.call(last.outputs)
-                    } finally {
-                        deleteDir()
-                    }
+    if (!environment.test || options.action != 'apply' || last.onlyPlans) {
+        return true
+    }
+    stage("Test (${environment.name})") {
+        node(options.label) {
+            tfgateSupport.inBuildFolder(last) {
+                try {
+                    tfgateSupport.unpack(last.source.stash)
+                    environment.test.call(last.outputs)
+                } finally {
+                    deleteDir()
                 }
             }
         }
     }
+    return currentBuild.currentResult == 'SUCCESS'
 }
 
 // Returns the last round's plan.
 private Map runRounds(Map options) {
-    Map last = runRound(options + [round: 1, applied: []])
-    // Each round takes at least one of those that wait. The rest is for tasks that a loop over an output adds.
-    int most = last.deferred.size() + 4
-    for (int round = 2; last.needsApproval && last.deferred; round++) {
-        if (round > most) {
-            error "After ${most} rounds these still wait: ${last.deferred.join(', ')}. Something before them changes in every round; the reports say what."
-        }
-        // An earlier build's plan brings its own commit and variables.
-        Map same = last.subMap(['source', 'playbook', 'deployment', 'inventory', 'requirements', 'vars', 'applied'])
-        last = runRound(options + same + [round: round, planBuild: ''])
-    }
-    return last
+    Map first = runRound(options, tfgateRounds.requestIn(options) + [round: 1])
+    return tfgateRounds.finish(first) { Map request -> runRound(options, request) }
 }
 
-private Map runRound(Map options) {
-    String suffix = suffixOf(options)
+private Map runRound(Map options, Map request) {
+    String suffix = suffixOf(request)
     Map plan = null
     stage("Dry Run${suffix}") {
         node(options.label) {
-            plan = tfgatePlan(options.subMap(tfgateSupport.planDefaults().keySet() + ['source', 'round', 'applied', 'environment', 'planBuild']))
+            plan = tfgatePlan(request)
         }
     }
     if (!plan.needsApproval) {
         return plan
     }
     stage("User Approval${suffix}") {
-        plan = tfgateApprove(options.subMap(tfgateSupport.approvalDefaults().keySet()) + [plan: plan])
+        if (env.NODE_NAME) {
+            error 'tfgatePipeline would hold an agent while a person decides: call it outside node'
+        }
+        // A global stack is every environment's.
+        List groups = [options.approvers] + (plan.serves ?: []).collect { options.approversOf[it] ?: options.sharedApprovers }
+        plan = tfgateApprove.decide(plan, options.subMap(['timeoutMinutes', 'fourEyes']) + [groups: groups])
     }
     stage("Apply${suffix}") {
         node(options.label) {
-            tfgateApply(plan: plan, timeoutMinutes: options.applyTimeoutMinutes)
+            tfgateApply.oneRound(plan, options.applyTimeoutMinutes)
         }
     }
     return plan

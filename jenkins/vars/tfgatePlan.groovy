@@ -1,29 +1,29 @@
 Map call(Map given = [:]) {
-    Map plan = tfgateSupport.options('tfgatePlan', tfgateSupport.planDefaults() + [source: null, round: 1, applied: [], environment: '', planBuild: ''], given)
+    Map plan = tfgateSupport.options('tfgatePlan', tfgateSupport.planDefaults() + tfgateSupport.roundDefaults(), given)
     tfgateSupport.refuseEmpty('tfgatePlan', given, ['environment'])
     plan.id = "${plan.name}-${plan.round}".toString()
     check(plan)
     plan.comment = plan.comment ? tfgateForge.settings(plan.comment) : null
     plan.source = plan.source ?: tfgateCheckout()
-    plan += rightsOf(plan)
+    plan += tfgateRights.of(plan)
 
     tfgateSupport.inBuildFolder(plan) {
         try {
-            tfgateSupport.unpack(plan.source.stash)
-            plan = plan.planBuild ? withVerdict(tfgateStore.fetch(plan)) : dryRun(plan)
+            tfgateSupport.unpack(plan.carried ?: plan.source.stash)
+            plan = plan.planBuild ? keptPlan(plan) : dryRun(plan)
         } finally {
             // The plan holds secrets.
             deleteDir()
         }
     }
     tfgateSupport.describe("${plan.environment ? plan.environment + ' ' : ''}${plan.action}: ${plan.counts}")
-    if (plan.drift && plan.changed && plan.action == 'plan') {
-        unstable "Drift: ${plan.counts}"
+    if (plan.drift && plan.differs && plan.action == 'plan') {
+        unstable "Drift: ${plan.changed || plan.deferred ? plan.counts : 'the report names it'}"
     }
     if (plan.action != 'plan' && plan.onlyPlans) {
         unstable "This build only plans, since ${plan.onlyPlans}"
     } else if (plan.action != 'plan' && !plan.needsApproval) {
-        echo 'Nothing would change, so the playbook did not run for real. A dry run skips tasks such as command; runUnchanged runs them anyway.'
+        echo 'Nothing would change, so the playbook did not run for real.'
     }
     return plan
 }
@@ -48,26 +48,16 @@ private void check(Map plan) {
     }
 }
 
-// Returns why the build may only plan, if so, and the credentials that it gets.
-private Map rightsOf(Map plan) {
-    if (plan.applyBranches == null) {
-        if (env.CHANGE_ID && plan.action != 'plan') {
-            echo 'WARNING: this pull request can apply before it is merged; set applyBranches'
-        }
-        return env.CHANGE_ID && plan.action == 'plan' && plan.planCredentials != null ? [credentials: plan.planCredentials] : [:]
+private Map keptPlan(Map request) {
+    Map plan = withVerdict(tfgateStore.fetch(request))
+    if (!plan.serves || !env.TFGATE_GLOBAL_APPLIED) {
+        return plan
     }
-    List patterns = plan.applyBranches instanceof List ? plan.applyBranches : [plan.applyBranches]
-    String branch = plan.source.branch ?: ''
-    String reason = ''
-    if (env.CHANGE_ID || env.TAG_NAME) {
-        reason = "it is of a ${env.CHANGE_ID ? 'pull request' : 'tag'}"
-    } else if (!branch || !patterns.findAll { branch ==~ '\\Q' + it.toString().replace('*', '\\E.*\\Q') + '\\E' }) {
-        reason = "its branch '${branch}' is not among applyBranches"
-    }
-    if (reason && plan.planBuild) {
-        error "This build cannot apply an earlier plan, since ${reason}"
-    }
-    return reason ? [onlyPlans: reason, credentials: plan.planCredentials ?: []] : [:]
+    echo 'That plan changes a global stack, which this build has applied by now. So its commit is planned again.'
+    tfgateStore.spend(plan)
+    deleteDir()
+    tfgateSupport.unpack(plan.source.stash)
+    return dryRun(plan + [planBuild: ''])
 }
 
 private Map dryRun(Map request) {
@@ -78,7 +68,7 @@ private Map dryRun(Map request) {
             error "The playbook's plan does not fit the action ${request.action}: its Terraform task must take its state from tf_state"
         }
         Map found = [othersChange: result.others_change, newState: result.new_state, outputs: result.outputs ?: [:]]
-        Map plan = withVerdict(request + result.subMap(['changed', 'counts', 'digest', 'deferred']) + found)
+        Map plan = withVerdict(request + result.subMap(['changed', 'differs', 'counts', 'digest', 'deferred', 'serves']) + found)
         publish(plan)
         state = 'success'
         return plan
@@ -90,9 +80,7 @@ private Map dryRun(Map request) {
 }
 
 private Map withVerdict(Map plan) {
-    // A play that an earlier round stopped must still run to its end.
-    boolean unfinished = plan.round > 1 && (plan.playbook || !plan.deployment)
-    boolean hasWork = plan.changed || plan.othersChange || plan.runUnchanged || unfinished
+    boolean hasWork = plan.changed || plan.othersChange || plan.deferred || plan.runUnchanged
     return plan + [needsApproval: hasWork && plan.action != 'plan' && !plan.onlyPlans]
 }
 
@@ -105,11 +93,7 @@ private void publish(Map plan) {
     }
     boolean keeps = plan.planStore && plan.action == 'plan' && !plan.onlyPlans
     if (plan.needsApproval || keeps) {
-        // All that planning left, such as lock files, modules and built archives. The lock files pin the providers.
-        sh '''find . -type d ! -path '*/.terraform/modules/*' -path '*/.terraform/*providers' -name providers -prune -exec rm -rf {} +
-            find . -type d -path '*/.tfgate/providers' -prune -exec rm -rf {} +
-            find . -name .git -prune -exec rm -rf {} +'''
-        tfgateSupport.pack()
+        tfgateSupport.packWithoutProviders()
     }
     if (plan.needsApproval) {
         stash name: "tfgate-plan-${plan.id}", includes: '.tfgate.tgz'

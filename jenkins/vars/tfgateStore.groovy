@@ -5,6 +5,7 @@ void keep(Map plan) {
     // What ran, and what came of it. Credentials and approvers are those of the build that applies.
     Map kept = plan.subMap([
         'playbook', 'deployment', 'inventory', 'requirements', 'vars', 'changed', 'othersChange', 'newState', 'counts', 'digest', 'deferred', 'outputs',
+        'serves',
     ])
     writeFile file: '.tfgate/kept/plan.json', text: JsonOutput.toJson(kept + [commit: plan.source.commit]), encoding: 'UTF-8'
     dir('.tfgate/kept/source') {
@@ -18,6 +19,7 @@ void keep(Map plan) {
 // Returns the plan of an earlier build, with its stashes and its report in this one.
 Map fetch(Map plan) {
     ask(plan, plan.planBuild, 'fetch')
+    env.TFGATE_TAKEN_BUILD = plan.planBuild
     Map kept = tfgateSupport.readJson('.tfgate/kept/plan.json')
     Map source = plan.source + [stash: "tfgate-source-${plan.id}".toString(), commit: kept.commit]
     dir('.tfgate/kept') {
@@ -33,6 +35,10 @@ Map fetch(Map plan) {
 
 void spend(Map plan) {
     ask(plan, plan.planBuild, 'spend')
+}
+
+void outdateEarlier(Map plan) {
+    ask(plan, env.BUILD_NUMBER, 'outdate')
 }
 
 private void ask(Map plan, Object build, String verb) {

@@ -3,8 +3,14 @@ import groovy.json.JsonSlurper
 Map planDefaults() {
     return [
         action: 'plan', name: 'plan', playbook: '', deployment: '', inventory: '', requirements: '', vars: [:], credentials: [], drift: false,
-        applyBranches: null, planCredentials: null, runUnchanged: false, planStore: '', planExpiryHours: 24, comment: null, wrapper: null,
+        applyBranches: null, planCredentials: null, runUnchanged: false, planStore: '', planExpiryHours: 24, comment: null,
+        wrapper: null, planWrapper: null,
     ]
+}
+
+// What tfgatePlan takes besides.
+Map roundDefaults() {
+    return [source: null, round: 1, applied: [], carried: '', environment: '', consulted: [], planBuild: '']
 }
 
 Map approvalDefaults() {
@@ -33,6 +39,14 @@ void refuseEmpty(String step, Map given, List names) {
     }
 }
 
+// Jenkins takes an empty name for anyone who may build.
+void checkApprovers(String step, Map given) {
+    List names = given.approvers instanceof List ? given.approvers : [given.approvers]
+    if (given.containsKey('approvers') && (!names || names.findAll { it == null || it.toString() ==~ /[\s,]*/ })) {
+        error "${step}: approvers is empty, as an unset variable gives; name some, or leave it out to let anyone who may build approve"
+    }
+}
+
 // A playbook would get Ansible's own value in place of a variable with such a name, or lose a function.
 boolean isReserved(String name) {
     return name ==~ /environment|groups|hostvars|vars|omit|item|play_hosts|playbook_dir|role_(name|names|path|uuid)|lookup|query|q|self|none|true|false/ ||
@@ -47,7 +61,23 @@ List starters() {
 
 @NonCPS
 private List userIds(List causes) {
-    return causes.findAll { it.userId }.collect { it.userId.toString().toLowerCase() }
+    List ids = causes.findAll { it.userId }.collect { it.userId.toString().toLowerCase() }
+    // The person who started another job, which started this one.
+    causes.findAll { it.upstreamCauses }.each { ids += userIds(it.upstreamCauses) }
+    return ids
+}
+
+// Each build hands these on. One that failed early has handed on nothing.
+String recalled(String name) {
+    def build = currentBuild.previousBuild
+    for (int back = 0; build != null && back < 50; back++) {
+        String value = build.buildVariables[name]
+        if (value) {
+            return value
+        }
+        build = build.previousBuild
+    }
+    return ''
 }
 
 void describe(String text) {
@@ -57,17 +87,18 @@ void describe(String text) {
 // Its name is the same in every build and round, since a playbook may make values from playbook_dir.
 void inBuildFolder(Map plan, Closure body) {
     String folder = "tfgate-work-${plan.name}"
-    withEnv(["TFGATE_FOLDER=${folder}", "TFGATE_ASIDE=tfgate-before-${env.BUILD_NUMBER}-${plan.id}"]) {
-        // What a failed apply left is never removed. A state in it stays where the advice to push it says.
+    withEnv(["TFGATE_FOLDER=${folder}"]) {
+        // A state that could not be saved stays where the advice to push it says. tfgate 1.1 set other folders aside.
         sh '''set +x
-            [ -d "$TFGATE_FOLDER" ] || exit 0
-            stranded=$(find "$PWD/$TFGATE_FOLDER" -name errored.tfstate ! -type d)
-            if [ -n "$stranded" ]; then
-                echo "An earlier apply could not save its state. Push $stranded as the log of that build says, and delete it."
-                exit 1
-            fi
-            echo "The folder of an earlier, failed apply is now $PWD/$TFGATE_ASIDE"
-            mv "$TFGATE_FOLDER" "$TFGATE_ASIDE"'''
+            for left in "$TFGATE_FOLDER" tfgate-before-*; do
+                [ -d "$left" ] || continue
+                stranded=$(find "$PWD/$left" -name errored.tfstate ! -type d)
+                if [ -n "$stranded" ]; then
+                    echo "An earlier apply could not save its state. Push $stranded as the log of that build says, and delete it."
+                    exit 1
+                fi
+                rm -rf "$left"
+            done'''
     }
     dir(folder) {
         body()
@@ -83,6 +114,14 @@ void unpack(String name) {
     sh 'chmod 700 . && tar -xzf .tfgate.tgz && rm .tfgate.tgz'
     // A submodule's pointer would lead nowhere.
     sh 'find . -name .git -type f -exec rm {} +'
+}
+
+// Packs all that a run has left, such as lock files, modules and built archives. The lock files pin the providers.
+void packWithoutProviders() {
+    sh '''find . -type d ! -path '*/.terraform/modules/*' -path '*/.terraform/*providers' -name providers -prune -exec rm -rf {} +
+        find . -type d -path '*/.tfgate/providers' -prune -exec rm -rf {} +
+        find . -name .git -prune -exec rm -rf {} +'''
+    pack()
 }
 
 // Packs the current folder into .tfgate.tgz, with tar, which keeps symbolic links and modes. BusyBox's may have no --exclude.

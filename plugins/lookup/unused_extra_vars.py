@@ -51,7 +51,7 @@ class LookupModule(LookupBase):
         given = load_extra_vars(self._loader)
         # Where another playbook runs too, a variable may be for that one.
         is_alone = all(map(is_ours, context.CLIARGS.get("args") or [""]))
-        in_pipeline = pipeline.approval() is not None
+        in_pipeline = pipeline.is_running()
         question = {
             "_ansible_module_name": "_unused_variables",
             "file": str(options.get("template") or ""),

@@ -92,7 +92,10 @@ class BinaryAction(ActionBase):
             arguments["_tfgate_role_variables"] = sorted(names)
             arguments["_tfgate_run_state"] = to_text(self._templar.template(task_vars.get("tf_state", "")))
         if approval := pipeline.approval():
-            arguments["_tfgate_approval"] = approval
+            arguments["_tfgate_approval"] = approval | pipeline.place_of(self._task, task_vars, self.MODULE)
+            # --diff would be for all tasks, and another's may print a secret.
+            if pipeline.is_dry_run() and "diff" not in (self._task.get_ds() or {}):
+                self._task.diff = True
         return arguments
 
     def _take_environment(self) -> dict[str, str]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from . import pipeline
 from .binary import ask
 from .binary_action import plain
 from .rendering import Renderer
@@ -27,6 +28,8 @@ def ask_about(renderer: Renderer, arguments: dict[str, Any]) -> dict[str, Any]:
         {**arguments, "_tfgate_rendered": render_file(renderer, arguments), "_tfgate_current": os.getcwd()}
     )
     arguments["_tfgate_secrets"] = renderer.secrets_in(arguments, arguments["src"])
+    if approval := pipeline.approval():
+        arguments["_tfgate_approval"] = approval
     result = ask(arguments)
     if "tfgate_templates" in result:
         return ask({**arguments, "_tfgate_templates": plain(renderer.templates(result["tfgate_templates"]))})

@@ -2,21 +2,74 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ansible import constants
+from ansible.errors import AnsibleActionFail
 from ansible.executor.task_queue_manager import TaskQueueManager
 
+from .written import levels_of, loop_of
+
+STATE_BY_JINJA = re.compile(r"""\bstate'?[:=] ?["']?\{\{""")
 # By the shell, Python and Ansible.
 SET_ON_THE_WAY = re.compile(r"_|SHLVL|(OLD)?PWD|PATH|LC_CTYPE|(PYENV|__CF|JENKINS)_.*|ANSIBLE_(?!.*(PASS|TOKEN)).*")
+
+
+def is_running() -> bool:
+    return bool(os.environ.get("TFGATE_APPROVAL_DIR"))
+
+
+def is_dry_run() -> bool:
+    return not os.environ.get("TFGATE_APPROVED_DIGEST")
+
+
+class Other(NamedTuple):
+    """A task that is not ours, and that changes something in this round, or may."""
+
+    name: str
+    host: str
+    is_unknown: bool
+    # It runs in a dry run too, so the plans that follow have seen what it did.
+    has_run: bool
+
+
+def others_file() -> Path:
+    """It is there once the tasks are watched."""
+    return Path(constants.DEFAULT_LOCAL_TMP, "tfgate-others")
+
+
+def note_other(other: Other) -> None:
+    with others_file().open("a") as file:
+        file.write(json.dumps(other) + "\n")
+
+
+def others() -> list[Other]:
+    if others_file().exists():
+        return [Other(*json.loads(line)) for line in others_file().read_text().splitlines()]
+    if "tfgate.terraform.pipeline" in os.environ.get("ANSIBLE_CALLBACKS_ENABLED", ""):
+        raise AnsibleActionFail("the callback tfgate.terraform.pipeline did not load, so no other task would count")
+    return []
+
+
+def place_of(task: Any, variables: dict[str, Any], module: str) -> dict[str, Any]:
+    """What a task's place in the playbook means. An author who looks at tf_state has ordered the destroy."""
+    levels = list(levels_of(task))
+    is_ordered = any("tf_state" in str([written.get("when"), loop_of(written)]) for written in levels)
+    is_fixed = not STATE_BY_JINJA.search(str(levels[:1])) or variables.get(f"{module}_state") == "absent"
+    return {
+        "after": next((other.name for other in others() if not other.has_run), ""),
+        "in_reverse": variables.get("tf_state") == "absent" and not is_ordered and not is_fixed,
+    }
 
 
 def approval() -> dict[str, Any] | None:
     """The binary gets this as an argument, since sudo and SSH drop the environment."""
     env = os.environ
-    if not env.get("TFGATE_APPROVAL_DIR"):
+    if not is_running():
         return None
     return {
         "dir": env["TFGATE_APPROVAL_DIR"],
@@ -30,8 +83,12 @@ def approval() -> dict[str, Any] | None:
         "approver": env.get("TFGATE_APPROVER", ""),
         "drift": env.get("TFGATE_DRIFT") == "true",
         "secrets": bound_values(),
+        "unsaved": env.get("TFGATE_UNSAVED", ""),
+        "consulted": env.get("TFGATE_CONSULTED", "").split(),
         "state": {
-            "dir": env.get("TFGATE_AGENT_STATE_DIR", ""),
+            "job": env.get("TFGATE_JOB_STATE_DIR", ""),
+            "given": env.get("TFGATE_GIVEN_STATE_DIR", ""),
+            "former": list(filter(None, [env.get("TFGATE_STATE_DIR"), env.get("TFGATE_FORMER_STATE_DIR")])),
             "agent": env.get("NODE_NAME", ""),
             "holder": env.get("TFGATE_STATE_HOLDER", ""),
         },
@@ -53,7 +110,7 @@ def bound_values() -> list[str]:
 
 
 def must_stop() -> bool:
-    return bool(os.environ.get("TFGATE_APPROVED_DIGEST")) and Path(os.environ["TFGATE_APPROVAL_DIR"], "stop").exists()
+    return not is_dry_run() and Path(os.environ["TFGATE_APPROVAL_DIR"], "stop").exists()
 
 
 def watch_for_stop() -> None:
@@ -74,7 +131,7 @@ def watch_for_stop() -> None:
 
 
 WATCHING_PROCESS = os.getpid()
-if os.environ.get("TFGATE_APPROVED_DIGEST") and os.environ.get("TFGATE_APPROVAL_DIR"):
+if is_running() and not is_dry_run():
     watch_for_stop()
 
 

@@ -18,6 +18,8 @@ from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
+from .written import levels_of, loop_of
+
 JINJA = re.compile(r"\{[{%].*?[%}]\}", re.DOTALL)
 # A variable, with the keys that follow it.
 REFERENCE = re.compile(r"""(?<![\w.'"])([A-Za-z_]\w*)((?:\.\w+|\[\s*(?:'[^']*'|"[^"]*"|\w+)\s*\])*)""")
@@ -105,19 +107,12 @@ class Origins:
         self._written = task.get_ds() or {}
         self._variables = variables
         self._environments: list[str] = []
-        # What the includes around it loop over, by the name of the loop's variable.
+        # What it and the includes around it loop over, by the name of the loop's variable.
         self._loops: dict[str, list[str]] = {}
-        parent = task._parent
-        while parent is not None:
-            self._add_around(getattr(parent, "_ds", None))
-            parent = parent._parent
-
-    def _add_around(self, written: Any) -> None:
-        if isinstance(written, Mapping):
+        for written in levels_of(task):
             self._environments += texts_in(written.get("environment"))
-            loop = [value for key, value in written.items() if key == "loop" or key.startswith("with_")]
             name = (written.get("loop_control") or {}).get("loop_var", "item")
-            self._loops.setdefault(name, []).extend(texts_in(loop))
+            self._loops.setdefault(name, []).extend(texts_in(loop_of(written)))
 
     def first_stub(self, *further: str) -> str:
         """Names a variable that may bring one into the task, or into further texts."""
@@ -130,7 +125,7 @@ class Origins:
 
     def brings_stub_to_fact(self, name: str) -> bool:
         facts = next((value for key, value in self._written.items() if key.endswith("set_fact")), None)
-        if isinstance(facts, Mapping) and name in facts and not re.search(r"\bitem\b", str(facts[name])):
+        if isinstance(facts, Mapping) and name in facts:
             return bool(self._first_in(list(texts_in(facts[name])), set()))
         return bool(self.first_stub())
 

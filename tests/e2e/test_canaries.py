@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 from support import servers
@@ -57,7 +58,7 @@ def module_tasks(box, backend):
 
     read = box.options(data_dir=".terraform/a")
     succeed = [
-        {"include_vars": "included.yml"},
+        {"include_vars": "included.yml", "no_log": True},
         {"set_fact": {"fact": "{{ from_included }}"}, "no_log": True},
         task(variables={"untracked": untracked | {"file": "{{ from_former }}"}}),
         task() | {"check_mode": True, "loop": [1]},
@@ -92,7 +93,8 @@ def ignored_in(run):
 
 def run_modules(box, backend, ansible="2.20", **host):
     tasks, failures = module_tasks(box, backend)
-    box.write("hosts.yml", {"all": {"hosts": {"host": host or {"ansible_connection": "local"}}}})
+    host = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable} | host
+    box.write("hosts.yml", {"all": {"hosts": {"host": host}}})
     run = box.playbook(tasks, "-i", "hosts.yml", *box.variables, ansible=ansible, hosts="host")
     assert ignored_in(run) == failures
     return box.leaks()
@@ -149,6 +151,7 @@ def test_without_the_controllers_help_a_result_is_hidden_whole(tmp_path, ansible
 
 def lay_out_stacks(box, backend, folder=".", fail="", **producer):
     box.write(f"{folder}/a/main.tf", PROJECT)
+    box.write(f"{folder}/a/random.tf", 'resource "random_id" "a" { byte_length = 1 }')
     box.write(f"{folder}/b/main.tf", CONSUMER)
     settings = {"address": with_credentials(backend, "/a"), "username": "me", "password": "{{ canary.backend }}"}
     stacks = {
@@ -162,7 +165,7 @@ def lay_out_stacks(box, backend, folder=".", fail="", **producer):
         | producer,
         "b": {"path": "b", "inputs": {"taken": "a.outputs.secret"}},
     }
-    hooks = {"always": {"http": {"url": backend + "/echo/{{ canary.hook }}"}}}
+    hooks = {"always": {"http_call": {"method": "POST", "endpoint": backend + "/echo/{{ canary.hook }}"}}}
     top = {"name": "d", "stacks": {name: {k: v for k, v in s.items() if v} for name, s in stacks.items()}}
     box.write(f"{folder}/deployment.yml", json.dumps(top | {"gitops": {"hooks": hooks}}, indent=1))
 
@@ -251,7 +254,7 @@ def test_jenkins(tmp_path, backend):
     credentials = "credentials: [string(credentialsId: 'c', variable: 'OTHER_PASSWORD')]"
     job = adopter(box, credentials, tasks=[*({"include_vars": file, "no_log": True} for file in files), role])
     job.credentials["c"] = CANARIES["jenkins"]
-    box.planted.add(box.root / "scenario.json")
+    box.planted.add(box.root / "jenkins-scenario.json")
     box.printed.append(job.build(ACTION="apply").log)
     lay_out_stacks(box, backend, "project", fail="apply")
     box.commit(box.project)

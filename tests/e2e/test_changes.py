@@ -125,10 +125,11 @@ def test_inherited_settings_work_as_with_the_cli(both):
         "TF_WORKSPACE": "dev",
         "TF_DATA_DIR": "data",
         "TF_CLI_ARGS": "-no-color",
-        "TF_CLI_ARGS_plan": "-target=terraform_data.b",
+        "TF_CLI_ARGS_plan": "-parallelism=2",
         "TF_LOG": "info",
         "TF_LOG_PATH": str(both.root / "tf.log"),
     }
     assert both.module()["workspace"] == "dev"
-    assert both.resources("project/terraform.tfstate.d/dev/terraform.tfstate") == ["b"]
+    assert both.resources("project/terraform.tfstate.d/dev/terraform.tfstate") == ["a", "b"]
+    assert "-parallelism=2" in (both.root / "tf.log").read_text()
     assert not (both.project / ".terraform").exists() and "[INFO]" in (both.root / "tf.log").read_text()

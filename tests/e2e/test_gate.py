@@ -134,7 +134,7 @@ def test_a_sensitive_output_stays_secret_in_the_stack_that_takes_it(box):
         output "dsn" { value = "pg://app:${var.pw}@db" }""")  # fmt: skip
 
     def deploy(password, **more):
-        app = {"path": "app", "inputs": {"pw": "db.outputs.pw"}}
+        app = {"path": "app", "inputs": {"pw": {"from": "db.outputs.pw", "sensitive": False}}}
         box.deploy({"db": {"path": "db", "variables": {"pw": password}}, "app": app} | more)
 
     hidden = {"hide_sensitive_outputs": True, "report": "report.md"}

@@ -48,11 +48,11 @@ def test_backend_options_beat_the_block_and_switch_the_file_off(box, aws):
     assert list(aws.objects(bucket)) == ["env:/dev/m"]
 
 
-def test_our_own_format_warns_where_a_file_and_a_setting_disagree(box):
+def test_in_our_own_format_a_stacks_variable_beats_its_folders_file(box):
     box.write("m/main.tf", LOCAL_BACKEND + 'variable "size" {}\noutput "size" { value = var.size }')
     box.write("m/terraform.tfvars", 'size = "file"')
     box.write("m/backend.tfvars", f'path = "{box.root}/file.tfstate"')
     box.deploy({"m": {"path": "m", "variables": {"size": "ours"}}})
     result = box.stacks()
     assert values(result["stacks"]["m"]["outputs"]) == {"size": "ours"} and (box.root / "file.tfstate").exists()
-    assert [warning.rpartition("; ")[2] for warning in result["warnings"]] == ["the deployment wins"]
+    assert "warnings" not in result

@@ -41,6 +41,8 @@ def test_hosts_of_outputs_are_unique_typed_and_stay_text(box, ansible):
     box.deploy({"s": {"path": "s"}}, environments={"dev": {}, "prod": {}})
     box.command("apply", "--auto-approve")
     source = PLUGIN | {"hosts": {"web": "s.outputs.hosts"}, "compose": {"first": "port_list[0] + 1"}}
+    assert "each have a host web1" in box.inventory(source, ansible=ansible, ok=False)
+    source["name_by_environment"] = True
     found = box.inventory(source | {"groups": {"live": "tfgate_environment == 'prod'"}}, ansible=ansible)
     assert found["web"]["hosts"] == ["dev.web1", "prod.web1"] and found["live"] == found["env_prod"]
     host = found["_meta"]["hostvars"]["dev.web1"]
@@ -128,7 +130,7 @@ def test_the_lookup_of_a_stacks_output(box, ansible):
     assert "is applied" in lookup("dev/s.outputs.text")
     assert "did you mean" in lookup("dev/s.outputs.txet", ok=False)
     message = "{{ lookup('tfgate.terraform.tf_output', 'text', project_path='s') }}"
-    assert "stack_output" in box.playbook([{"debug": {"msg": message}}], ansible=ansible).stderr
+    assert "stack_output" in box.playbook([{"debug": {"msg": message}}], ansible=ansible, ok=False).stderr
     assert not (box.root / "s/.terraform").exists()
 
 

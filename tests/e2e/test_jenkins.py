@@ -65,11 +65,11 @@ def test_a_plan_that_was_tampered_with_is_refused(box, job):
     assert "is not the approved plan" in build.log and box.resources(STATE) == []
 
 
-def test_a_stale_plan_fails_with_advice_and_its_folder_stays(box, job):
+def test_a_stale_plan_fails_with_advice_and_leaves_nothing(box, job):
     rival = f"cd {job.repository} && ansible-playbook site.yml -e instance_name=rival -e tf_state_dir={job.state_dir}"
     build = job.build("FAILURE", ACTION="apply", meanwhile=rival)
     assert "is stale" in build.log and "plan again" in build.log
-    assert state_outputs(box)["instance_name"] == "rival" and len(job.leftovers()) == 1
+    assert state_outputs(box)["instance_name"] == "rival" and not job.leftovers()
 
 
 def test_hostile_text_arrives_as_typed(box, job, ansible):
@@ -98,7 +98,7 @@ def test_another_repository_with_credentials_providers_and_drift(box):
         "credentials: [string(credentialsId: 'api', variable: 'TF_VAR_token')]"
     )
     building = {"command": "touch built-while-planning", "when": "ansible_check_mode", "check_mode": False}
-    job = adopter(box, options, ONLY_AN_OUTPUT + main, [building, TASK])
+    job = adopter(box, options, ONLY_AN_OUTPUT + main, [building | {"changed_when": False}, TASK])
     job.credentials = {"api": {"variable": "MARKED-token"}}
 
     build = job.build(ACTION="apply")

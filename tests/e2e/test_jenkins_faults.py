@@ -65,13 +65,13 @@ def test_a_rerun_finishes_what_came_after_terraform(box):
     target.parent.mkdir()
     build = job.build(ACTION="apply", agent="agent-x")
     assert "Apply: no changes? The playbook's other tasks will run." in build.inputs[0]["message"] and target.exists()
-    assert list(job.home.glob("agent-x/*/tfgate-before-2-plan-1/main.tf"))
+    assert not job.leftovers()
     assert not job.build(ACTION="apply").inputs
 
 
-def test_run_unchanged_asks_and_runs_what_a_dry_run_skips_in_a_folder_that_keeps_its_name(box):
+def test_what_a_dry_run_skips_is_approved_and_run_in_a_folder_that_keeps_its_name(box):
     task = {MODULE: TASK[MODULE] | {"variables": {"size": "{{ playbook_dir }}"}}}
-    job = adopter(box, "runUnchanged: true", SERVER, [task, {"shell": f"echo ran >>{box.root}/runs"}])
+    job = adopter(box, "", SERVER, [task, {"shell": f"echo ran >>{box.root}/runs"}])
     job.build(ACTION="apply", agent="agent-x")
     assert job.build(ACTION="apply", agent="agent-x").description.startswith("apply: no changes; approved")
     assert (box.root / "runs").read_text().split() == ["ran", "ran"]
@@ -98,18 +98,6 @@ def test_a_tasks_own_plan_is_not_replaced(box):
     job = adopter(box, "", SERVER, [{MODULE: TASK[MODULE] | {"plan_file": "earlier.tfplan"}}])
     build = job.build("FAILURE", ACTION="apply")
     assert "the pipeline applies only a plan of its own" in build.log and not build.inputs
-
-
-def test_the_default_local_state_is_used_only_where_it_is(box):
-    job = adopter(box, "", SERVER)
-    job.env = {}
-    assert "so a destroy here would find nothing" in job.build("FAILURE", ACTION="destroy", agent="agent-a").log
-    job.build(ACTION="apply", agent="agent-a")
-    job.build("FAILURE", ACTION="fails early")
-    for action in ("apply", "destroy"):
-        build = job.build("FAILURE", ACTION=action, agent="agent-b")
-        assert "the job's state is on the agent agent-a" in build.log and not build.inputs
-    assert job.build(ACTION="destroy", agent="agent-a").description.startswith("destroy: 0 to add, 0 to change, 1 to")
 
 
 def test_the_jobs_own_triggers_and_properties_stay(box):
@@ -160,7 +148,7 @@ def test_after_an_abort_the_build_ends_only_once_the_state_is_saved(box):
     job.env["PATH"] = f"{box.root}/bin:{box.env['PATH']}"
     build = job.build("ABORTED", ACTION="apply", abort_at=str(signal))
     assert (box.root / "ended").stat().st_mtime <= (build.folder / "record.json").stat().st_mtime
-    assert "a" in box.resources(STATE) and len(job.leftovers()) == 1
+    assert "a" in box.resources(STATE) and not job.leftovers()
 
 
 def test_a_state_that_an_earlier_apply_could_not_save_stops_the_next_build(box):

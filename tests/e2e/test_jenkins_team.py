@@ -19,7 +19,7 @@ def test_an_earlier_plan_is_applied_once_on_its_commit_unless_it_is_stale_or_exp
     planned_commit = box.commit(box.project)
     assert "PLAN_BUILD=1" in job.build(SIZE="first").log
     job.build(SIZE="second")
-    kept = store / "infra%2Fdeploy/1/plan"
+    kept = store / "state/1/plan"
     assert kept.stat().st_mode & 0o777 == 0o700
 
     box.write("project/newer.tf", 'resource "terraform_data" "newer" {}')
@@ -33,7 +33,7 @@ def test_an_earlier_plan_is_applied_once_on_its_commit_unless_it_is_stale_or_exp
     build = job.build("FAILURE", ACTION="apply", PLAN_BUILD="#1")
     assert "is spent: build 3 took it; run a plan build again" in build.log and not build.inputs
     log = job.build("FAILURE", ACTION="apply", PLAN_BUILD="2").log
-    assert "is stale" in log and "plan again" in log and state_outputs(box) == {"size": "first"}
+    assert "since build 3 has applied after it" in log and state_outputs(box) == {"size": "first"}
 
     (kept / "spent").unlink()
     (kept / "kept.json").write_text(json.dumps({"version": 1, "expires": "2020-01-01T00:00:00Z"}))
@@ -75,11 +75,9 @@ def test_other_branches_and_pull_requests_only_plan(box):
     assert (box.root / "who").read_text().split() == ["reader", "reader", "writer", "writer"]
 
 
-def test_a_pull_request_that_may_apply_is_warned_and_four_eyes_need_another_person(box):
+def test_four_eyes_need_another_person_than_the_one_who_started_it_by_any_job(box):
     job = adopter(box, "fourEyes: true", SERVER)
-    job.env["CHANGE_ID"] = "7"
-    build = job.build("FAILURE", ACTION="apply", started_by="Alex", approvers=["alex"])
-    assert "can apply before it is merged; set applyBranches" in build.log
+    build = job.build("FAILURE", ACTION="apply", started_upstream_by="Alex", approvers=["alex"])
     assert "alex cannot approve" in build.log and box.resources(STATE) == []
     build = job.build(ACTION="apply", started_by="Alex", approvers=["alex", "kim"])
     assert build.description.endswith("approved by kim") and box.resources(STATE) == ["a"]
@@ -87,15 +85,14 @@ def test_a_pull_request_that_may_apply_is_warned_and_four_eyes_need_another_pers
 
 @pytest.mark.parametrize(("wanted", "result"), [("dev", "SUCCESS"), ("something else", "FAILURE")])
 def test_one_commit_goes_through_each_environment_with_a_test_between(box, wanted, result):
-    backend = {"path": "{{ tf_state_dir }}/{{ tf_environment }}.tfstate"}
-    task = {MODULE: TASK[MODULE] | {"backend_config": backend, "variables": {"size": "{{ tf_environment }}"}}}
+    task = {MODULE: TASK[MODULE] | {"variables": {"size": "{{ tf_environment }}"}}}
     test = f"{{ outputs -> sh 'test -e site.yml'; if (outputs.size != '{wanted}') error 'the test failed' }}"
     environments = f"[[name: 'dev', test: {test}], [name: 'prod', approvers: ['leads']]]"
     job = adopter(box, f"environments: {environments}, approvers: ['team']", SERVER, [task])
     commit = box.commit(box.project)
     newer = f"cd {box.project} && echo broken >>main.tf && git -c user.name=t -c user.email=t@t commit -qam later"
     build = job.build(result, ACTION="apply", meanwhile=newer)
-    assert state_outputs(box, "dev") == {"size": "dev"} and "Test (dev)" in build.stages and not job.leftovers()
+    assert state_outputs(box, "dev/local") == {"size": "dev"} and "Test (dev)" in build.stages and not job.leftovers()
     if result == "FAILURE":
         assert "the test failed" in build.log and build.stages[-1] == "Test (dev)"
         return
@@ -103,7 +100,7 @@ def test_one_commit_goes_through_each_environment_with_a_test_between(box, wante
     link = "http://127.0.0.1/job/infra/job/deploy/1/artifact/report-prod-1/index.html"
     assert build.inputs[1]["message"].endswith(f"Environment: prod. Commit: {commit}. Report: {link}")
     assert (build.folder / "archive/report-prod-1/index.html").exists()
-    assert state_outputs(box, "prod") == {"size": "prod"}
+    assert state_outputs(box, "prod/local") == {"size": "prod"}
 
 
 def test_the_steps_take_a_wrapper_and_a_timeout_and_give_the_outputs(box):
@@ -149,4 +146,4 @@ def test_a_pull_request_gets_one_comment_and_a_status_and_a_forge_that_is_down_o
         (edited,) = pull.comments()
         assert edited["id"] == comment["id"] and "The dry run failed" in edited["body"]
         assert [status["status"] for status in pull.statuses()] == ["success", "failure"]
-    assert "warning" in job.build(ACTION="apply").log and box.resources(STATE) == ["a"]
+    assert "warning" in job.build().log

@@ -314,9 +314,7 @@ def test_a_saved_plan_is_applied_with_the_tasks_credentials(both):
 def test_an_empty_selection_never_destroys(box):
     box.write("s/main.tf", ONE)
     box.deploy({"s": {"path": "s"}}, environments={"dev": {}}, defaults={"backend": {"prefix": ""}})
-    assert "is an empty string" in box.stacks(ok=False, environments="")["msg"]
-    warnings = " ".join(box.stacks(stacks=[])["warnings"])
-    assert "so all are selected" in warnings and 'write prefix: "."' in warnings
+    assert 'write prefix: "."' in " ".join(box.stacks()["warnings"])
     for selection in ({"environments": []}, {"stacks": []}, {"stacks": " , "}):
         assert "empty" in box.stacks(ok=False, state="absent", **selection)["msg"]
     assert resource_names(box.stack_state("dev/s")) == ["a"]

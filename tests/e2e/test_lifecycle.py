@@ -51,22 +51,22 @@ def test_saved_plan_is_applied_only_with_its_digest(both):
     assert both.module(state="absent", plan_file="d.tfplan")["changed"] and both.resources() == []
 
 
-def test_variables_files_beat_variables_which_beat_the_environment(both):
+def test_variables_and_their_files_beat_the_environment_and_may_not_disagree(both):
     both.main(ONE)
     both.env["TF_VAR_text"] = "environment"
     assert values(both.module()["outputs"]) == {"text": "environment"}
     both.write("project/x.auto.tfvars", 'text = "auto"')
     assert values(both.module(variables={"text": "task"})["outputs"]) == {"text": "task"}
     both.write("project/prod.tfvars", '\ufefftext = "file"\r\n')
-    result = both.module(variables={"text": "task"}, variables_file="prod.tfvars")
-    assert values(result["outputs"]) == {"text": "file"}
-    assert result["warnings"] == ['variable "text" is set in variables and in prod.tfvars; the file wins']
+    assert values(both.module(variables_file="prod.tfvars")["outputs"]) == {"text": "file"}
+    assert "which would win" in both.refusal(variables={"text": "task"}, variables_file="prod.tfvars")
 
 
-def test_backend_files_beat_backend_config_and_workspaces_are_apart(both):
+def test_backend_files_add_to_backend_config_and_workspaces_are_apart(both):
     both.main(ONE + LOCAL_BACKEND)
     both.write("project/a=b.hcl", 'path = "from-file.tfstate"')
-    backend = {"backend_config": {"path": "no.tfstate", "workspace_dir": "spaces"}, "backend_config_files": ["a=b.hcl"]}
+    backend = {"backend_config": {"workspace_dir": "spaces"}, "backend_config_files": ["a=b.hcl"]}
+    assert "which would win" in both.refusal(**backend | {"backend_config": {"path": "no.tfstate"}})
     both.module(**backend)
     assert both.module(workspace="dev", **backend)["changed"]
     assert (

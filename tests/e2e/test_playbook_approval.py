@@ -61,7 +61,7 @@ def test_network_configure_app_configure_through_jenkins(box):
         "Apply: 1 to add, 0 to change, 0 to destroy?",
     ]
     assert (box.root / "between").read_text().split()[::2] == ["network"] and build.agents == 5
-    assert configured(box) == ["network", "app", "always", "later"]
+    assert configured(box) == ["network", "app", "always", "handler", "later"]
     network = json.loads((box.root / "state/network.tfstate").read_text())["outputs"]["id"]["value"]
     assert f"app {network}" in (box.root / "configured").read_text()
     page = (build.folder / "archive/report-plan-1/index.html").read_text()
@@ -75,7 +75,7 @@ class Pipeline:
     def __init__(self, box, ansible="2.20"):
         self.box, self.ansible, self.folder = box, ansible, box.project / ".tfgate/approval"
         self.folder.mkdir(parents=True)
-        box.env["TFGATE_APPROVAL_DIR"] = str(self.folder)
+        box.env |= {"TFGATE_APPROVAL_DIR": str(self.folder), "ANSIBLE_CALLBACKS_ENABLED": "tfgate.terraform.pipeline"}
 
     def run(self, digest="", ok=True):
         (self.folder / "result.json").unlink(missing_ok=True)

@@ -21,7 +21,6 @@ def serving(box, cloud, block, workspaces):
 
 @pytest.mark.parametrize("block", ['backend "remote"', "cloud"])
 def test_a_named_workspace(box, block):
-    box.env["TF_WORKSPACE"] = "inherited"
     with serving(box, TerraformCloud("app"), block, 'name = "app"') as cloud:
         assert 'fixes it as "app"' in box.refusal(workspace="dev")
         box.module(state="planned", plan_file="p")

@@ -42,7 +42,7 @@ def test_plan_then_apply_then_destroy(box):
     assert "set tf_state_bucket" in play("site.yml", "-e", "provider=aws", ok=False).text
     assert "did you mean tf_project_path?" in play("site.yml", "-e", "tf_projectpath=infra", ok=False).text
     assert "did you mean terraform_destroy?" in play("site.yml", "-e", "tf_destroy=true", ok=False).text
-    assert "no variable tf_wipe; it takes" in play("site.yml", "-e", "tf_wipe=true", ok=False).text
+    assert "no use for the variable tf_wipe; it takes" in play("site.yml", "-e", "tf_wipe=true", ok=False).text
 
 
 def test_aws_example_on_moto(box, aws):

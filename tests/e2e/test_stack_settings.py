@@ -89,7 +89,10 @@ def test_promotion(box):
     assert statuses(box.stacks(check=True, environments=["prod"])) == {"prod/s": "ready"}
     assert statuses(box.stacks(ok=False)) == {"dev/s": "failed", "prod/s": "blocked"}
     box.stacks()
-    assert statuses(box.stacks(state="absent")) == {"dev/s": "applied", "prod/s": "unchanged"}
+    assert statuses(box.stacks(state="absent", environments=["dev", "prod"])) == {
+        "dev/s": "applied",
+        "prod/s": "unchanged",
+    }
     assert resource_names(box.stack_state("prod/s")) == ["a"]
 
 

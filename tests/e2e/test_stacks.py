@@ -78,7 +78,7 @@ def test_unattended_selection_and_destroy(both):
     assert "state: absent" in both.stacks(ok=False, plan_dir="plans")["msg"]
     both.stacks(state="absent", plan_dir="plans", plan_digest=planned["digest"])
     assert not any(resource_names(both.stack_state(stack)) for stack in planned["stacks"])
-    assert not both.stacks(state="absent")["changed"]
+    assert not both.stacks(state="absent", environments=["dev", "prod"])["changed"]
 
 
 def test_a_round_is_verified_whole_before_anything_is_applied(box):

@@ -41,11 +41,11 @@ def test_stubs_have_the_type_of_the_real_value(both):
 
 def test_own_stubs_replace_only_unknown_outputs_and_never_reach_state(both):
     both.main(PROJECT)
-    stubs = {"id": "i-stubbed", "known": "ignored", "lsit": []}
+    stubs = {"id": "i-stubbed", "known": "ignored"}
     dry = both.module(state="planned", plan_file="p", output_stubs=stubs)
     assert dry["outputs"]["id"] == {"value": "i-stubbed", "type": "string", "sensitive": False, "stub": True}
     assert dry["outputs"]["known"]["value"] == KNOWN
-    assert dry["warnings"] == ['output_stubs names "lsit", which is no output; did you mean "list"?']
+    assert 'which is no output; did you mean "list"?' in both.refusal(output_stubs={"lsit": []})
     assert both.module(plan_file="p", output_stubs=stubs)["outputs"]["id"]["value"] != "i-stubbed"
     state = (both.project / "terraform.tfstate").read_text()
     assert "i-stubbed" not in state and UNKNOWN not in state

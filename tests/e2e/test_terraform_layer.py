@@ -54,10 +54,8 @@ def test_warnings_reach_ansible_and_a_checks_data_source_is_no_change(both):
 
 def test_an_applys_target_goes_to_the_plan_and_a_saved_plan_must_have_it(box):
     box.main(TWO)
-    box.env["TF_CLI_ARGS_apply"] = "-target 'terraform_data.b'"
-    box.module()
+    box.module(extra_args={"apply": ["-target", "terraform_data.b"]})
     assert box.resources() == ["b"]
-    del box.env["TF_CLI_ARGS_apply"]
     box.module(state="planned", plan_file="p")
     assert "would be applied whole" in box.refusal(plan_file="p", targets=["terraform_data.b"])
     box.module(plan_file="p")

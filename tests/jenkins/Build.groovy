@@ -43,13 +43,20 @@ class Environment {
 class RunWrapper implements Serializable {
     File builds
     int number
-    String description, startedBy
+    String description, startedBy, startedUpstreamBy
+
+    String getCurrentResult() { PipelineScript.build.record.result }
 
     RunWrapper getPreviousBuild() { new File(builds, "${number - 1}/record.json").exists() ? new RunWrapper(builds: builds, number: number - 1) : null }
 
     Map getBuildVariables() { new JsonSlurperClassic().parse(new File(builds, "${number}/record.json")).variables }
 
-    List getBuildCauses() { [startedBy ? [_class: 'hudson.model.Cause$UserIdCause', userId: startedBy] : [_class: 'hudson.triggers.TimerTrigger$TimerTriggerCause']] }
+    List getBuildCauses() {
+        Closure person = { String id -> [_class: 'hudson.model.Cause$UserIdCause', userId: id] }
+        Closure upstream = { Map cause -> [_class: 'hudson.model.Cause$UpstreamCause', upstreamCauses: [cause]] }
+        if (startedUpstreamBy) return [upstream(upstream(person(startedUpstreamBy)))]
+        return [startedBy ? person(startedBy) : [_class: 'hudson.triggers.TimerTrigger$TimerTriggerCause']]
+    }
 }
 
 /** One build of a job. Usage: Build SCENARIO.json. It prints the log, and writes record.json into the build's folder. */
@@ -66,9 +73,9 @@ class Build {
     static void main(String[] args) {
         Map scenario = new JsonSlurperClassic().parse(new File(args[0]), 'UTF-8')
         def build = new Build(scenario: scenario, home: new File(scenario.home), records: new File(scenario.home, "builds/${scenario.number}"))
-        build.variables = scenario.env + [BUILD_NUMBER: scenario.number.toString(), JOB_NAME: 'infra/deploy']
+        build.variables = [JOB_NAME: 'infra/deploy'] + scenario.env + [BUILD_NUMBER: scenario.number.toString()]
         build.variables.BUILD_URL = "http://127.0.0.1/job/infra/job/deploy/${scenario.number}/".toString()
-        build.globals.currentBuild = new RunWrapper(builds: build.records.parentFile, number: scenario.number, startedBy: scenario.started_by)
+        build.globals.currentBuild = new RunWrapper(builds: build.records.parentFile, number: scenario.number, startedBy: scenario.started_by, startedUpstreamBy: scenario.started_upstream_by)
         PipelineScript.build = build
         build.run()
     }

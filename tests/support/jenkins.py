@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -37,10 +38,11 @@ class Job:
     def __init__(self, box, repository):
         self.box, self.repository, self.number = box, repository, 0
         self.home, self.state_dir = box.root / "jenkins", box.root / "state"
-        self.credentials, self.env = {}, {"TFGATE_STATE_DIR": str(self.state_dir)}
+        # A job's states are in a folder of its name.
+        self.credentials, self.env = {}, {"TFGATE_STATE_DIR": str(box.root), "JOB_NAME": self.state_dir.name}
 
-    def start(self, **given):
-        """Names in upper case are the build's parameters."""
+    def command(self, **given):
+        """Gives the shell command of the next build. Names in upper case are its parameters."""
         self.number += 1
         scenario = {
             "home": str(self.home),
@@ -52,10 +54,13 @@ class Job:
             "answer": "approve",
             "approvers": ["approver-1"],
         } | {name: value for name, value in given.items() if not name.isupper()}
-        path = self.box.write("scenario.json", json.dumps(scenario))
-        command = ["groovy", "-cp", harness_classes(), "-e", "Build.main(args)", path]
+        path = self.box.write(f"{self.home.name}-scenario.json", json.dumps(scenario))
+        java = [f"{name}={groovy_environment()[name]}" for name in ("JAVA_HOME", "JAVA_OPTS")]
+        return shlex.join(["env", *java, "groovy", "-cp", str(harness_classes()), "-e", "Build.main(args)", str(path)])
+
+    def start(self, **given):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.run(command, env=groovy_environment(), text=True, timeout=HANG, **pipes)
+        return subprocess.run(shlex.split(self.command(**given)), text=True, timeout=HANG, **pipes)
 
     def build(self, result="SUCCESS", **scenario):
         run = self.start(**scenario)

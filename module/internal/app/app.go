@@ -35,6 +35,8 @@ type App struct {
 	ReportFile string
 	// Stub names a variable of Ansible's that the request takes a value from, if that may be made up.
 	Stub string
+	// Consulted is that of engine.Request.
+	Consulted []string
 	// Occasion is what the history is told of an apply.
 	Occasion tracking.Occasion
 }
@@ -77,7 +79,7 @@ var ErrRenderLater = errors.New("the deployment has Jinja templates, which only 
 // request holds what is the same for every target. bundlePath may be empty.
 func (a *App) request(bundlePath string) engine.Request {
 	request := engine.Request{
-		Sequence: a.Sequence, Render: a.Render, Finished: a.Finished, Occasion: a.Occasion,
+		Sequence: a.Sequence, Render: a.Render, Finished: a.Finished, Occasion: a.Occasion, Consulted: a.Consulted,
 		FindRules: terracd.Rules, FindSubstitute: script.Find, FindHooks: script.FindHooks,
 	}
 	for _, path := range []string{bundlePath, a.ReportFile} {

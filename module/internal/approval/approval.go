@@ -1,8 +1,9 @@
 // Package approval holds a whole playbook to a pipeline's approval, whatever the playbook says.
 //
 // In the dry run each task saves its plans in the pipeline's folder, and one digest covers them all. Afterwards each
-// applies its plans or nothing. A task that follows a change of outputs may take its inputs from those, so it is deferred,
-// as a stack is: it gets a preview, the apply stops the play before it, and the next round plans it for real.
+// applies its plans or nothing. A task that follows anything which may change what it reads is deferred, as a stack is:
+// it gets a preview, the apply stops the play before it, and the next round plans it for real. A destroy takes its
+// tasks from the last to the first, with a pass through the playbook for each.
 package approval
 
 import (
@@ -12,11 +13,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/checkout"
-	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/report"
 	"github.com/tfgate/tfgate/module/internal/tracking"
@@ -42,7 +41,15 @@ type Pipeline struct {
 	Drift bool
 	// Secrets holds the values of the credentials that the pipeline has bound.
 	Secrets []any
-	State   AgentState
+	State   LocalState
+	// Unsaved is what the build before has handed on.
+	Unsaved string
+	// Consulted names the environments whose approvers the pipeline asks about a global stack.
+	Consulted []string
+	// After names an earlier task of another kind that changes something in this round, or may.
+	After string
+	// InReverse says that the playbook has this task where it creates, and is now destroying.
+	InReverse bool `json:"in_reverse"`
 }
 
 // Task is one call of a module.
@@ -51,6 +58,8 @@ type Task struct {
 	// Identity is the same for the same call in every round, on any agent.
 	Identity string
 	Target   app.Target
+	// Environments holds all of a deployment's.
+	Environments []string
 	// Describe adds the call's outcome to the report, and returns the text that the pipeline prints after an apply.
 	Describe func(app.Report, *report.Document) (summary string)
 }
@@ -62,6 +71,8 @@ type Outcome struct {
 	Deferred bool
 	// StopsPlay says that no later task may run, since values are missing.
 	StopsPlay bool
+	// IsPutOff says that it is destroyed in a later pass, after the tasks that follow it.
+	IsPutOff bool
 }
 
 // Run does what the approval allows the task to do. Tasks take turns, also those of several hosts.
@@ -74,6 +85,7 @@ func (p Pipeline) Run(ctx context.Context, a *app.App, task Task) (Outcome, erro
 	}
 	a.BuildFolder, a.Sequence = p.Workspace, p.Build
 	a.Occasion = p.occasion(a)
+	a.Consulted = p.Consulted
 	var outcome Outcome
 	var failure error
 	err := p.update(ctx, func(run *progress) error {
@@ -86,6 +98,11 @@ func (p Pipeline) Run(ctx context.Context, a *app.App, task Task) (Outcome, erro
 		if errors.Is(failure, app.ErrRenderLater) {
 			return failure
 		}
+		if failure == nil && p.Digest == "" {
+			failure = cmp.Or(run.Unsaved.check(outcome.Stacks), p.State.checkFormer(outcome.Stacks))
+		}
+		failure = p.State.explain(failure)
+		run.Unsaved.add(outcome.Stacks, p.State.Agent)
 		run.add(entry, task, outcome, failure)
 		run.noteOutputs(outcome.Stacks)
 		run.mask(a.Secrets)
@@ -112,107 +129,26 @@ func (p Pipeline) occasion(a *app.App) tracking.Occasion {
 	return occasion
 }
 
-func (p Pipeline) plan(ctx context.Context, a *app.App, task Task, run *progress, e *entry) (Outcome, error) {
-	if earlier := run.changingOutputs(task.Target.Destroys()); earlier != "" {
-		return preview(ctx, a, task, "may take values from "+earlier)
-	}
-	if e.Settled = slices.Contains(p.Applied, e.Key); e.Settled {
-		return settled(ctx, a, task)
-	}
-	e.Bundle = run.nextBundle()
-	path := filepath.Join(p.Dir, e.Bundle)
-	planned, err := a.Run(ctx, task.Target, app.Saving{Path: path, PlanOnly: true})
-	if earlier := run.changingStateOf(planned.Stacks); earlier != "" && err == nil {
-		e.Bundle = ""
-		return asDeferred(planned, "has the same state as "+earlier), os.RemoveAll(path)
-	}
-	if e.OnAgent = p.State.holds(planned.Stacks); e.OnAgent && err == nil {
-		err = p.State.check(task.Target.Destroys())
-	}
-	if e.Digest = planned.Digest; err != nil {
-		e.Bundle = ""
-	}
-	return Outcome{Report: planned}, err
+// OtherTask is one of the playbook's that is not ours.
+type OtherTask struct {
+	Name string
+	// IsUnknown says that a dry run skips it. Otherwise it would change something.
+	IsUnknown bool `json:"unknown"`
 }
 
-// preview fails where the real run would be refused. Any other failure may be the stubs' doing, and only warns.
-func preview(ctx context.Context, a *app.App, task Task, reason string) (Outcome, error) {
-	previewed, err := a.Preview(ctx, task.Target)
-	if err != nil && !engine.IsRefusal(err) && !errors.Is(err, app.ErrRenderLater) && ctx.Err() == nil {
-		a.Warnf("%s has no preview, since it %s: %v", task.Name, reason, err)
-		previewed, _ = a.Outputs(ctx, task.Target) // the warning has the cause
-		previewed.StubMissingOutputs()
-		err = nil
-	}
-	if err != nil {
-		return Outcome{Report: previewed}, err
-	}
-	return asDeferred(previewed, reason), nil
-}
-
-func asDeferred(previewed app.Report, reason string) Outcome {
-	if previewed.Digest = ""; len(previewed.Stacks) == 0 {
-		previewed.Stacks = []engine.Result{{}}
-	}
-	for i := range previewed.Stacks {
-		result := &previewed.Stacks[i]
-		if result.Err = nil; !slices.Contains([]engine.Status{engine.Orphaned, engine.Skipped, engine.Retired}, result.Shown()) {
-			result.Defer(reason)
-		}
-	}
-	return Outcome{Report: previewed, Deferred: true}
-}
-
-// settled serves a task that an earlier round has applied. One that always has a change would defer the rest for ever.
-func settled(ctx context.Context, a *app.App, task Task) (Outcome, error) {
-	read, err := a.Outputs(ctx, task.Target)
-	for i := range read.Stacks {
-		if read.Stacks[i].Note == "" {
-			read.Stacks[i].Note = engine.AppliedEarlier
-		}
-	}
-	return Outcome{Report: read}, err
-}
-
-func (p Pipeline) apply(ctx context.Context, a *app.App, task Task, run *progress, e *entry) (Outcome, error) {
-	approved, err := readApproved(p.Dir, p.Digest, e.Key)
-	if err != nil {
-		return Outcome{}, err
-	}
-	index := slices.IndexFunc(approved, func(other entry) bool { return other.Key == e.Key })
-	someWait := slices.ContainsFunc(approved, func(other entry) bool { return other.Waits })
-	switch {
-	// A task that the dry run did not have, such as one in a loop over an output, comes in the next round too.
-	case run.Stopped, index >= 0 && approved[index].Waits && approved[index].Bundle == "", index < 0 && someWait:
-		outcome := asDeferred(app.Report{}, "waits for the next round")
-		outcome.StopsPlay = true
-		return outcome, nil
-	case index < 0 || approved[index].Bundle == "" && !approved[index].Settled:
-		return Outcome{}, fmt.Errorf("%s has no approved plan: it did not run in the dry run, or failed there; "+
-			"let it run under --check too, and plan again", task.Name)
-	case approved[index].Settled:
-		e.Settled = true
-		return settled(ctx, a, task)
-	}
-	if *e = approved[index]; e.OnAgent {
-		if err := p.State.check(task.Target.Destroys()); err != nil {
-			return Outcome{}, err
-		}
-		if err := p.State.claim(p.Dir); err != nil {
-			return Outcome{}, err
-		}
-	}
-	applied, err := a.Run(ctx, task.Target, app.Saving{Path: filepath.Join(p.Dir, e.Bundle), Digest: e.Digest})
-	return Outcome{Report: applied, StopsPlay: err == nil && e.Waits}, err
-}
-
-// NoteOtherTasks adds the playbook's other tasks that would change something to the dry run's report.
-func (p Pipeline) NoteOtherTasks(ctx context.Context, names []string) error {
+// NoteOtherTasks adds those that a real run has work for to the dry run's report.
+func (p Pipeline) NoteOtherTasks(ctx context.Context, others []OtherTask) error {
 	if _, err := os.Stat(filepath.Join(p.Dir, resultFile)); err != nil {
 		return nil //nolint:nilerr // no tfgate task ran, which the pipeline reports
 	}
 	return p.update(ctx, func(run *progress) error {
-		run.Document.OtherTasks = names
+		for _, other := range others {
+			if other.IsUnknown {
+				other.Name += ", which a dry run skips"
+			}
+			run.Document.OtherTasks = append(run.Document.OtherTasks, other.Name)
+			run.OthersDiffer = run.OthersDiffer || !other.IsUnknown
+		}
 		return nil
 	})
 }

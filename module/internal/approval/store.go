@@ -17,8 +17,10 @@ const (
 	// keptFile describes a kept plan, and outlasts its files. spentFile names the build that took it.
 	keptFile  = "kept.json"
 	spentFile = "spent"
-	keptFiles = "files"
-	planAnew  = "run a plan build again, and give its number"
+	// outdatedFile names a later build that has applied.
+	outdatedFile = "outdated"
+	keptFiles    = "files"
+	planAnew     = "run a plan build again, and give its number"
 )
 
 // Kept is the place of one build's plan in a store, from which a later build applies it.
@@ -82,7 +84,30 @@ func (k Kept) Spend(byBuild string) error {
 	return os.RemoveAll(filepath.Join(k.dir, keptFiles))
 }
 
+// OutdateEarlier ends the plans of the job's earlier builds, which would undo what this one applies. Those of the build
+// whose plans it is taking stay.
+func (k Kept) OutdateEarlier(taken string) error {
+	job := filepath.Dir(filepath.Dir(k.dir))
+	records, _ := fs.Glob(os.DirFS(job), "*/*/"+keptFile) // the pattern is valid
+	spared := buildNumber.ReplaceAllString(strings.TrimSpace(taken), "$1")
+	for _, record := range records {
+		build, _, _ := strings.Cut(record, "/")
+		dir := filepath.Join(job, filepath.Dir(record))
+		if build == spared || build == k.build {
+			continue
+		}
+		if err := os.Symlink(k.build, filepath.Join(dir, outdatedFile)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if err := os.RemoveAll(filepath.Join(dir, keptFiles)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (k Kept) check() error {
+	appliedBy, _ := os.Readlink(filepath.Join(k.dir, outdatedFile)) // it is rarely there
 	record, err := readKept(k.dir)
 	spentBy, _ := os.Readlink(filepath.Join(k.dir, spentFile)) // it is rarely there
 	switch {
@@ -93,6 +118,8 @@ func (k Kept) check() error {
 		return fmt.Errorf("the plan of build %s cannot be read: %w; %s", k.build, err, planAnew)
 	case spentBy != "":
 		return fmt.Errorf("the plan of build %s is spent: build %s took it; %s", k.build, spentBy, planAnew)
+	case appliedBy != "":
+		return fmt.Errorf("the plan of build %s has expired, since build %s has applied after it; %s", k.build, appliedBy, planAnew)
 	case time.Now().After(record.Expires):
 		return fmt.Errorf("the plan of build %s expired at %s; %s", k.build, record.Expires.Format(time.RFC3339), planAnew)
 	}

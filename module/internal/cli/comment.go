@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -16,9 +17,9 @@ import (
 func commentCommand(flags *pflag.FlagSet) func(ctx context.Context, args []string) error {
 	var config forge.Config
 	var post forge.Post
-	flags.StringVar(&config.Kind, "forge", "", "github, gitlab or gitea; the token is read from "+forge.TokenVariable)
-	flags.StringVar(&config.API, "api", "", "the `URL` of the API (default: the public GitHub or GitLab)")
-	flags.StringVar(&config.Repo, "repo", "", "the repository, as `OWNER/NAME`")
+	flags.StringVar(&config.Kind, "forge", "", strings.Join(forge.Kinds(), ", ")+"; the token is read from "+forge.TokenVariable)
+	flags.StringVar(&config.API, "api", "", "the `URL` of the API (default: that of the public service)")
+	flags.StringVar(&config.Repo, "repo", "", "the repository, as `OWNER/NAME`; on Azure, ORGANIZATION/PROJECT/NAME")
 	pull := flags.String("pull", "", "the pull request's `NUMBER`; without it, only a status is set")
 	flags.StringArrayVar(&post.Commits, "commit", nil, "a full `SHA` that the build may be of; can be repeated")
 	flags.StringVar(&post.State, "state", "", "pending, success or failure (default: success)")

@@ -31,6 +31,8 @@ func useStore(_ context.Context, args []string) error {
 		return kept.Fetch(folder)
 	case "spend":
 		return kept.Spend(os.Getenv("BUILD_NUMBER"))
+	case "outdate":
+		return kept.OutdateEarlier(os.Getenv("TFGATE_TAKEN_BUILD"))
 	default:
 		return fmt.Errorf("the store cannot %s", verb)
 	}

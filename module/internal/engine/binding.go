@@ -33,6 +33,8 @@ func bind(ctx context.Context, n *node, s session, terms bundle.Terms) (binding 
 	}
 	s.surveyed = found
 	set := found.withPlan(n.result.Plan)
+	n.result.MayWrite = set.MayWrite()
+	n.result.ReadsOutside = len(set.DataSources)+len(set.States) > 0
 	files := n.files()
 	binding = bundle.Binding{Folder: set.Dir, Position: n.folder.position(), Terms: terms}
 	binding.Written, err = writtenByPlan(ctx, n, set)

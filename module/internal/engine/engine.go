@@ -75,6 +75,8 @@ type Request struct {
 	PurgeWorkspace bool
 	// StubbedOutputs names those of a project for which the caller has stubs of its own.
 	StubbedOutputs []string
+	// Consulted names the environments whose approvers are asked about a global stack, though the run leaves them out.
+	Consulted []string
 	// MayBeAttended says that the run only shows a plan, for a person who may go on to confirm it.
 	MayBeAttended bool
 	// Products holds the paths of the run's own bundle and report, which are no stack's inputs.

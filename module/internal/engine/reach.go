@@ -70,7 +70,8 @@ func checkNamed(n *node, planned *stack.Planned) error {
 		return nil
 	}
 	others := slices.DeleteFunc(slices.Clone(c.deployment.Environments), func(environment string) bool {
-		return slices.ContainsFunc(c.nodes, func(other *node) bool { return other.Environment == environment && other.isSelected })
+		isRun := slices.ContainsFunc(c.nodes, func(other *node) bool { return other.Environment == environment && other.isSelected })
+		return isRun || slices.Contains(c.Consulted, environment)
 	})
 	loss := "delete a resource"
 	deleted, deletes := planned.Deleted()

@@ -56,6 +56,9 @@ type Result struct {
 	Workdir string
 	Written []string
 
+	// These are known of a plan that is saved: its apply may write a file; it has a data source.
+	MayWrite, ReadsOutside bool
+
 	// aside is set for a stack that the run did not plan for real.
 	aside Status
 }

@@ -61,6 +61,7 @@ func (g *saving) plan(ctx context.Context, n *node, s session) error {
 	if n.tracked == nil {
 		n.result.Changed = n.result.Changed || s.Migrated()
 	} else if !n.result.Changed {
+		n.result.ReadsOutside = len(s.set.DataSources)+len(s.set.States)+len(s.set.Fetched) > 0
 		return nil
 	}
 	return g.add(ctx, n, s)

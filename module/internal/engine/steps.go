@@ -163,7 +163,7 @@ var errOwnFault = errors.New("the real plan would fail too")
 func IsRefusal(err error) bool {
 	_, isGate := errors.AsType[plan.Refusal](err)
 	return isGate || errors.Is(err, errOwnFault) || errors.Is(err, locate.ErrInDoubt) ||
-		errors.Is(err, stack.ErrBackendChanged)
+		errors.Is(err, stack.ErrBackendChanged) || errors.Is(err, stack.ErrWillNotLast)
 }
 
 // preview opens a stack for a plan that is only looked at, and says of a failure whether it is the stack's own.

@@ -26,6 +26,8 @@ var (
 	reachesOthers = regexp.MustCompile(`\{%-?\s*(include|import|from|extends)\b|\bvars\b\s*[\[.]|lookup\(\s*['"][\w.]*(template|vars)|\A\$ANSIBLE_VAULT`)
 	// The files of terraform-worker and of the realm utility have templates without saying so.
 	hasTemplates = regexp.MustCompile(`\b(template_variables|definitions|globals|action_order)\b`)
+	// A stack that is retired is defined by the file as it once was.
+	retires      = regexp.MustCompile(`\bretire"?\s*:`)
 	hasGitSource = regexp.MustCompile(`\bgit\b`)
 )
 
@@ -36,7 +38,7 @@ func namesIn(text string) []string {
 func readJinja(file string) jinjaText {
 	content, err := os.ReadFile(file) // a missing one is for its own reader to report
 	text := string(content)
-	isWhole := err == nil
+	isWhole := err == nil && !retires.MatchString(text)
 	if hasTemplates.MatchString(text) {
 		isWhole = isWhole && !hasGitSource.MatchString(text) && !strings.Contains(text, "../")
 		text += templatesIn(filepath.Dir(file))

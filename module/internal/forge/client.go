@@ -3,6 +3,7 @@ package forge
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,13 +24,15 @@ const (
 
 // client sends JSON, with the token, to one server and to no other.
 type client struct {
-	http       http.Client
-	api, token string
-	secrets    *secret.Set
+	http http.Client
+	api  string
+	// authorization is the header with the token.
+	authorization string
+	secrets       *secret.Set
 }
 
-func newClient(api, token string, secrets *secret.Set) *client {
-	return &client{http.Client{Timeout: requestTimeout, CheckRedirect: checkRedirect}, api, token, secrets}
+func newClient(api, authorization string, secrets *secret.Set) *client {
+	return &client{http.Client{Timeout: requestTimeout, CheckRedirect: checkRedirect}, api, authorization, secrets}
 }
 
 // checkRedirect is stricter than net/http, which gives the token to subdomains and other ports, and turns a write into a GET.
@@ -51,14 +54,21 @@ func nextQuery(header http.Header) string {
 	return ""
 }
 
-func (c *client) call(ctx context.Context, method, address string, fields map[string]string, answer any) error {
-	_, err := c.exchange(ctx, method, address, fields, answer)
+// fields is the JSON object of a request.
+type fields map[string]any
+
+func bearer(token string) string { return "Bearer " + token }
+
+func basic(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }
+
+func (c *client) call(ctx context.Context, method, address string, sent fields, answer any) error {
+	_, err := c.exchange(ctx, method, address, sent, answer)
 	return err
 }
 
 // exchange sends the fields that are not empty, once, and decodes the answer unless that is nil.
-func (c *client) exchange(ctx context.Context, method, address string, fields map[string]string, answer any) (http.Header, error) {
-	request, err := c.request(ctx, method, address, fields)
+func (c *client) exchange(ctx context.Context, method, address string, sent fields, answer any) (http.Header, error) {
+	request, err := c.request(ctx, method, address, sent)
 	if err != nil {
 		return nil, err
 	}
@@ -80,11 +90,11 @@ func (c *client) exchange(ctx context.Context, method, address string, fields ma
 	return response.Header, nil
 }
 
-func (c *client) request(ctx context.Context, method, address string, fields map[string]string) (*http.Request, error) {
+func (c *client) request(ctx context.Context, method, address string, sent fields) (*http.Request, error) {
 	var body bytes.Buffer
-	if fields != nil {
-		given := map[string]string{}
-		for name, value := range fields {
+	if sent != nil {
+		given := fields{}
+		for name, value := range sent {
 			if value != "" {
 				given[name] = value
 			}
@@ -97,10 +107,13 @@ func (c *client) request(ctx context.Context, method, address string, fields map
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Authorization", c.authorization)
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "tfgate")
+	// Without these, Bitbucket may take a write for a forged one, and Azure answers a bad token with its login page.
+	request.Header.Set("X-Atlassian-Token", "no-check")
+	request.Header.Set("X-TFS-FedAuthRedirect", "Suppress")
 	return request, nil
 }
 

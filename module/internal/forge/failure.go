@@ -38,6 +38,9 @@ var advice = map[int]string{
 	http.StatusNotFound:     "; check --api, --repo, --pull and --commit, and that the token can see the repository",
 }
 
+// GitHub names no time for its limit on new comments.
+const tooQuickly = 10 * time.Second
+
 // failure sorts an answer that is no success.
 func failure(response *http.Response, reason string) error {
 	status, header := response.StatusCode, response.Header
@@ -50,6 +53,8 @@ func failure(response *http.Response, reason string) error {
 			wait = time.Minute
 		}
 		return &outage{errors.New(message), wait}
+	case status == http.StatusUnprocessableEntity && strings.Contains(reason, "submitted too quickly"):
+		return &outage{errors.New(message), max(wait, tooQuickly)}
 	// GitLab answers 409 while another status of the commit is being written.
 	case status >= 500, status == http.StatusConflict, status == http.StatusRequestTimeout:
 		return &outage{errors.New(message), wait}

@@ -42,26 +42,47 @@ type dialect interface {
 	setStatus(ctx context.Context, on commit, post Post) error
 }
 
-// commit is where a status goes. Only GitLab has a project and a branch for it.
+// commit is where a status goes.
 type commit struct {
-	sha, branch string
-	project     int64
+	// sha is short on Bitbucket Cloud.
+	sha string
+	// Only GitLab has these for it.
+	branch  string
+	project int64
 }
 
 type kind struct {
 	publicAPI, apiPath string
+	repoForm           repoForm
 	open               func(c *client, repo string) dialect
+	authorize          func(token string) string
 }
 
+type repoForm struct {
+	pattern *regexp.Regexp
+	words   string
+}
+
+const namePattern = `\.*[\w-][\w.-]*`
+
 var (
+	ownerAndName  = repoForm{regexp.MustCompile(`^~?` + namePattern + `/` + namePattern + `$`), "OWNER/NAME, with subgroups only on GitLab"}
+	withSubgroups = repoForm{regexp.MustCompile(`^` + namePattern + `(/` + namePattern + `)+$`), "GROUP/NAME, with any subgroups"}
+	inProject     = repoForm{regexp.MustCompile(`^[^/.][^/]*(/[^/.][^/]*){2}$`), "ORGANIZATION/PROJECT/NAME"}
+
 	kinds = map[string]kind{
-		"github": {"https://api.github.com", "", newGitHub},
-		"gitlab": {"https://gitlab.com", "/api/v4", newGitLab},
-		"gitea":  {"", "/api/v1", newGitea},
+		"github":       {"https://api.github.com", "", ownerAndName, newGitHub, bearer},
+		"gitlab":       {"https://gitlab.com", "/api/v4", withSubgroups, newGitLab, bearer},
+		"gitea":        {"", "/api/v1", ownerAndName, newGitea, bearer},
+		"bitbucket":    {"https://api.bitbucket.org", "/2.0", ownerAndName, newBitbucket, authorizeOnBitbucket},
+		"bitbucket-dc": {"", dataCenterAPI, ownerAndName, newDataCenter, bearer},
+		"azure":        {"https://dev.azure.com", "", inProject, newAzure, authorizeOnAzure},
 	}
-	repoName  = regexp.MustCompile(`^\.*[\w-][\w.-]*(/\.*[\w-][\w.-]*)+$`)
 	tokenText = regexp.MustCompile(`^[!-~]+$`)
 )
+
+// Kinds names the forges.
+func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 
 // New checks the configuration, and sends nothing.
 func New(config Config, warn func(string)) (*Forge, error) {
@@ -69,11 +90,11 @@ func New(config Config, warn func(string)) (*Forge, error) {
 	kind, known := kinds[config.Kind]
 	switch {
 	case config.Kind == "":
-		return nil, errors.New("--forge is required: github, gitlab or gitea")
+		return nil, errors.New("--forge is required: " + strings.Join(Kinds(), ", "))
 	case !known:
-		return nil, fmt.Errorf("--forge: there is no forge %q%s", config.Kind, suggest.Hint(config.Kind, slices.Sorted(maps.Keys(kinds))))
-	case !repoName.MatchString(config.Repo), config.Kind != "gitlab" && strings.Count(config.Repo, "/") > 1:
-		return nil, errors.New("--repo must be OWNER/NAME, with subgroups only on GitLab")
+		return nil, fmt.Errorf("--forge: there is no forge %q%s", config.Kind, suggest.Hint(config.Kind, Kinds()))
+	case !kind.repoForm.pattern.MatchString(config.Repo):
+		return nil, errors.New("--repo must be " + kind.repoForm.words)
 	case config.API == "" && kind.publicAPI == "":
 		return nil, fmt.Errorf("--api is required for %s: give the server's address", config.Kind)
 	case token == "":
@@ -87,8 +108,8 @@ func New(config Config, warn func(string)) (*Forge, error) {
 	}
 	api := strings.TrimSuffix(strings.TrimRight(root.String(), "/"), kind.apiPath) + kind.apiPath
 	secrets := &secret.Set{}
-	secrets.Add(token)
-	return &Forge{kind.open(newClient(api, token, secrets), config.Repo), secrets, warn, sleep}, nil
+	secrets.Add([]any{token, token[strings.Index(token, ":")+1:]})
+	return &Forge{kind.open(newClient(api, kind.authorize(token), secrets), config.Repo), secrets, warn, sleep}, nil
 }
 
 func webAddress(text string) (address *url.URL, valid bool) {
@@ -126,7 +147,11 @@ func (f *Forge) publish(ctx context.Context, post Post, again bool) error {
 	if head.sha == "" {
 		return fmt.Errorf("the forge names no head commit for pull request %d; check --api and --forge", post.Pull)
 	}
-	if len(post.Commits) > 0 && !slices.Contains(post.Commits, head.sha) {
+	built := slices.IndexFunc(post.Commits, func(sha string) bool { return strings.HasPrefix(sha, head.sha) })
+	if built >= 0 {
+		head.sha = post.Commits[built]
+	}
+	if len(post.Commits) > 0 && built < 0 {
 		f.warn(fmt.Sprintf("pull request %d has moved on to %s, so this build's report and status are not posted", post.Pull, head.sha))
 		return nil
 	}
@@ -135,10 +160,10 @@ func (f *Forge) publish(ctx context.Context, post Post, again bool) error {
 		return err
 	}
 	thread := f.dialect.thread(post.Pull)
-	created, err := thread.put(ctx, author, post)
+	created, err := put(ctx, thread, author, post)
 	if err == nil && created && again {
 		// An earlier attempt that seemed to fail may have landed since the list was read.
-		_, err = thread.put(ctx, author, post)
+		_, err = put(ctx, thread, author, post)
 	}
 	if err != nil {
 		return err

@@ -13,7 +13,8 @@ import (
 const marked = "<!-- tfgate: tfgate -->\n\n"
 
 func TestTheCommentIsFoundByMarkerAndAuthorOnAnyPage(t *testing.T) {
-	onBoth(t, func(t *testing.T, m *model) {
+	onEach(t, func(t *testing.T, m *model) {
+		marked := m.marked("tfgate")
 		chat := func() {
 			for range 150 {
 				m.add("someone", marked+"a copy")
@@ -26,7 +27,7 @@ func TestTheCommentIsFoundByMarkerAndAuthorOnAnyPage(t *testing.T) {
 		m.publish(Post{Pull: 7, Report: "two"})
 		want(t, "count", len(m.notes), 302)
 		want(t, "notes", m.notes[149:152], []note{
-			{150, "someone", marked + "a copy"}, {151, "bot", "<!-- tfgate: a+--%3E+b -->\n\n" + marked + "quoted"}, {152, "bot", marked + "two"},
+			{150, "someone", marked + "a copy"}, {151, "bot", m.marked("a+--%3E+b") + marked + "quoted"}, {152, "bot", marked + "two"},
 		})
 	})
 }
@@ -43,7 +44,8 @@ func TestACommentOnTwoPagesIsNotItsOwnCopy(t *testing.T) {
 }
 
 func TestARetryLeavesOneComment(t *testing.T) {
-	onBoth(t, func(t *testing.T, m *model) {
+	onEach(t, func(t *testing.T, m *model) {
+		marked := m.marked("tfgate")
 		m.once("POST", "/7/", func(w http.ResponseWriter, r *http.Request) {
 			m.mux.ServeHTTP(httptest.NewRecorder(), r)
 			w.WriteHeader(502)
@@ -66,14 +68,14 @@ func TestARetryLeavesOneComment(t *testing.T) {
 }
 
 func TestTheHeadMayMoveDuringAWait(t *testing.T) {
-	onBoth(t, func(t *testing.T, m *model) {
+	onEach(t, func(t *testing.T, m *model) {
 		m.once("POST", "/7/", func(w http.ResponseWriter, _ *http.Request) {
 			m.head = otherSHA
 			w.WriteHeader(429)
 		})
 		m.publish(Post{Pull: 7, Commits: []string{strings.ToUpper(headSHA)}})
 		want(t, "posted", len(m.notes)+len(m.statuses), 0)
-		want(t, "warnings", m.warnings, []string{"pull request 7 has moved on to " + otherSHA + ", so this build's report and status are not posted"})
+		want(t, "warns", strings.HasPrefix(strings.Join(m.warnings, ""), "pull request 7 has moved on to "+otherSHA[:12]), true)
 	})
 }
 
@@ -90,6 +92,7 @@ func TestWaits(t *testing.T) {
 		"a date":          {503, "", map[string]string{"Retry-After": now.Add(70 * s).Format(http.TimeFormat)}, []time.Duration{70 * s}},
 		"too long":        {403, "", map[string]string{"Retry-After": "3600"}, nil},
 		"primary limit":   {403, "", map[string]string{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": strconv.FormatInt(now.Unix()+90, 10)}, []time.Duration{90 * s}},
+		"too quickly":     {422, "was submitted too quickly", nil, []time.Duration{10 * s, 10 * s, 10 * s}},
 		"secondary limit": {403, "You have exceeded a secondary rate limit", nil, []time.Duration{60 * s, 60 * s}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -117,7 +120,7 @@ func TestAnInterruptIsNoOutage(t *testing.T) {
 }
 
 func TestRefusalsNameTheCauseAndNotTheToken(t *testing.T) {
-	onBoth(t, func(t *testing.T, m *model) {
+	onEach(t, func(t *testing.T, m *model) {
 		for status, cause := range map[int]string{401: "has expired", 403: "lacks a permission", 404: "check --api, --repo"} {
 			m.once("POST", "", func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("X-RateLimit-Remaining", "4999")

@@ -31,7 +31,7 @@ func (g gitHub) self(ctx context.Context) (string, error) {
 	}
 	// Enterprise Server has /api/graphql beside /api/v3.
 	address := strings.TrimSuffix(g.client.api, "/v3") + "/graphql"
-	header, viewerErr := g.client.exchange(ctx, http.MethodPost, address, map[string]string{"query": "{viewer{login}}"}, &answer)
+	header, viewerErr := g.client.exchange(ctx, http.MethodPost, address, fields{"query": "{viewer{login}}"}, &answer)
 	switch login := answer.Data.Viewer.Login; {
 	case viewerErr != nil:
 		return "", viewerErr
@@ -52,10 +52,10 @@ func (g gitHub) head(ctx context.Context, pull int) (commit, error) {
 }
 
 func (g gitHub) thread(pull int) thread {
-	return thread{g.client, fmt.Sprint(g.repo, "/issues/", pull, "/comments"), g.repo + "/issues/comments/", http.MethodPatch, g.limit}
+	return notes{g.client, fmt.Sprint(g.repo, "/issues/", pull, "/comments"), g.repo + "/issues/comments/", http.MethodPatch, g.limit}
 }
 
 func (g gitHub) setStatus(ctx context.Context, on commit, post Post) error {
-	fields := map[string]string{"state": post.State, "context": post.Key, "description": post.Description, "target_url": post.URL}
-	return g.client.call(ctx, http.MethodPost, g.repo+"/statuses/"+on.sha, fields, nil)
+	status := fields{"state": post.State, "context": post.Key, "description": post.Description, "target_url": post.URL}
+	return g.client.call(ctx, http.MethodPost, g.repo+"/statuses/"+on.sha, status, nil)
 }

@@ -32,12 +32,12 @@ func (g gitLab) head(ctx context.Context, pull int) (commit, error) {
 		Project int64  `json:"source_project_id"`
 	}
 	err := g.client.call(ctx, http.MethodGet, fmt.Sprint(g.project, "/merge_requests/", pull), nil, &answer)
-	return commit{answer.SHA, answer.Branch, answer.Project}, err
+	return commit{sha: answer.SHA, branch: answer.Branch, project: answer.Project}, err
 }
 
 func (g gitLab) thread(pull int) thread {
-	notes := fmt.Sprint(g.project, "/merge_requests/", pull, "/notes")
-	return thread{g.client, notes, notes + "/", http.MethodPut, longestNote}
+	list := fmt.Sprint(g.project, "/merge_requests/", pull, "/notes")
+	return notes{g.client, list, list + "/", http.MethodPut, longestNote}
 }
 
 func (g gitLab) setStatus(ctx context.Context, on commit, post Post) error {
@@ -45,14 +45,14 @@ func (g gitLab) setStatus(ctx context.Context, on commit, post Post) error {
 	if on.project != 0 {
 		project = fmt.Sprint(g.client.api, "/projects/", on.project)
 	}
-	fields := map[string]string{"state": post.State, "name": post.Key, "description": post.Description, "ref": on.branch}
+	status := fields{"state": post.State, "name": post.Key, "description": post.Description, "ref": on.branch}
 	if post.State == "failure" {
-		fields["state"] = "failed"
+		status["state"] = "failed"
 	}
 	if len(post.URL) <= longestTargetURL {
-		fields["target_url"] = post.URL
+		status["target_url"] = post.URL
 	}
-	err := g.client.call(ctx, http.MethodPost, project+"/statuses/"+on.sha, fields, nil)
+	err := g.client.call(ctx, http.MethodPost, project+"/statuses/"+on.sha, status, nil)
 	if refusedWith(err, http.StatusBadRequest) && strings.Contains(err.Error(), "Cannot transition status via :enqueue") {
 		return nil // it is pending already
 	}

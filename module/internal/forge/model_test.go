@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 const token = "tok-0123456789"
@@ -25,7 +28,7 @@ type note struct {
 	author, body string
 }
 
-// model is what the models of GitHub and GitLab share: pull request 7, on which the token may edit every comment.
+// model is what the models of all forges share: pull request 7, on which the token may edit every comment.
 // A request that the real forge would not know fails the test.
 type model struct {
 	t      *testing.T
@@ -34,9 +37,11 @@ type model struct {
 	mutex  sync.Mutex
 
 	self, head string
-	notes      []note
-	lastID     int
-	statuses   []map[string]string
+	// authorization is the header that it takes.
+	authorization string
+	notes         []note
+	lastID        int
+	statuses      []map[string]string
 	// before may answer in the model's place.
 	before func(w http.ResponseWriter, r *http.Request) (answered bool)
 
@@ -45,7 +50,7 @@ type model struct {
 }
 
 func newModel(t *testing.T, kind, repo string) *model {
-	m := &model{t: t, mux: http.NewServeMux(), self: "bot", head: headSHA}
+	m := &model{t: t, mux: http.NewServeMux(), self: "bot", head: headSHA, authorization: "Bearer " + token}
 	m.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("%s has no %s %s", kind, r.Method, r.URL)
 		refuse(w, 404, "Not Found")
@@ -55,7 +60,7 @@ func newModel(t *testing.T, kind, repo string) *model {
 		defer m.mutex.Unlock()
 		switch {
 		case m.before != nil && m.before(w, r):
-		case r.Header.Get("Authorization") != "Bearer "+token:
+		case r.Header.Get("Authorization") != m.authorization:
 			refuse(w, 401, "Bad credentials")
 		default:
 			m.mux.ServeHTTP(w, r)
@@ -66,9 +71,12 @@ func newModel(t *testing.T, kind, repo string) *model {
 	return m
 }
 
-func onBoth(t *testing.T, test func(t *testing.T, m *model)) {
+func onEach(t *testing.T, test func(t *testing.T, m *model)) {
 	t.Run("github", func(t *testing.T) { test(t, gitHubModel(t)) })
 	t.Run("gitlab", func(t *testing.T) { test(t, gitLabModel(t)) })
+	t.Run("bitbucket", func(t *testing.T) { test(t, bitbucketModel(t)) })
+	t.Run("bitbucket-dc", func(t *testing.T) { test(t, dataCenterModel(t)) })
+	t.Run("azure", func(t *testing.T) { test(t, azureModel(t)) })
 }
 
 // try publishes, and notes the waits in place of waiting.
@@ -101,6 +109,44 @@ func (m *model) once(method, part string, handle http.HandlerFunc) {
 		handle(w, r)
 		return true
 	}
+}
+
+// marked is the start of a comment under a key, as it is escaped.
+func (m *model) marked(key string) string {
+	if strings.HasPrefix(m.config.Kind, "bitbucket") {
+		return "[//]: # (tfgate: " + key + ")\n\n"
+	}
+	return "<!-- tfgate: " + key + " -->\n\n"
+}
+
+// sent gives the request's JSON, which must have these paths.
+func (m *model) sent(r *http.Request, needed ...string) gjson.Result {
+	body, _ := io.ReadAll(r.Body)
+	for _, path := range needed {
+		if !gjson.GetBytes(body, path).Exists() {
+			m.t.Errorf("%s needs %s, and got %s", r.URL, path, body)
+		}
+	}
+	return gjson.ParseBytes(body)
+}
+
+// write creates a comment, or edits the one that the path names.
+func (m *model) write(w http.ResponseWriter, r *http.Request, body string, limit int) {
+	switch {
+	case body == "" || len([]rune(body)) > limit:
+		refuse(w, 400, "the body is blank or too long")
+	case r.Method == http.MethodPost:
+		m.add(m.self, body)
+		answer(w, 201, object{"id": m.lastID})
+	default:
+		m.notes[m.index(r)].body = body
+		answer(w, 200, object{})
+	}
+}
+
+func (m *model) delete(w http.ResponseWriter, r *http.Request) {
+	m.notes = slices.Delete(m.notes, m.index(r), m.index(r)+1)
+	w.WriteHeader(204)
 }
 
 func (m *model) add(author, body string) {
@@ -163,10 +209,7 @@ func (m *model) writes(list, editMethod, item string, limit, invalid int) {
 	}
 	m.mux.HandleFunc("POST "+list, write)
 	m.mux.HandleFunc(editMethod+" "+item, write)
-	m.mux.HandleFunc("DELETE "+item, func(w http.ResponseWriter, r *http.Request) {
-		m.notes = slices.Delete(m.notes, m.index(r), m.index(r)+1)
-		w.WriteHeader(204)
-	})
+	m.mux.HandleFunc("DELETE "+item, m.delete)
 }
 
 func (m *model) index(r *http.Request) int {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"html"
 	"net/url"
 	"regexp"
 	"slices"
@@ -72,20 +73,44 @@ func shortLine(text string) string {
 }
 
 // marker starts the comment, so a report that quotes another key's marker is never taken for that key's comment.
-func (p Post) marker() string {
+func (p Post) marker(f form) string {
+	if f.showsHTML {
+		// This defines a link that nothing uses.
+		return "[//]: # (tfgate: " + url.QueryEscape(p.Key) + ")"
+	}
 	return "<!-- tfgate: " + url.QueryEscape(p.Key) + " -->"
 }
 
-// comment is at most limit bytes long.
-func (p Post) comment(limit int) string {
-	start, report := p.marker()+"\n\n", defuse(p.Report)
-	if len(start)+len(report) <= limit {
-		return strings.TrimSpace(start + report)
+// comment keeps to the form's limit.
+func (p Post) comment(f form) string {
+	start := p.marker(f) + "\n\n"
+	report := defuse(p.Report)
+	end := ""
+	if len(start)+len(report) > f.limit {
+		where := "the build"
+		if p.URL != "" {
+			where = "[the build](<" + p.URL + ">)"
+		}
+		end = "\n\n**The report is cut here.** All of it is in " + where + "."
+		report = strings.TrimRight(cut(report, f.limit-len(start)-len(end)), "\n")
 	}
-	where := "the build"
-	if p.URL != "" {
-		where = "[the build](<" + p.URL + ">)"
+	if f.showsHTML {
+		report = unfolded(report)
 	}
-	end := "\n\n**The report is cut here.** All of it is in " + where + "."
-	return start + strings.TrimRight(cut(report, limit-len(start)-len(end)), "\n") + end
+	return strings.TrimSpace(start + report + end)
+}
+
+var (
+	foldStart = regexp.MustCompile(`(?m)^<details>\s*<summary>(.*)</summary>$`)
+	foldEnd   = regexp.MustCompile(`(?m)^</details>$`)
+	tag       = regexp.MustCompile(`</?\w+>`)
+)
+
+// unfolded gives each folded plan a heading in place of its tags. The text gets no longer.
+func unfolded(report string) string {
+	report = foldStart.ReplaceAllStringFunc(report, func(start string) string {
+		title := html.UnescapeString(strings.TrimSpace(tag.ReplaceAllString(start, "")))
+		return "### `" + strings.NewReplacer("`", "'", "\n", " ").Replace(title) + "`"
+	})
+	return foldEnd.ReplaceAllString(report, "")
 }

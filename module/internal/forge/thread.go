@@ -10,45 +10,47 @@ import (
 )
 
 // thread is the comments of one pull request.
-type thread struct {
-	client *client
-	// list is the address of them all, and item with an id is that of one.
-	list, item string
-	editMethod string
+type thread interface {
+	form() form
+	// page gives some of them, from the start if query is empty. next is empty after the last.
+	page(ctx context.Context, query string) (comments []comment, next string, err error)
+	create(ctx context.Context, body string) error
+	edit(ctx context.Context, old comment, body string) error
+	remove(ctx context.Context, old comment) error
+}
+
+// form is what a forge takes as a comment.
+type form struct {
 	// limit is in bytes, which is on the safe side of a limit in characters.
 	limit int
+	// showsHTML says that tags are printed as they are, a hidden marker too.
+	showsHTML bool
 }
 
-// comment has a user on GitHub and Gitea, and an author on GitLab.
 type comment struct {
-	ID     int64
-	Body   string
-	User   account
-	Author account
+	id           int64
+	author, body string
+	// part is the comment's id within its thread on Azure, and its version on Bitbucket Data Center.
+	part int64
 }
-
-type account struct{ Login, Username string }
-
-func (a account) name() string { return cmp.Or(a.Login, a.Username) }
 
 // put leaves the author with one comment under the post's key: the oldest, if there are several.
-func (t thread) put(ctx context.Context, author string, post Post) (created bool, err error) {
-	own, err := t.find(ctx, author, post.marker())
+func put(ctx context.Context, t thread, author string, post Post) (created bool, err error) {
+	own, err := find(ctx, t, author, post.marker(t.form()))
 	if err != nil {
 		return false, err
 	}
-	fields := map[string]string{"body": post.comment(t.limit)}
+	body := post.comment(t.form())
 	if len(own) == 0 {
-		return true, t.client.call(ctx, http.MethodPost, t.list, fields, nil)
+		return true, t.create(ctx, body)
 	}
-	if own[0].Body != fields["body"] {
-		if err := t.client.call(ctx, t.editMethod, fmt.Sprint(t.item, own[0].ID), fields, nil); err != nil {
+	if own[0].body != body {
+		if err := t.edit(ctx, own[0], body); err != nil {
 			return false, err
 		}
 	}
 	for _, extra := range own[1:] {
-		err := t.client.call(ctx, http.MethodDelete, fmt.Sprint(t.item, extra.ID), nil, nil)
-		if err != nil && !refusedWith(err, http.StatusNotFound) {
+		if err := t.remove(ctx, extra); err != nil && !refusedWith(err, http.StatusNotFound) {
 			return false, err
 		}
 	}
@@ -58,22 +60,22 @@ func (t thread) put(ctx context.Context, author string, post Post) (created bool
 const mostPages = 1000
 
 // find checks the author too: anyone can copy a marker, and a token may have the right to edit others' comments.
-func (t thread) find(ctx context.Context, author, marker string) (own []comment, err error) {
-	query := "per_page=100"
+func find(ctx context.Context, t thread, author, marker string) (own []comment, err error) {
+	query := ""
 	for range mostPages {
 		var page []comment
-		header, err := t.client.exchange(ctx, http.MethodGet, t.list+"?"+query, nil, &page)
+		page, query, err = t.page(ctx, query)
 		if err != nil {
 			return nil, err
 		}
 		own = append(own, slices.DeleteFunc(page, func(c comment) bool {
-			return cmp.Or(c.User, c.Author).name() != author || !strings.HasPrefix(c.Body, marker)
+			return c.author != author || !strings.HasPrefix(c.body, marker)
 		})...)
-		if query = nextQuery(header); query == "" {
+		if query == "" {
 			// A comment is on two pages if another arrives between them, and must not count as its own copy.
-			slices.SortFunc(own, func(a, b comment) int { return cmp.Compare(a.ID, b.ID) })
-			return slices.CompactFunc(own, func(a, b comment) bool { return a.ID == b.ID }), nil
+			slices.SortFunc(own, func(a, b comment) int { return cmp.Compare(a.id, b.id) })
+			return slices.CompactFunc(own, func(a, b comment) bool { return a.id == b.id }), nil
 		}
 	}
-	return nil, fmt.Errorf("%s has more than %d pages", t.list, mostPages)
+	return nil, fmt.Errorf("the pull request has more than %d pages of comments", mostPages)
 }

@@ -23,7 +23,7 @@ type Document struct {
 	Applied  bool     `json:"applied"`
 	Rows     Rows     `json:"rows"`
 	Warnings []string `json:"warnings"`
-	// OtherTasks names the playbook's other tasks that would change something.
+	// OtherTasks names the playbook's other tasks that would change something, or may.
 	OtherTasks []string `json:"other_tasks"`
 }
 

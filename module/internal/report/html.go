@@ -105,7 +105,7 @@ func (p *page) addOtherTasks(names []string) {
 	if len(names) == 0 {
 		return
 	}
-	p.add("<h2>Other tasks that would change</h2>\n")
+	p.add("<h2>Other tasks that would run</h2>\n")
 	p.add("<p>These are not part of the plan. They run for real once it is approved.</p>\n<ul>\n")
 	for _, name := range names {
 		p.add("<li>%s</li>\n", name)

@@ -53,7 +53,7 @@ func (d Document) markdown() string {
 		}
 	}
 	if len(d.OtherTasks) > 0 {
-		text.WriteString("\n## Other tasks that would change\n\n")
+		text.WriteString("\n## Other tasks that would run\n\n")
 		for _, name := range d.OtherTasks {
 			fmt.Fprintf(&text, "- Task %s\n", asText(name))
 		}

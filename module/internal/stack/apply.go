@@ -33,6 +33,7 @@ func (s *Stack) Apply(ctx context.Context, planned *Planned) (Outcome, error) {
 	outcome.Hosts = s.appliedHosts(ctx, planned, applied.Done)
 	if err != nil {
 		err = s.rescue(ctx, applied.Dump, before, s.explain(err))
+		outcome.Unsaved = s.unsaved(ctx, planned)
 		outcome.Changed, outcome.Resources = applied.Started, s.countAfterFailure(ctx, planned, applied)
 		return outcome, err
 	}

@@ -6,6 +6,7 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -38,6 +39,9 @@ func Open(ctx context.Context, config Config, observer Observer) (*Stack, error)
 	return &Stack{c}, nil
 }
 
+// ErrWillNotLast is in the refusal of a state within a build's folder.
+var ErrWillNotLast = errors.New("which the next build may lack")
+
 func requireLastingState(c *Connection) error {
 	if c.config.BuildFolder == "" {
 		return nil
@@ -46,7 +50,8 @@ func requireLastingState(c *Connection) error {
 	resolved, _ := filepath.EvalSymlinks(c.config.BuildFolder) // the project's path may have been resolved
 	for _, folder := range []string{c.config.BuildFolder, resolved} {
 		if within, _ := filepath.Rel(folder, local); local != "" && filepath.IsLocal(within) {
-			return fmt.Errorf("the state would be in %s, which the next build may lack; use a remote backend, or a path under tf_state_dir", local)
+			return fmt.Errorf("the state would be in %s, %w; use a remote backend, or a path under tf_state_dir, "+
+				"with TFGATE_STATE_DIR set to a folder that all agents share and that outlasts them", local, ErrWillNotLast)
 		}
 	}
 	return err
@@ -66,6 +71,8 @@ type Outcome struct {
 	Hosts []NewHost
 	// Resources counts those that exist afterwards, as far as the run can tell.
 	Resources int
+	// Unsaved is set if the backend would not take the state.
+	Unsaved *Unsaved
 }
 
 // Plan makes a plan that can be saved or applied, and asks the gate.

@@ -21,6 +21,21 @@ import (
 // ErroredState is where Terraform writes a state that the backend would not take.
 const ErroredState = "errored.tfstate"
 
+// Unsaved is such a state.
+type Unsaved struct {
+	Path, Lineage string
+	Serial        uint64
+}
+
+// unsaved follows rescue. It is nil if the backend has the newest state.
+func (c *Connection) unsaved(ctx context.Context, planned *Planned) *Unsaved {
+	stranded := readStranded(c.strandedPath())
+	if stranded.Content == nil || c.checkStrandedAt(ctx, c.strandedPath(), planned.Stored) == nil {
+		return nil
+	}
+	return &Unsaved{c.strandedPath(), stranded.Lineage, stranded.Serial}
+}
+
 // strandedPath is where this stack's is kept.
 func (c *Connection) strandedPath() string {
 	return filepath.Join(cmp.Or(c.config.Furnishing.StrandedDir, c.config.Dir), ErroredState)

@@ -35,7 +35,8 @@ func (r request) underApproval(ctx context.Context, j job) (approval.Outcome, er
 		place = within
 	}
 	return r.pipeline.Run(ctx, r.app, approval.Task{
-		Name: r.nameOf(j), Target: j.target, Identity: digest.OfValues(r.Module, r.Host, place, j.deployment, j.target.Destroys(), j.distinction),
+		Name: r.nameOf(j), Target: j.target, Environments: j.environments,
+		Identity: digest.OfValues(r.Module, r.Host, place, j.deployment, j.target.Destroys(), j.distinction),
 		Describe: func(ran app.Report, document *report.Document) string {
 			rows := r.describe(j, ran, document)
 			if j.deployment != "" {
@@ -57,9 +58,9 @@ func (r request) noteFailure(ctx context.Context) {
 const otherTasksCall = "_other_tasks"
 
 func (r request) noteOtherTasks(ctx context.Context) error {
-	var options struct{ Names []string }
+	var options struct{ Tasks []approval.OtherTask }
 	if err := r.Options(&options); err != nil {
 		return err
 	}
-	return r.pipeline.NoteOtherTasks(ctx, options.Names)
+	return r.pipeline.NoteOtherTasks(ctx, options.Tasks)
 }

@@ -65,6 +65,8 @@ type job struct {
 	saving app.Saving
 	// dir is where its relative paths start. label names a project, and deployment a deployment.
 	dir, label, deployment string
+	// environments holds all that a deployment has.
+	environments []string
 	// distinction holds what tells it from another task on the same folder.
 	distinction []any
 }

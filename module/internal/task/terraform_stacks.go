@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/app"
+	"github.com/tfgate/tfgate/module/internal/approval"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/engine"
@@ -63,6 +64,7 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 	target.ForDrift = o.FailOnChanges && (r.CheckMode || o.State == planned) || r.pipeline != nil && r.pipeline.Drift
 	outcome, err := r.carryOut(ctx, job{
 		runOptions: o.runOptions, target: target, saving: saving, dir: target.Base, deployment: target.Name, distinction: []any{o.Environments, o.Stacks},
+		environments: target.Deployment.Environments,
 	})
 	if errors.Is(err, app.ErrDigestRequired) {
 		err = fmt.Errorf("%w: set state: planned to plan, or plan_digest to apply; in a playbook of ours, set tf_state=planned to plan, or tf_plan_digest to apply", err)
@@ -95,9 +97,14 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 	if o.MaxParallel < 1 {
 		return target, errors.New(`option "max_parallel" must be at least 1`)
 	}
+	var local approval.LocalState
+	if r.pipeline != nil {
+		local = r.pipeline.State
+	}
+	o.StateDir = local.ForDeployment(o.StateDir)
 	var top *document.Node
 	if r.Rendered != nil {
-		top, err = document.Parse(o.Src, []byte(*r.Rendered))
+		top, err = document.Parse(o.Src, []byte(local.ForDeployment(*r.Rendered)))
 	} else {
 		top, err = document.ReadFile(o.Src)
 	}
