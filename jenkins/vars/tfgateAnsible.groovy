@@ -87,7 +87,7 @@ private Map variablesOf(Map plan, String stateDir) {
 private void withCollections(Map plan, Closure body) {
     Closure wrapper = plan.wrapper ?: { Closure inside -> inside() }
     wrapper {
-        sh 'mkdir -p .tfgate && ansible-config dump --only-changed --format json >.tfgate/settings.json'
+        sh 'mkdir -p .tfgate && ANSIBLE_VERBOSITY=0 ansible-config dump --only-changed --format json >.tfgate/settings.json'
         List settings = tfgateSupport.readJson('.tfgate/settings.json').findAll { it.name ==~ /CALLBACKS_ENABLED|COLLECTIONS_PATHS/ }
         sh 'rm .tfgate/settings.json'
         List usual = env.ANSIBLE_COLLECTIONS_PATH ? [] : ['~/.ansible/collections', '/usr/share/ansible/collections']

@@ -94,6 +94,7 @@ def ignored_in(run):
 def run_modules(box, backend, ansible="2.20", **host):
     tasks, failures = module_tasks(box, backend)
     host = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable} | host
+    host["ansible_async_dir"] = str(box.temp / "async")
     box.write("hosts.yml", {"all": {"hosts": {"host": host}}})
     run = box.playbook(tasks, "-i", "hosts.yml", *box.variables, ansible=ansible, hosts="host")
     assert ignored_in(run) == failures

@@ -37,8 +37,7 @@ def test_a_deployment_in_the_former_place_is_moved_with_its_ledger_and_shared_by
     role = {"import_role": {"name": "tfgate.terraform.terraform_stacks"}}
     job = adopter(box, "environments: ['dev', 'prod'], vars: [terraform_stacks_src: 'deployment.yml']", tasks=[role])
     box.stacks(src=box.project / "deployment.yml", state_dir=box.root, work_dir=box.temp / "work")
-    for _ in ("dev", "prod"):
-        follow_advice(box, job.build("FAILURE"))
+    follow_advice(box, job.build("FAILURE"))
     assert job.build().description == "dev plan: no changes; prod plan: no changes"
     assert box.resources("state/d/dns/terraform.tfstate") == ["a"] and (box.root / "state/d.ledger.json").exists()
 

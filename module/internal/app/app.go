@@ -188,7 +188,11 @@ func (a *App) save(ctx context.Context, t Target, place bundle.Place, saving Sav
 		checkout.KeepOut(ctx, a.Env, place.Path, glob)
 	}
 	return a.pursue(ctx, t, a.request(place.Path), func(run *engine.Run, ctx context.Context) (Report, error) {
-		return run.Save(ctx, to)
+		report, err := run.Save(ctx, to)
+		for _, path := range to.Texts() {
+			a.KeepOutOfGit(ctx, path)
+		}
+		return report, err
 	})
 }
 

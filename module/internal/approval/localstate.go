@@ -105,9 +105,12 @@ func (s LocalState) checkFormer(stacks []engine.Result) error {
 			continue
 		}
 		for _, folder := range append([]string{s.Job}, s.Former...) {
-			if old := filepath.Join(folder, path); holdsState(old) {
+			switch old := filepath.Join(folder, path); {
+			case !holdsState(old):
+			case result.ID == "":
 				moves = append(moves, move(old, result.Address))
-				moves = append(moves, s.ledgerMove(folder, path)...)
+			default:
+				moves = append(moves, s.movesOfDeployment(folder, path)...)
 			}
 		}
 	}
@@ -125,13 +128,16 @@ func holdsState(path string) bool {
 	return len(content) > 0 && !terraform.ParseState(content).Empty()
 }
 
-func (s LocalState) ledgerMove(folder, statePath string) []string {
-	deployment, _, _ := strings.Cut(statePath, "/")
-	name := deployment + ".ledger.json"
-	if old := filepath.Join(folder, name); tree.Exists(old) {
-		return []string{move(old, filepath.Join(s.Job, name))}
+// movesOfDeployment takes the other environments along, since they have one ledger.
+func (s LocalState) movesOfDeployment(folder, statePath string) (moves []string) {
+	name, _, _ := strings.Cut(statePath, "/")
+	paths, _ := doublestar.Glob(os.DirFS(folder), "{"+name+".ledger.json,"+name+"/**/*.tfstate}") // it was read before
+	for _, path := range paths {
+		if old := filepath.Join(folder, path); !tree.Contains(s.Job, old) {
+			moves = append(moves, move(old, filepath.Join(s.Job, path)))
+		}
 	}
-	return nil
+	return moves
 }
 
 func move(from, to string) string {

@@ -95,6 +95,16 @@ func (w *Writer) supersede(former Approved) error {
 // Path is where the bundle goes.
 func (w *Writer) Path() string { return w.place.Path }
 
+// Texts lists the files with the plans' texts, whose ending the user's own files in the folder may have too.
+func (w *Writer) Texts() (paths []string) {
+	for id := range w.entries {
+		if path := w.place.file(id, textSuffix); w.place.Form != PlanFile && tree.Exists(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // Digest is that of the finished bundle.
 func (w *Writer) Digest() string { return w.digest }
 

@@ -113,7 +113,7 @@ func WithoutCredentials(address string) string {
 	}
 	query := parsed.Query()
 	for key := range query {
-		if IsCredential(key) {
+		if isCredentialParameter(key) {
 			query.Del(key)
 			parsed.RawQuery = query.Encode()
 		}

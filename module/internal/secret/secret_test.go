@@ -63,6 +63,7 @@ func TestCredentialsInAnAddress(t *testing.T) {
 		"git::https://me:MA@RK@host/a?ref=v1": "git::https://me:" + Mask + "@host/a?ref=v1",
 		"https://me:MA/RK@host/a":             "https://me:" + Mask + "@host/a",
 		"https://host/a?sv=1&sig=MARK":        "https://host/a?sv=1&sig=" + Mask,
+		"https://host/a?key=prod":             "https://host/a?key=prod",
 		"https://host/a#access_token=MARK":    "https://host/a#access_token=" + Mask,
 		"ssh://deploy@host/infra.git":         "ssh://deploy@host/infra.git",
 	} {

@@ -15,8 +15,10 @@ var (
 	// A password may have an @ in it that nobody has escaped.
 	userAndPassword = regexp.MustCompile(`://(` + noneOf + `/:@]*)(?::(` + noneOf + `/]*))?@`)
 	parameter       = regexp.MustCompile(`([?&;#]|\\u0026)([\w.-]+)=(` + noneOf + `&;#]+)`)
-	parameterName   = regexp.MustCompile(`(?i)^(sig|key|code|sshkey|auth|pwd|pass)$|signature$|credential$`)
-	anyPassword     = regexp.MustCompile(`^[\w+:]+://[^/:@]*:(.*)@`)
+	parameterName   = regexp.MustCompile(`(?i)^(sig|sshkey|pwd)$|signature$|credential$`)
+	// A short value of these, or a path, more likely names a state.
+	vagueName   = regexp.MustCompile(`(?i)^(key|code|auth|pass)$`)
+	anyPassword = regexp.MustCompile(`^[\w+:]+://[^/:@]*:(.*)@`)
 )
 
 // A user's name is shorter than any token that a git host takes in its place.
@@ -51,11 +53,16 @@ func replaceInQuery(address string, change func(string) string) string {
 	return parameter.ReplaceAllStringFunc(address, func(found string) string {
 		parts := parameter.FindStringSubmatch(found)
 		name := parts[2]
-		if IsCredential(name) || furtherKey.MatchString(name) || parameterName.MatchString(name) {
+		isOpaque := len(parts[3]) >= shortestToken && !strings.ContainsAny(parts[3], "/.")
+		if isCredentialParameter(name) || vagueName.MatchString(name) && isOpaque {
 			return parts[1] + name + "=" + change(parts[3])
 		}
 		return found
 	})
+}
+
+func isCredentialParameter(name string) bool {
+	return IsCredential(name) || furtherKey.MatchString(name) || parameterName.MatchString(name)
 }
 
 func markInURLs(text string) string {

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
 // Version 1 had no history, and fewer fields.
@@ -43,6 +46,13 @@ func decode(content []byte) (*document, error) {
 	var read document
 	if json.Unmarshal(content, &read) != nil || read.Version < 1 || read.Stacks == nil {
 		return nil, errDamaged
+	}
+	// tfgate 1.1 left a signature in an address.
+	for id, entry := range read.Stacks {
+		if strings.HasPrefix(entry.Address, "http") && strings.Contains(entry.Address, "?") {
+			entry.Address = secret.WithoutCredentials(entry.Address)
+			read.Stacks[id] = entry
+		}
 	}
 	return &read, nil
 }

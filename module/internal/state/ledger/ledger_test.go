@@ -134,3 +134,10 @@ func TestACopyThatCannotBeReadIsNotWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOlderLedgersAddressLosesItsSignature(t *testing.T) {
+	read, err := decode([]byte(`{"version": 1, "stacks": {"a": {"address": "https://host/s?key=a&sig=HUSH"}}}`))
+	if err != nil || read.Stacks["a"].Address != "https://host/s?key=a" {
+		t.Errorf("got %v, %v", read, err)
+	}
+}
