@@ -45,7 +45,7 @@ private Map runPlaybook(Map plan, String digest, Closure start) {
         "TFGATE_PLAYBOOK=${plan.playbook ?: plan.deployment ? 'tfgate.terraform.stacks' : 'site.yml'}",
         "TFGATE_INVENTORY=${plan.inventory}",
     ]) {
-        sh 'rm -f .tfgate/approval/result.json && mkdir -p .tfgate/approval'
+        sh 'rm -f .tfgate/approval/result.json .tfgate/approval/stop && mkdir -p .tfgate/approval'
         if (places.TFGATE_JOB_STATE_DIR) {
             // Outside the wrapper, so that the module can tell the agent's folder from a container's. It reports a missing one.
             sh 'mkdir -p "$TFGATE_JOB_STATE_DIR" || true'

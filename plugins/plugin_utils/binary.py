@@ -49,7 +49,7 @@ def ask(arguments: dict[str, Any]) -> dict[str, Any]:
         file.flush()
         answer = subprocess.run([binary_for(local_platform()), file.name], stdout=subprocess.PIPE, check=True)
     result = json.loads(answer.stdout)
-    hiding.note(result)
+    hiding.note_looked_up(result)
     for warning in result.get("warnings", []):
         Display().warning(warning)
     if result.get("failed") and "tfgate_templates" not in result:

@@ -22,6 +22,7 @@ from . import hiding, pipeline, stubs
 from .binary import binary_for, local_platform, platform_of
 from .progress import Follower
 from .rendering import Renderer
+from .vault import found_in
 
 # All our modules run as one shell script, for which Galaxy's rules have no place in plugins/modules.
 LAUNCHER_DIR = Path(__file__).with_name("launcher")
@@ -71,6 +72,7 @@ class BinaryAction(ActionBase):
         arguments = self._request(task_vars)
         result.update(self._call(arguments, task_vars))
         stubs.note(result)
+        self._hide_item(result, task_vars, arguments["_tfgate_secrets"]["values"])
         if not hiding.is_in_place() and (hiding.SHOWN in result or self._task.async_val):
             result = self._hidden_whole(result)
         return {**result, **pipeline.stop_result()}
@@ -82,7 +84,8 @@ class BinaryAction(ActionBase):
         arguments["_tfgate_environment"] = self._take_environment()
         source = arguments["src"] if "_tfgate_rendered" in arguments else None
         renderer = Renderer(self._loader, self._templar, task_vars)
-        arguments["_tfgate_secrets"] = renderer.secrets_in(arguments, source, hiding.EARLIER_SECRETS)
+        given = [arguments, self._variables_files(arguments)]
+        arguments["_tfgate_secrets"] = renderer.secrets_in(given, source, hiding.earlier_secrets(given))
         arguments["_tfgate_host"] = plain(task_vars.get("inventory_hostname", ""))
         arguments["_tfgate_module"] = self.MODULE
         taken = stubs.Origins(self._task, task_vars).first_stub(*self.further_texts())
@@ -97,6 +100,22 @@ class BinaryAction(ActionBase):
             if pipeline.is_dry_run() and "diff" not in (self._task.get_ds() or {}):
                 self._task.diff = True
         return arguments
+
+    def _variables_files(self, arguments: dict[str, Any]) -> list[str]:
+        """The texts of a project's, which an earlier task may have rendered with secrets."""
+        if not self._is_local or not isinstance(arguments.get("project_path"), str):
+            return []
+        project = Path(self._loader.get_basedir(), os.path.expanduser(arguments["project_path"]))
+        named = stubs.texts_in([arguments.get("variables_files"), arguments.get("variables_file")])
+        paths = [*(project / name for name in named), *project.glob("*.tfvars*")]
+        return [path.read_text(errors="replace") for path in paths if path.is_file() and os.access(path, os.R_OK)]
+
+    def _hide_item(self, result: dict[str, Any], task_vars: dict[str, Any], secrets: list[str]) -> None:
+        """Ansible adds a loop's item to the result, and prints it as the label unless there is another."""
+        name = task_vars.get("ansible_loop_var")
+        if name and found_in(plain(task_vars.get(name)), secrets):
+            keys = [name] if getattr(self._task.loop_control, "label", None) else [name, "_ansible_item_label"]
+            result[hiding.SHOWN] = result.get(hiding.SHOWN, {}) | dict.fromkeys(keys, "(sensitive value)")
 
     def _take_environment(self) -> dict[str, str]:
         """Ansible would put it on a command line, which -vvv prints."""

@@ -6,10 +6,13 @@ wraps the method that makes their copy. The controller imports an action plugin 
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.executor import task_result
 
 from .vault import leaves_of
@@ -42,17 +45,44 @@ def shown(value: Any) -> Any:
     return {key: shown(replaced.get(key, entry)) for key, entry in value.items() if key != SHOWN}
 
 
-def note(value: Any) -> None:
+def secrets_of(value: Any) -> Iterator[str]:
     for result in with_secrets(value):
-        for key, replacement in result[SHOWN].items():
-            EARLIER_SECRETS.update(set(map(str, leaves_of(result.get(key)))) - set(map(str, leaves_of(replacement))))
+        for key in result[SHOWN].keys() & {"outputs", "stacks", "value", "values"}:
+            yield from set(map(str, leaves_of(result.get(key)))) - set(map(str, leaves_of(result[SHOWN][key])))
+
+
+def looked_up_notes() -> Path:
+    """A lookup's process ends with its task, and may leave a fact. So it notes digests, in Ansible's private folder."""
+    return Path(constants.DEFAULT_LOCAL_TMP, "tfgate-looked-up")
+
+
+def digest_of(text: str) -> str:
+    return f"{len(text)}:{hashlib.sha256(f'{constants.DEFAULT_LOCAL_TMP}{text}'.encode(errors='replace')).hexdigest()}"
+
+
+def note_looked_up(result: Any) -> None:
+    if secrets := set(secrets_of(result)):
+        EARLIER_SECRETS.update(secrets)
+        with looked_up_notes().open("a") as file:
+            file.writelines(digest_of(secret) + "\n" for secret in secrets)
+
+
+def earlier_secrets(given: Any) -> set[str]:
+    """Those of earlier results, and the parts of what a task is given that a lookup has returned."""
+    noted = set(looked_up_notes().read_text().split()) if looked_up_notes().exists() else set()
+    lengths = {int(digest.partition(":")[0]) for digest in noted}
+    found = set(EARLIER_SECRETS)
+    for text in map(str, leaves_of(given) if noted else []):
+        parts = (text[start : start + length] for length in lengths for start in range(len(text) - length + 1))
+        found.update(part for part in parts if digest_of(part) in noted)
+    return found
 
 
 def wrap(kind: Any, method: str, attribute: str) -> None:
     make_copy = getattr(kind, method)
 
     def make_hiding_copy(result: Any) -> Any:
-        note(getattr(result, attribute))
+        EARLIER_SECRETS.update(secrets_of(getattr(result, attribute)))
         copy = make_copy(result)
         if any(with_secrets(getattr(copy, attribute))):
             setattr(copy, attribute, shown(getattr(copy, attribute)))

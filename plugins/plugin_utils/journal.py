@@ -6,25 +6,31 @@ variables are registered, conditions hold and handlers are notified as they woul
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ansible import constants
+from ansible.utils.unsafe_proxy import wrap_var
 
+from . import pipeline
 from .binary_action import plain
+from .rendering import trust
 from .written import levels_of
 
 OURS = ("tfgate.terraform.terraform", "tfgate.terraform.terraform_stacks")
-# These change only Ansible's memory, or only read, and run in every round.
-WITHOUT_EFFECT = {
-    *(f"ansible.builtin.{name}" for name in ("add_host", "group_by", "set_fact", "set_stats", "include_vars", "debug")),
-    *(f"ansible.builtin.{name}" for name in ("assert", "fail", "setup", "gather_facts", "validate_argument_spec")),
-    *(f"ansible.builtin.{name}" for name in ("include_tasks", "include_role", "pause")),
-    "tfgate.terraform.show",
+# These only speak.
+SILENT = {"ansible.builtin.debug", "ansible.builtin.assert", "ansible.builtin.fail", "tfgate.terraform.show"}
+# These change only Ansible's memory, or only read.
+WITHOUT_EFFECT = SILENT | {
+    *(f"ansible.builtin.{name}" for name in ("add_host", "group_by", "set_fact", "set_stats", "include_vars", "pause")),
+    *(f"ansible.builtin.{name}" for name in ("setup", "gather_facts", "validate_argument_spec")),
+    *(f"ansible.builtin.{name}" for name in ("include_tasks", "include_role")),
     "tfgate.terraform.terraform_output",
 }
 # These were shown in their own round.
@@ -46,6 +52,15 @@ def runs_in_dry_runs(task: Any) -> bool:
     return any(str(written.get("check_mode")).lower() in ("false", "no") for written in levels_of(task))
 
 
+def is_kept(task: Any) -> bool:
+    """The others run in every round. A fact may be made up once, as a password is, unless it is the agent's own."""
+    if task._role and task._role.get_name() == "tfgate.terraform.terraform_install":
+        return False
+    if action_of(task) == "ansible.builtin.set_fact":
+        return not re.search(r"env\b", str(task.get_ds()))
+    return action_of(task) not in WITHOUT_EFFECT
+
+
 def build_folder() -> str:
     return str(Path(os.environ["TFGATE_APPROVAL_DIR"]).parents[1])
 
@@ -60,35 +75,33 @@ class Journal:
         self._key = hashlib.sha256(str([place, task.action, host]).encode()).hexdigest()[:16]
         self._folder = Path(os.environ["TFGATE_APPROVAL_DIR"], "journal")
         self.has_replayed = False
-
-    def has_run(self) -> bool:
-        return (self._folder / f"{self._key}.1").exists()
+        # As the module said it, whatever changed_when makes of that.
+        self.has_changed = False
 
     def answer(self, run: Callable[[], Result]) -> Result:
         path = self._next_path()
         earlier = self._read(path)
         self.has_replayed = earlier is not None
-        if earlier is None:
-            result = run()
-        elif is_ours(self._task) or runs_in_dry_runs(self._task):
-            result = self._joined(run(), earlier)
-        elif self._lacks_file_of(earlier):
-            # It was approved, and this agent needs it too.
-            self._task.check_mode = False
-            result = self._joined(run(), earlier)
-        else:
-            return earlier["result"]
-        if os.environ.get("TFGATE_APPROVED_DIGEST"):
-            self._write(path, result)
+        result = run() if earlier is None else self._again(run, earlier)
+        self.has_changed = bool(result.get("changed"))
+        if not pipeline.is_dry_run():
+            self._write(path, result, earlier)
         return result
 
-    def _joined(self, now: Result, earlier: Result) -> Result:
-        """One of ours keeps its first whole answer: a later round only reads it, and a destroy leaves no outputs."""
-        then = earlier["result"]
-        if now.get("failed"):
-            return now
-        is_whole = is_ours(self._task) and not then.get("deferred") and not now.get("deferred")
-        return {**now, **(then if is_whole else {}), "changed": bool(now.get("changed") or then.get("changed"))}
+    def _again(self, run: Callable[[], Result], earlier: Result) -> Result:
+        then: Result = earlier["result"]
+        if is_ours(self._task):
+            # An apply has come this far, so all before it has run.
+            pipeline.others_file().write_text("")
+            return joined(run(), then)
+        # Only the build's folder travels to the next agent. What else a task did there was approved, and is needed here.
+        is_elsewhere = earlier["agent"] != os.environ.get("NODE_NAME")
+        if is_elsewhere and earlier["file"] and not os.path.exists(earlier["file"]):
+            self._task.check_mode = False
+            return run() | {"changed": then.get("changed", False)}
+        if is_elsewhere and runs_in_dry_runs(self._task):
+            run()
+        return then if trust else wrap_var(then)
 
     def _next_path(self) -> Path:
         counter = Path(constants.DEFAULT_LOCAL_TMP, f"tfgate-calls-{self._key}")
@@ -102,16 +115,30 @@ class Journal:
         text = path.read_text()
         return json.loads(text.replace(json.dumps(json.loads(text)["folder"])[1:-1], json.dumps(build_folder())[1:-1]))
 
-    def _write(self, path: Path, result: Result) -> None:
+    def _write(self, path: Path, result: Result, earlier: Result | None) -> None:
         kept = plain({key: value for key, value in result.items() if key not in NOT_KEPT})
         kept.get("ansible_facts", {}).pop("discovered_interpreter_python", None)
         file = str(kept.get("dest") or kept.get("path") or "")
-        made_here = file if os.path.isabs(file) and os.path.exists(file) and not file.startswith(build_folder()) else ""
-        entry = {"result": kept, "folder": build_folder(), "agent": os.environ.get("NODE_NAME"), "file": made_here}
+        is_outside = os.path.isabs(file) and os.path.exists(file) and not file.startswith(build_folder())
+        entry = {"result": kept, "folder": build_folder(), "agent": os.environ.get("NODE_NAME")}
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        path.write_text(json.dumps(entry))
+        path.write_text(json.dumps(entry | {"file": file if is_outside and (not earlier or earlier["file"]) else ""}))
+        if is_ours(self._task):
+            self._forget_removed_files()
 
-    def _lacks_file_of(self, earlier: Result) -> bool:
-        """Only the build's folder travels to the next agent."""
-        is_elsewhere = earlier["agent"] != os.environ.get("NODE_NAME")
-        return bool(earlier["file"]) and is_elsewhere and not os.path.exists(earlier["file"])
+    def _forget_removed_files(self) -> None:
+        """The round may end here, and the next one must not bring back what a task has cleared away."""
+        for path in self._folder.iterdir():
+            with contextlib.suppress(ValueError):  # another host's task is writing it
+                entry = json.loads(path.read_text())
+                is_here = entry["agent"] == os.environ.get("NODE_NAME")
+                if is_here and entry["file"] and not os.path.exists(entry["file"]):
+                    path.write_text(json.dumps(entry | {"file": ""}))
+
+
+def joined(now: Result, then: Result) -> Result:
+    """One of ours keeps its first whole answer: a later round only reads it, and a destroy leaves no outputs."""
+    if now.get("failed"):
+        return now
+    is_whole = not then.get("deferred") and not now.get("deferred")
+    return {**now, **(then if is_whole else {}), "changed": bool(now.get("changed") or then.get("changed"))}

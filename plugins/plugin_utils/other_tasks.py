@@ -9,22 +9,23 @@ from ansible.errors import AnsibleActionSkip
 from ansible.executor.task_executor import TaskExecutor
 
 from . import pipeline
-from .journal import WITHOUT_EFFECT, Journal, Result, action_of, is_ours, runs_in_dry_runs
+from .journal import SILENT, WITHOUT_EFFECT, Journal, Result, action_of, is_kept, is_ours, runs_in_dry_runs
 
 
 def note(task: Any, host: str, journal: Journal, result: Result) -> None:
     """Notes a task that a real run has work for, or may have."""
-    if is_ours(task) or action_of(task) in WITHOUT_EFFECT or journal.has_replayed:
-        return
+    has_effect = not is_ours(task) and action_of(task) not in WITHOUT_EFFECT and not journal.has_replayed
+    has_changed = has_effect and bool(result.get("changed"))
     if "false_condition" in result:
-        is_unknown = "ansible_check_mode" in str(result["false_condition"]) and not journal.has_run()
+        is_unknown = "ansible_check_mode" in str(result["false_condition"]) and action_of(task) not in SILENT
     else:
-        is_unknown = bool(result.get("skipped"))
+        is_unknown = has_effect and bool(result.get("skipped"))
     is_unknown = is_unknown and pipeline.is_dry_run()
-    if is_unknown or result.get("changed"):
+    is_played_down = has_effect and journal.has_changed and not has_changed and not runs_in_dry_runs(task)
+    if has_changed or is_unknown or is_played_down:
         # The name as it is written, since a rendered one may hold a secret.
         name = str((task.get_ds() or {}).get("name") or task.action)
-        pipeline.note_other(pipeline.Other(name, host, is_unknown, has_run=runs_in_dry_runs(task)))
+        pipeline.note_other(pipeline.Other(name, host, not has_changed, has_run=runs_in_dry_runs(task)))
 
 
 def watch() -> None:
@@ -45,11 +46,15 @@ def watch() -> None:
         return result
 
     def through_journal(executor: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
-        return executor.tfgate_journal.answer(lambda: function(*args, **kwargs))
+        result = executor.tfgate_journal.answer(lambda: function(*args, **kwargs))
+        # What a dry run skips would never meet the condition.
+        if result.get("skipped") and executor._task.until and pipeline.is_dry_run():
+            executor._task.until = [True]
+        return result
 
     def find_journalled_handler(executor: Any, *args: Any, **kwargs: Any) -> Any:
         handler, context = find_handler(executor, *args, **kwargs)
-        if action_of(executor._task) not in WITHOUT_EFFECT:
+        if is_kept(executor._task):
             handler.run = functools.partial(through_journal, executor, handler.run)
         return handler, context
 

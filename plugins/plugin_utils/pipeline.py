@@ -14,7 +14,7 @@ from ansible.executor.task_queue_manager import TaskQueueManager
 
 from .written import levels_of, loop_of
 
-STATE_BY_JINJA = re.compile(r"""\bstate'?[:=] ?["']?\{\{""")
+FIXED_STATE = re.compile(r"""\bstate'?[:=] ?["']?absent""")
 # By the shell, Python and Ansible.
 SET_ON_THE_WAY = re.compile(r"_|SHLVL|(OLD)?PWD|PATH|LC_CTYPE|(PYENV|__CF|JENKINS)_.*|ANSIBLE_(?!.*(PASS|TOKEN)).*")
 
@@ -59,7 +59,7 @@ def place_of(task: Any, variables: dict[str, Any], module: str) -> dict[str, Any
     """What a task's place in the playbook means. An author who looks at tf_state has ordered the destroy."""
     levels = list(levels_of(task))
     is_ordered = any("tf_state" in str([written.get("when"), loop_of(written)]) for written in levels)
-    is_fixed = not STATE_BY_JINJA.search(str(levels[:1])) or variables.get(f"{module}_state") == "absent"
+    is_fixed = FIXED_STATE.search(str(levels[:1])) or variables.get(f"{module}_state") == "absent"
     return {
         "after": next((other.name for other in others() if not other.has_run), ""),
         "in_reverse": variables.get("tf_state") == "absent" and not is_ordered and not is_fixed,

@@ -5,8 +5,10 @@ from __future__ import annotations
 import base64
 import contextlib
 import functools
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -21,6 +23,8 @@ except ImportError:  # before ansible-core 2.19
 ENCRYPTED_TYPES = ("EncryptedString", "AnsibleVaultEncryptedUnicode")
 WORD = re.compile(r"[A-Za-z0-9]+")
 BASE64 = re.compile(r"[A-Za-z0-9+/]{6,}")
+SETTING = re.compile(r"""^[\w .-]+[=:]\s*["']?(.+?)["']?\s*$""", re.MULTILINE)
+QUOTED = re.compile(r"""["'=]([\w./-]+)(?=["' ])""")
 # What this process has decrypted, such as for a lookup of a file.
 DECRYPTED: list[bytes] = []
 
@@ -81,6 +85,24 @@ def is_from_vault(leaf: Any) -> bool:
     return is_encrypted(getattr(Origin.get_tag(leaf), "path", None))
 
 
+def looked_up_files(loader: Any, variables: Mapping[str, Any]) -> set[str]:
+    """Those in a vault that the playbook names in a lookup. An earlier task may have made a fact of one."""
+    texts = [leaf for leaf in leaves_of(list(loader._FILE_CACHE.values())) if isinstance(leaf, str)]
+    names = {name for text in texts if "lookup(" in text or "query(" in text for name in QUOTED.findall(text)}
+    folders = [*variables.get("ansible_search_path", []), loader.get_basedir()]
+    paths = {os.path.join(folder, inner, name) for folder in folders for inner in ("", "files") for name in names}
+    return set(filter(is_encrypted, paths))
+
+
+def values_in(plaintext: str) -> list[Any]:
+    """A file in a vault is one secret, or has one for each key."""
+    with contextlib.suppress(yaml.YAMLError, ValueError):
+        document = yaml.safe_load(plaintext)
+        if isinstance(document, dict):
+            return [plaintext, document]
+    return [plaintext, SETTING.findall(plaintext)]
+
+
 def vault_values(loader: Any, variables: Mapping[str, Any]) -> set[str]:
     """All that a task can reach."""
     if not loader._vault.secrets:
@@ -88,12 +110,10 @@ def vault_values(loader: Any, variables: Mapping[str, Any]) -> set[str]:
     found = [content for path, content in loader._FILE_CACHE.items() if is_encrypted(path)]
     own = [value for name, value in variables.items() if name not in ("vars", "hostvars")]
     found += filter(is_from_vault, leaves_of(own))
-    for plaintext in list(DECRYPTED):
-        text = bytes(plaintext).decode(errors="replace")
-        found.append(text)
-        with contextlib.suppress(yaml.YAMLError, ValueError):
-            document = yaml.safe_load(text)
-            found.append(document if isinstance(document, dict) else None)
+    with contextlib.suppress(AnsibleError):  # it is for a password that this run does not have
+        for path in looked_up_files(loader, variables):
+            loader._vault.decrypt(Path(path).read_bytes())
+    found += [values_in(bytes(plaintext).decode(errors="replace")) for plaintext in set(DECRYPTED)]
     texts = set()
     for leaf in leaves_of(found):
         with contextlib.suppress(AnsibleError):  # it is for a password that this run does not have

@@ -113,7 +113,7 @@ def test_modules_over_ssh(tmp_path, backend, ansible, ssh):
 def test_the_search_finds_them_when_masking_is_off(tmp_path, backend):
     box, overlay = Aviary(tmp_path / "box"), {}
     for file, on, off in [
-        ("secret/secret.go", "markInURLs(exact.Replace(text))", "cmp.Or(text, exact.Replace(text))"),
+        ("secret/secret.go", "markInURLs(m.mark(text))", 'text+m.mark("")'),
         ("ansible/mask.go", "if len(shown) > 0", "if false"),
     ]:
         source = REPO / "module/internal" / file
@@ -260,4 +260,31 @@ def test_jenkins(tmp_path, backend):
     lay_out_stacks(box, backend, "project", fail="apply")
     box.commit(box.project)
     box.printed.append(job.build("FAILURE", ACTION="apply").log)
+    assert box.leaks() == {}
+
+
+def test_a_secret_that_takes_a_way_round(tmp_path, ansible):
+    box = Aviary(tmp_path)
+    box.main(PROJECT)
+    first = box.write(
+        "first/main.tf", PROJECT[PROJECT.index('output "secret"') : PROJECT.index('output "copy"')]
+    ).parent
+    box.module(project_path=first)
+    box.write("settings.ini", encrypted(f"[db]\npassword = {CANARIES['backend']}\n"))
+    facts = {
+        "key": "{{ lookup('file', 'looked-up.txt') }}",
+        "setting": "{{ lookup('ini', 'password', section='db', file='settings.ini') }}",
+        "dsn": "pg {{ lookup('tfgate.terraform.tf_output', 'secret', project_path='first') }} db",
+    }
+    rendered = box.project / "rendered.auto.tfvars.json"
+    box.planted.add(rendered)
+    untracked = {name: f"{{{{ {name} }}}}" for name in facts} | {"item": "{{ item.password }}"}
+    loop = {"loop": [{"password": "{{ from_inline }}"}]}
+    tasks = [
+        {"set_fact": facts, "no_log": True},
+        {MODULE: box.options(variables={"declared": "x", "untracked": untracked}), "check_mode": True} | loop,
+        {"copy": {"dest": str(rendered), "content": "{{ {'untracked': {'a': from_file}} | to_json }}"}, "no_log": True},
+        {MODULE: box.options(variables={"declared": "x"}), "check_mode": True},
+    ]
+    assert box.playbook(tasks, *box.variables, ansible=ansible).stdout.count("will be created") > 2
     assert box.leaks() == {}

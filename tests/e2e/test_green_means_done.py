@@ -60,7 +60,7 @@ def play(tasks):
 @pytest.mark.parametrize("between", [[], [{"shell": "echo command >>{{ out }}/commands"}]], ids=["alone", "command"])
 def test_a_destroy_takes_later_tasks_first(tmp_path, between):
     files, (first, *rest) = chain()
-    files["site.yml"] = play([first, *between, *rest, {"shell": "echo end >>{{ out }}/log"}])
+    files["site.yml"] = play([{"debug": {}}, first, *between, *rest, {"shell": "echo end >>{{ out }}/log"}])
     box = world(tmp_path, files, "tfgatePipeline(vars: [out: 'OUT'])")
     by_hand(box, "r1")
     build = Job(box, box.project).build(ACTION="destroy")
@@ -90,3 +90,42 @@ def test_the_steps_one_by_one_finish_every_round(tmp_path):
     box = world(tmp_path, files | {"site.yml": play(tasks)}, steps)
     build = Job(box, box.project).build()
     assert [question["submitter"] for question in build.inputs] == ["leads"] * 3 and box.resources("state/app.tfstate")
+
+
+def project_task(name, **options):
+    backend = {"path": f"{{{{ tf_state_dir }}}}/{name}.tfstate"}
+    return {MODULE: {"project_path": "p", "backend_config": backend, "data_dir": f".terraform/{name}"} | options}
+
+
+def test_probes_facts_waits_and_temporary_files_are_as_by_hand(tmp_path, ansible):
+    probe = {"command": "test -e {{ out }}/{{ item }}", "check_mode": False, "register": "probe"}
+    once = [
+        probe | {"changed_when": False, "failed_when": False},
+        {"shell": "echo done >>{{ out }}/{{ item }}", "when": "probe.rc != 0", "notify": "restart"},
+        project_task("{{ item }}", variables={"upstream": "{{ password }}"}),
+    ]
+    tasks = [
+        {"set_fact": {"password": "{{ lookup('password', '/dev/null') }}"}},
+        {"copy": {"dest": "{{ out }}/key", "content": "for a moment"}},
+        {"file": {"path": "{{ out }}/key", "state": "absent"}},
+        {"copy": {"dest": "p/a.auto.tfvars", "content": 'note = "new"'}, "changed_when": False},
+        {"include_tasks": "once.yml", "loop": ["a", "b"]},
+        {"command": "echo ready", "register": "said", "until": "said.stdout == 'ready'", "delay": 0},
+    ]
+    (site,) = play(tasks)
+    site["handlers"] = [{"name": "restart", "shell": "echo restart >>{{ out }}/log"}]
+    files = {"site.yml": [site], "once.yml": once, "p/main.tf": LOCAL_BACKEND + UPSTREAM + DOWNSTREAM}
+    box = world(tmp_path, files, "tfgatePipeline(vars: [out: 'OUT'])", ansible)
+    Job(box, box.project).build(ACTION="apply")
+    found = traces(box.root)
+    assert found.pop("a.tfstate")[1] == found["b.tfstate"][1] and "new" in str(found.pop("b.tfstate"))
+    assert found == {"a": "done\n", "b": "done\n", "log": "restart\n"}
+
+
+def test_tasks_that_only_a_real_run_includes_are_run(tmp_path):
+    tasks = [project_task("a", variables={"upstream": 1}), {"include_tasks": "a.yml", "when": "not ansible_check_mode"}]
+    files = {"site.yml": play(tasks), "a.yml": [{"shell": "echo ran >>{{ out }}/log"}]}
+    box = world(tmp_path, files | {"p/main.tf": LOCAL_BACKEND + DOWNSTREAM}, "tfgatePipeline(vars: [out: 'OUT'])")
+    by_hand(box, "r1")
+    Job(box, box.project).build(ACTION="apply")
+    assert traces(box.root)["log"].split() == ["ran", "ran"]

@@ -132,7 +132,7 @@ func (p Pipeline) occasion(a *app.App) tracking.Occasion {
 // OtherTask is one of the playbook's that is not ours.
 type OtherTask struct {
 	Name string
-	// IsUnknown says that a dry run skips it. Otherwise it would change something.
+	// IsUnknown says that a dry run cannot tell whether it would change something.
 	IsUnknown bool `json:"unknown"`
 }
 
@@ -144,7 +144,7 @@ func (p Pipeline) NoteOtherTasks(ctx context.Context, others []OtherTask) error 
 	return p.update(ctx, func(run *progress) error {
 		for _, other := range others {
 			if other.IsUnknown {
-				other.Name += ", which a dry run skips"
+				other.Name += ", which may change something"
 			}
 			run.Document.OtherTasks = append(run.Document.OtherTasks, other.Name)
 			run.OthersDiffer = run.OthersDiffer || !other.IsUnknown

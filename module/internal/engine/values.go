@@ -72,7 +72,7 @@ func valueOf(n *node, input deployment.Input) (any, error) {
 		return nil, fmt.Errorf("input %s: format takes a string, a number or a boolean, and output %s of %s is none",
 			input.Name, input.Output, input.Stack)
 	}
-	n.run.notePassed(output)
+	n.notePassed(input, output)
 	return value, nil
 }
 
@@ -123,12 +123,13 @@ func follow(value any, path string) (part any, found bool) {
 	return value, false
 }
 
-// Terraform does not track a secret in an input with `sensitive: false`, nor in a state that was made before its variable
-// was declared sensitive. There it is still found by its text.
+// Terraform does not track a secret in an input with `sensitive: false`, nor in a destroy of a stack that does not
+// declare it. There it is still found by its text.
 
-func (c *common) notePassed(output plan.Output) {
-	if output.Sensitive && !output.Stub {
-		c.passed.Add(output.Value)
+func (n *node) notePassed(input deployment.Input, output plan.Output) {
+	isTracked := n.module != nil && n.module.Variables[input.Name].Sensitive || input.Sensitive != nil && *input.Sensitive
+	if output.Sensitive && !output.Stub && !isTracked {
+		n.run.passed.Add(output.Value)
 	}
 }
 
@@ -141,7 +142,7 @@ func (n *node) guardPassedSecrets() {
 	for _, input := range n.Inputs {
 		// Only those that the stack waits for have their outputs by now.
 		if from := c.byID[input.Stack]; from != nil && !n.destroys() {
-			c.notePassed(from.result.Outputs[input.Output])
+			n.notePassed(input, from.result.Outputs[input.Output])
 		}
 	}
 	if planned := n.result.Plan; planned != nil {

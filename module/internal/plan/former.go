@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
@@ -45,22 +47,56 @@ func replacedBySecrets(before, after any, secrets *secret.Set) (former []any) {
 			return former
 		}
 	case []any:
-		if items, isList := before.([]any); isList && len(items) == len(after) {
-			for i, item := range after {
-				former = append(former, replacedBySecrets(items[i], item, secrets)...)
-			}
-			return former
+		if items, isList := before.([]any); isList {
+			return replacedInList(items, after, secrets)
 		}
 	case string:
-		// Of "pg://app:OLD@db" and "pg://app:NEW@db", the secret is what lies between the parts that stay.
-		masked := secrets.Redact(after)
-		if text, isText := before.(string); isText && strings.Contains(masked, secret.Mask) {
-			if strings.Count(secrets.Redact(text), secret.Mask) >= strings.Count(masked, secret.Mask) {
-				return nil // something else in it has changed
-			}
-			text = strings.TrimPrefix(text, masked[:strings.Index(masked, secret.Mask)])
-			return []any{strings.TrimSuffix(text, masked[strings.LastIndex(masked, secret.Mask)+len(secret.Mask):])}
+		if text, isText := before.(string); isText && strings.Contains(after, "\n") {
+			return replacedInList(linesOf(text), linesOf(after), secrets)
+		} else if isText {
+			return replacedInLine(text, after, secrets)
 		}
 	}
 	return []any{before}
+}
+
+func linesOf(text string) (lines []any) {
+	for line := range strings.SplitSeq(text, "\n") {
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// replacedInList leaves out the items that stay. If as many go as come, each takes one's place.
+func replacedInList(before, after []any, secrets *secret.Set) (former []any) {
+	gone := without(before, after)
+	come := without(after, before)
+	for i, item := range come {
+		candidates := gone
+		if len(gone) == len(come) {
+			candidates = gone[i : i+1]
+		}
+		for _, candidate := range candidates {
+			former = append(former, replacedBySecrets(candidate, item, secrets)...)
+		}
+	}
+	return former
+}
+
+func without(items, others []any) []any {
+	isOther := map[string]bool{}
+	for _, other := range others {
+		isOther[fmt.Sprint(other)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(items), func(item any) bool { return isOther[fmt.Sprint(item)] })
+}
+
+// replacedInLine takes what lies between the parts that stay: OLD, of "pg://app:OLD@db" and "pg://app:NEW@db".
+func replacedInLine(before, after string, secrets *secret.Set) []any {
+	masked := secrets.Redact(after)
+	if strings.Count(secrets.Redact(before), secret.Mask) >= strings.Count(masked, secret.Mask) {
+		return nil // something else in it has changed
+	}
+	before = strings.TrimPrefix(before, masked[:strings.Index(masked, secret.Mask)])
+	return []any{strings.TrimSuffix(before, masked[strings.LastIndex(masked, secret.Mask)+len(secret.Mask):])}
 }

@@ -3,8 +3,8 @@ package secret
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -17,12 +17,16 @@ import (
 // Mask stands in for a secret.
 const Mask = "(sensitive value)"
 
-const (
-	// Masking anything shorter would garble ordinary text, and give the secret away by its context.
-	shortest = 4
-	// Terraform wraps its messages at spaces. Longer secrets are matched line by line only.
-	longestWrapped = 1024
-)
+// Masking anything shorter would garble ordinary text, and give the secret away by its context.
+const shortest = 4
+
+// So would masking these, which Terraform and tfgate print in every run. A sensitive object may well have one.
+var ownWords = map[string]bool{
+	Mask: true, "terraform": true, "tofu": true, "default": true, "true": true, "false": true, "null": true, "plan": true, "apply": true,
+	"create": true, "update": true, "delete": true, "replace": true, "read": true, "import": true, "move": true, "forget": true,
+	"change": true, "destroy": true, "present": true, "absent": true, "ready": true, "applied": true, "unchanged": true,
+	"deferred": true, "failed": true, "blocked": true, "skipped": true, "success": true, "failure": true,
+}
 
 // Set is a growing set of secrets, safe for concurrent use. The zero value is empty.
 type Set struct {
@@ -30,9 +34,9 @@ type Set struct {
 	spellings map[string]certainty
 	byOrigin  *Set
 	// spared holds the names that stay whole, whatever they have in them.
-	spared  map[string]bool
-	exact   *strings.Replacer
-	wrapped *regexp.Regexp
+	spared map[string]bool
+	// matcher is nil until it is needed, and after each change.
+	matcher *matcher
 }
 
 // certainty says how a value came to be known as a secret.
@@ -96,9 +100,9 @@ func (s *Set) addSpellings(text string, how certainty) {
 	}
 	for _, spelling := range spellings {
 		spelling = strings.TrimSpace(spelling)
-		if len(spelling) >= shortest && spelling != Mask && s.spellings[spelling] < how {
+		if len(spelling) >= shortest && !ownWords[spelling] && s.spellings[spelling] < how {
 			s.spellings[spelling] = how
-			s.exact = nil
+			s.matcher = nil
 		}
 	}
 }
@@ -110,7 +114,8 @@ func (s *Set) Spare(name string) {
 	if s.spared == nil {
 		s.spared = map[string]bool{}
 	}
-	s.spared[name], s.exact = true, nil
+	s.spared[name] = true
+	s.matcher = nil
 }
 
 // Holds reports whether a plain value has a secret anywhere in it.
@@ -135,20 +140,13 @@ func (s *Set) HoldsDeclared(plain any) bool {
 // Redact masks each secret in text, and the credentials of any URL.
 func (s *Set) Redact(text string) string {
 	s.mutex.Lock()
-	if s.exact == nil {
-		s.compile()
+	if s.matcher == nil {
+		s.matcher = newMatcher(slices.Collect(maps.Keys(s.spellings)), slices.Collect(maps.Keys(s.spared)))
 	}
-	exact, wrapped := s.exact, s.wrapped
+	m := s.matcher
 	s.mutex.Unlock()
-
-	// Both passes write a marker, so that a secret such as "value" cannot match inside the mask.
-	if wrapped != nil && strings.Contains(text, "\n") {
-		text = wrapped.ReplaceAllLiteralString(text, marker)
-	}
-	return strings.ReplaceAll(markInURLs(exact.Replace(text)), marker, Mask)
+	return strings.ReplaceAll(markInURLs(m.mark(text)), marker, Mask)
 }
-
-const marker = "\x00\x01"
 
 // A key of this form is a field's name. It stays, whatever a secret happens to be.
 var fieldName = regexp.MustCompile(`^([a-z_]+|([A-Z][a-z]+)+)$`)
@@ -158,11 +156,8 @@ func (s *Set) RedactValue(plain any) any {
 	switch value := plain.(type) {
 	case map[string]any:
 		entries := make(map[string]any, len(value))
-		for key, entry := range value {
-			if masked := s.Redact(key); masked != key && !fieldName.MatchString(key) {
-				key = masked
-			}
-			entries[key] = s.RedactValue(entry)
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			entries[s.freeKey(key, entries)] = s.RedactValue(value[key])
 		}
 		return entries
 	case []any:
@@ -181,43 +176,26 @@ func (s *Set) RedactValue(plain any) any {
 	return plain
 }
 
+// freeKey masks a key, and numbers those that would become the same.
+func (s *Set) freeKey(key string, entries map[string]any) string {
+	masked := s.Redact(key)
+	if masked == key || fieldName.MatchString(key) {
+		return key
+	}
+	for count, free := 2, masked; ; count++ {
+		if _, isTaken := entries[free]; !isTaken {
+			return free
+		}
+		free = fmt.Sprint(masked, " ", count)
+	}
+}
+
 // Masked copies a value by its JSON form, with all of its texts masked.
 func Masked[T any](s *Set, value T) (masked T) {
 	var plain any
 	_ = jsonvalue.Convert(value, &plain)                 // it is plain data
 	_ = jsonvalue.Convert(s.RedactValue(plain), &masked) // a count that is a secret stays zero
 	return masked
-}
-
-func (s *Set) compile() {
-	longestFirst := slices.SortedFunc(maps.Keys(s.spellings), func(a, b string) int {
-		return cmp.Or(len(b)-len(a), strings.Compare(a, b))
-	})
-	// A text that is masked twice stays the same.
-	pairs := []string{Mask, marker}
-	var patterns []string
-	for name := range s.spared {
-		if s.spellings[name] == 0 && slices.ContainsFunc(longestFirst, func(spelling string) bool { return strings.Contains(name, spelling) }) {
-			longestFirst = append(longestFirst, name)
-		}
-	}
-	slices.SortStableFunc(longestFirst, func(a, b string) int { return len(b) - len(a) })
-	for _, spelling := range longestFirst {
-		if s.spared[spelling] {
-			pairs = append(pairs, spelling, spelling)
-			continue
-		}
-		pairs = append(pairs, spelling, marker)
-		words := strings.Fields(regexp.QuoteMeta(strings.ToValidUTF8(spelling, "")))
-		if len(words) > 1 && len(spelling) <= longestWrapped {
-			patterns = append(patterns, strings.Join(words, `[\s│]+`))
-		}
-	}
-	s.exact, s.wrapped = strings.NewReplacer(pairs...), nil
-	if len(patterns) > 0 {
-		// Only a pattern past the library's size limit fails, and the exact pass still runs then.
-		s.wrapped, _ = regexp.Compile(strings.Join(patterns, "|"))
-	}
 }
 
 // FromAnsible is what the plugins know of the secrets in what they send.

@@ -112,3 +112,23 @@ func TestAVaultsValueIsMaskedAndDecidesNothing(t *testing.T) {
 		t.Error("declaring it changed nothing")
 	}
 }
+
+func TestOrdinaryWordsStayReadable(t *testing.T) {
+	var secrets Set
+	secrets.Add([]any{"prod", "create", "terraform", json.Number("5432"), "it's"})
+	secrets.Spare("prod/db")
+	for text, want := range map[string]string{
+		"create terraform_data.prod_db":           "create terraform_data.prod_db",
+		"products-prod of prod/db":                "products-* of prod/db",
+		`"a\nprod" ab5432cd db:5432`:              `"a\n*" ab5432cd db:*`,
+		`'it'"'"'s'`:                              "'*'",
+		"abfss://production-datalake-raw@account": "abfss://production-datalake-raw@account",
+	} {
+		if got := secrets.Redact(text); got != strings.ReplaceAll(want, "*", Mask) {
+			t.Errorf("%q gave %q", text, got)
+		}
+	}
+	if got, _ := secrets.RedactValue(map[string]any{"prod-a": 1, "5432-a": 2}).(map[string]any); len(got) != 2 {
+		t.Errorf("an entry is lost: %v", got)
+	}
+}

@@ -18,10 +18,11 @@ var (
 	parameterName   = regexp.MustCompile(`(?i)^(sig|sshkey|pwd)$|signature$|credential$`)
 	// A short value of these, or a path, more likely names a state.
 	vagueName   = regexp.MustCompile(`(?i)^(key|code|auth|pass)$`)
+	plainName   = regexp.MustCompile(`^[a-z]+([-._][a-z]+\d{0,4})*$`)
 	anyPassword = regexp.MustCompile(`^[\w+:]+://[^/:@]*:(.*)@`)
 )
 
-// A user's name is shorter than any token that a git host takes in its place.
+// A git host takes a token in place of the user. None is shorter, and none is a row of words.
 const shortestToken = 20
 
 // replaceInURLs gives text with each credential of a URL changed.
@@ -39,7 +40,7 @@ func replaceInUser(address string, change func(string) string) string {
 		parts := userAndPassword.FindStringSubmatch(found)
 		user := parts[1]
 		password := parts[2]
-		if len(user) >= shortestToken || password == "x-oauth-basic" {
+		if len(user) >= shortestToken && !plainName.MatchString(user) || password == "x-oauth-basic" {
 			user = change(user)
 		}
 		if password == "" {
