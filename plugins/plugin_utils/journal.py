@@ -138,7 +138,7 @@ class Journal:
 
 def joined(now: Result, then: Result) -> Result:
     """One of ours keeps its first whole answer: a later round only reads it, and a destroy leaves no outputs."""
-    if now.get("failed"):
+    if now.get("failed") or then.get("failed"):
         return now
     is_whole = not then.get("deferred") and not now.get("deferred")
     return {**now, **(then if is_whole else {}), "changed": bool(now.get("changed") or then.get("changed"))}

@@ -113,7 +113,7 @@ def test_modules_over_ssh(tmp_path, backend, ansible, ssh):
 def test_the_search_finds_them_when_masking_is_off(tmp_path, backend):
     box, overlay = Aviary(tmp_path / "box"), {}
     for file, on, off in [
-        ("secret/secret.go", "markInURLs(m.mark(text))", 'text+m.mark("")'),
+        ("secret/secret.go", "markInURLs(s.current().mark(text))", "text"),
         ("ansible/mask.go", "if len(shown) > 0", "if false"),
     ]:
         source = REPO / "module/internal" / file
@@ -254,7 +254,7 @@ def test_jenkins(tmp_path, backend):
     }
     credentials = "credentials: [string(credentialsId: 'c', variable: 'OTHER_PASSWORD')]"
     job = adopter(box, credentials, tasks=[*({"include_vars": file, "no_log": True} for file in files), role])
-    job.credentials["c"] = CANARIES["jenkins"]
+    job.credentials["c"] = {"variable": CANARIES["jenkins"]}
     box.planted.add(box.root / "jenkins-scenario.json")
     box.printed.append(job.build(ACTION="apply").log)
     lay_out_stacks(box, backend, "project", fail="apply")

@@ -93,8 +93,8 @@ func without(items, others []any) []any {
 
 // replacedInLine takes what lies between the parts that stay: OLD, of "pg://app:OLD@db" and "pg://app:NEW@db".
 func replacedInLine(before, after string, secrets *secret.Set) []any {
-	masked := secrets.Redact(after)
-	if strings.Count(secrets.Redact(before), secret.Mask) >= strings.Count(masked, secret.Mask) {
+	masked := secrets.RedactKnown(after)
+	if strings.Count(secrets.RedactKnown(before), secret.Mask) >= strings.Count(masked, secret.Mask) {
 		return nil // something else in it has changed
 	}
 	before = strings.TrimPrefix(before, masked[:strings.Index(masked, secret.Mask)])

@@ -121,7 +121,7 @@ func (s *Set) Spare(name string) {
 // Holds reports whether a plain value has a secret anywhere in it.
 func (s *Set) Holds(plain any) bool {
 	encoded, _ := json.Marshal(plain) // a plain value always encodes
-	return s.Redact(string(encoded)) != string(encoded)
+	return s.RedactKnown(string(encoded)) != string(encoded)
 }
 
 // HoldsDeclared leaves out what is secret only by its origin. It serves a decision that does more than mask.
@@ -139,13 +139,21 @@ func (s *Set) HoldsDeclared(plain any) bool {
 
 // Redact masks each secret in text, and the credentials of any URL.
 func (s *Set) Redact(text string) string {
+	return strings.ReplaceAll(markInURLs(s.current().mark(text)), marker, Mask)
+}
+
+// RedactKnown masks only those in the set.
+func (s *Set) RedactKnown(text string) string {
+	return strings.ReplaceAll(s.current().mark(text), marker, Mask)
+}
+
+func (s *Set) current() *matcher {
 	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	if s.matcher == nil {
 		s.matcher = newMatcher(slices.Collect(maps.Keys(s.spellings)), slices.Collect(maps.Keys(s.spared)))
 	}
-	m := s.matcher
-	s.mutex.Unlock()
-	return strings.ReplaceAll(markInURLs(m.mark(text)), marker, Mask)
+	return s.matcher
 }
 
 // A key of this form is a field's name. It stays, whatever a secret happens to be.
