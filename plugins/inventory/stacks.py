@@ -28,7 +28,7 @@ options:
     type: dict
     default: {}
   name_by_environment:
-    description: Put each host's environment in front of its name, as in C(prod.web1). Without it, no two may share a name.
+    description: Put a host's environment before its name, as in C(prod.web1). Without it, no two may share a name.
     type: bool
     default: false
   vars: {description: "Variables for the deployment file's Jinja. Extra variables beat them.", type: dict, default: {}}

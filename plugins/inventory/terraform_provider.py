@@ -12,7 +12,8 @@ version_added: 1.1.0
 author: The tfgate authors (@tfgate)
 description:
   - It runs the files of C(cloud.terraform.terraform_provider), and needs no provider installed.
-  - Resources that name one host are merged, unless their variables differ. Sensitive variables stay out, with a warning.
+  - Resources that name one host are merged, unless their variables differ.
+  - Sensitive variables stay out, with a warning.
   - A state that is missing or cannot be read ends the run.
 extends_documentation_fragment: [constructed, inventory_cache]
 options:

@@ -94,7 +94,7 @@ class Journal:
             # An apply has come this far, so all before it has run.
             pipeline.others_file().write_text("")
             return joined(run(), then)
-        # Only the build's folder travels to the next agent. What else a task did there was approved, and is needed here.
+        # Only the build's folder travels to the next agent. What else a task did was approved, and is needed here.
         is_elsewhere = earlier["agent"] != os.environ.get("NODE_NAME")
         if is_elsewhere and earlier["file"] and not os.path.exists(earlier["file"]):
             self._task.check_mode = False

@@ -1,6 +1,6 @@
 """Follows a stub from the result of one task into the arguments of another.
 
-A number or a boolean that is made up looks like any other, so its value cannot tell. Its way through Ansible's variables
+A number or a boolean that is made up looks like any other, so its value cannot tell. Its way through the variables
 can: a task takes a stub if its Jinja leads to an output that has one, or to a fact or a file that was made from one.
 """
 

@@ -1,4 +1,4 @@
-"""Finds the values that come from Ansible Vault. A rendered value does not say where it is from, but its source does."""
+"""Finds the values that come from Ansible Vault. A rendered value does not tell that, but its source does."""
 
 from __future__ import annotations
 

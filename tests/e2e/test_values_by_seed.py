@@ -1,4 +1,4 @@
-"""Values of random types, in random places, at each entry point, against plain Terraform with the value that should win."""
+"""Values of random types, in random places, at each entry point, against plain Terraform with the winning value."""
 
 import json
 import random

@@ -71,7 +71,8 @@ class Role:
             )
             variables[f"tf_{option}"] = self.variable(option, f"O({self.name}_{option}) for one run. {rank}.")
         description = [
-            f"Runs M(tfgate.terraform.{self.name}), whose page explains each option, and registers its result as C(tf_output).",
+            f"Runs M(tfgate.terraform.{self.name}), whose page explains each option, "
+            "and registers its result as C(tf_output).",
             "The variables that start with C(tf_) say what this run does. Jenkins sets them.",
         ]
         main = {

@@ -140,7 +140,7 @@ func (l *loader) placeVariables(s *Definition, ls layers, all *document.Node) {
 		if isInput && place.Level >= OnStack {
 			l.Fail(place.Node, "%s is an input of %s too, which would win; remove one", name, s.ID)
 		}
-		if inEnv := ls.narrowest("env", "TF_VAR_"+name); inEnv.Node.IsSet() && inEnv.Level >= place.Level {
+		if inEnv := ls.narrowest("env", "TF_VAR_"+name); inEnv.IsSet() && inEnv.Level >= place.Level {
 			l.Fail(inEnv.Node, "TF_VAR_%s would lose to the variable on line %d; set it under variables here", name, place.Line)
 		}
 	}

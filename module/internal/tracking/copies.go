@@ -89,12 +89,14 @@ func (h *History) findCopiesInBackends(ctx context.Context) {
 	}
 }
 
+// ledgerID is no stack's, since no stack's name has a dot.
+func ledgerID(deploymentName string) string { return "tfgate.ledger." + deploymentName }
+
 // ledgerPlace is where the ledger is for a stack with this place. It has none in a backend where keys are not derived.
 func (s *Stack) ledgerPlace(own *Place) (at state.Place, hasLedger bool) {
 	d := s.history.deployment
 	wanted := s.Definition.Backend
-	// No stack's name has a dot, so none has this id.
-	beside := wanted.For("tfgate.ledger." + d.Name)
+	beside := wanted.For(ledgerID(d.Name))
 	env := s.history.base.Env.With(s.Env...)
 	if kind := d.Ledger.Type; kind != "" {
 		settings := maps.Clone(d.Ledger.Config)

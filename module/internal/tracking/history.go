@@ -87,6 +87,7 @@ func (h *History) Read(ctx context.Context) error {
 	h.readCopies(ctx)
 	if !h.deployment.Ledger.Off {
 		h.addOtherNames(ctx)
+		h.addEarlierLedgers(ctx)
 	}
 	h.entries = h.ledger.Entries()
 	h.followAbandonedMoves(ctx)

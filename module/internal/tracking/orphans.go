@@ -124,7 +124,7 @@ func (h *History) ReadByEntry(ctx context.Context, id string) (terraform.State, 
 	if entry.Backend.Type == local {
 		return state.ReadFile(h.absolute(entry.Address))
 	}
-	neighbour := h.neighbourOf(id)
+	neighbour := h.neighbourOf(id, entry)
 	if neighbour == nil {
 		return terraform.State{}, fmt.Errorf("this run has no stack whose credentials could reach %s", entry.Address)
 	}
@@ -136,14 +136,14 @@ func (h *History) ReadByEntry(ctx context.Context, id string) (terraform.State, 
 }
 
 // neighbourOf is a configured stack of the id's environment, if the file still has that. It may be nil.
-func (h *History) neighbourOf(id string) (found *Stack) {
+func (h *History) neighbourOf(id string, entry ledger.Entry) (found *Stack) {
 	environment, _ := deployment.SplitID(id)
 	isLoose := !slices.Contains(h.deployment.Environments, environment)
 	for _, s := range h.stacks {
 		if s.Backend == nil || !isLoose && s.Environment != environment {
 			continue
 		}
-		if s.Backend.Kind == h.entries[id].Backend.Type {
+		if s.Backend.Kind == entry.Backend.Type {
 			return s
 		}
 		found = cmp.Or(found, s)
@@ -155,7 +155,7 @@ func (h *History) neighbourOf(id string) (found *Stack) {
 func (h *History) StandIn(id, dir string) *deployment.Definition {
 	entry := h.entries[id]
 	at := state.InFile(h.absolute(entry.Address))
-	neighbour := h.neighbourOf(id)
+	neighbour := h.neighbourOf(id, entry)
 	if entry.Backend.Type != local && neighbour != nil {
 		at = neighbour.placeOf(entry).Place
 	}
