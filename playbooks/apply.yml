@@ -11,8 +11,10 @@
       vars:
         tfgate_role: terraform
         tfgate_sets: "{{ ['terraform_variables', 'terraform_backend_config', 'terraform_data_dir'] + tfgate_also_sets | default([]) }}"
-        tfgate_takes: "{{ (tfgate_example_takes if tf_project_path is undefined else []) + ['tf_project_path', 'tf_variables', 'tf_backend_config', 'tf_state', 'tf_plan_file',
-          'tf_plan_digest', 'tf_report', 'tf_policies', 'tf_fail_on_changes', 'tf_retry'] }}"
+        tfgate_takes: >-
+          {{ (tfgate_example_takes if tf_project_path is undefined else [])
+          + ['tf_project_path', 'tf_variables', 'tf_backend_config', 'tf_state', 'tf_plan_file']
+          + ['tf_plan_digest', 'tf_report', 'tf_policies', 'tf_fail_on_changes', 'tf_retry'] }}
   roles:
     - role: tfgate.terraform.terraform
       vars:
