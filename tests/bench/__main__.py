@@ -7,7 +7,7 @@ import tempfile
 from support.sandbox import Sandbox
 
 missed = []
-for name in sys.argv[1:] or ["converged", "scale", "stacks", "folders", "reading", "skipping"]:
+for name in sys.argv[1:] or ["real", "converged", "scale", "stacks", "folders", "reading", "skipping"]:
     with tempfile.TemporaryDirectory() as folder:
         if not importlib.import_module(f"bench.{name}").run(Sandbox(folder)):
             missed.append(name)

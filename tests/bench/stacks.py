@@ -16,11 +16,12 @@ def levels(count, width):
 
 
 def write_deployment(box, graph):
-    stacks = {
-        name: {"path": "stack", "inputs": {"upstream": f"{above}.outputs.id"} if above else {}}
-        for name, above in graph.items()
-    }
-    return str(box.write("deployment.yml", {"name": "d", "stacks": stacks}))
+    """Each stack has a folder of its own, and they lie side by side."""
+    stacks = {}
+    for name, above in graph.items():
+        box.write(f"stacks/{name}/main.tf", STACK)
+        stacks[name] = {"path": f"stacks/{name}", "inputs": {"upstream": f"{above}.outputs.id"} if above else {}}
+    return str(box.deploy(stacks))
 
 
 def twelve_stacks(box):
@@ -61,7 +62,7 @@ def cost_of_each_stack(box):
     box.module()
     box.write("plan.txt", box.cli("plan", "-no-color", "-out=../plan.tfplan"))
     replay = box.script("bin/terraform", REPLAY.format(root=box.root).replace("exit 2", "exit 0"))
-    print(f"\nOur own cost for each converged stack (median of {ROUNDS}; target: flat, within 1.25 times)")
+    print(f"\nOur own cost for each converged stack (median of {ROUNDS}; targets: 8 ms, 45 MB, and 1.1 times for each)")
     costs = []
     for count in (50, 500):
         options = {"src": write_deployment(box, levels(count, 10)), "binary_path": replay, "max_parallel": 2}
@@ -69,9 +70,8 @@ def cost_of_each_stack(box):
         seconds, megabytes = median_usage(box, "terraform_stacks", options)
         costs.append(seconds / count)
         print(f"  {count:>4} stacks  {costs[-1] * 1000:.1f} ms of CPU each  {megabytes:.0f} MB in all")
-    return costs[1] <= 1.25 * costs[0]
+    return costs[1] <= min(1.1 * costs[0], 0.008) and megabytes < 45
 
 
 def run(box):
-    box.write("stack/main.tf", STACK)
     return all([twelve_stacks(box), cost_of_each_stack(box)])

@@ -83,29 +83,6 @@ def test_init_runs_again_when_terraform_needs_it(both):
     assert actions(both.module()) == {"module.child.null_resource.c": "create"}
 
 
-def test_number_of_processes(both):
-    both.main(ONE + LOCAL_BACKEND)
-    commands = both.count_processes()
-    task = {"force_init": True, "backend_config": {"path": "x.tfstate"}, "workspace": "dev"}
-    both.module(**task)
-    commands()
-
-    def commands_of(text, **options):
-        both.module(variables={"text": text}, **task, **options)
-        return commands()
-
-    assert commands_of("first") == ["plan"]
-    assert commands_of("second", check=True) == ["plan", "show"]
-    assert commands_of("second") == ["plan", "show", "apply"]
-    assert commands_of("third", state="planned", plan_file="p") == ["plan", "show"]
-    assert commands_of("third", plan_file="p") == ["show", "show", "apply"]
-    both.write("project/secret.tf", 'output "key" {\n value = "hunter2"\n sensitive = true\n}')
-    assert commands_of("third") == ["plan", "show", "apply", "output"]
-    assert both.module(variables={"text": "third"}, **task)["outputs"]["key"]["value"] == "hunter2"
-    assert commands() == ["plan"]
-    assert commands_of("third", state="absent") == ["plan", "show", "apply"]
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -204,16 +204,6 @@ def test_a_sha256_repository(box):
     assert statuses(box.stacks(check=True)) == {"s": "ready"}
 
 
-def test_the_processes_of_a_round(box):
-    box.write("s/main.tf", ONE)
-    box.deploy({name: {"path": "s"} for name in "abc"})
-    commands = box.count_processes()
-    planned = box.stacks(state="planned", plan_dir="plans")
-    assert sorted(commands()) == sorted(["version", *["init", "plan", "show"] * 3])
-    box.stacks(plan_dir="plans", plan_digest=planned["digest"])
-    assert commands() == ["show"] * 3 + ["apply"] * 3
-
-
 def test_argument_errors_have_ansibles_words(box):
     tasks = [
         {"tfgate.terraform.plan_stash": {}, "register": "missing", "ignore_errors": True},

@@ -11,12 +11,9 @@ REPO = Path(__file__).resolve().parents[2]
 TOOLS = REPO / ".tools"
 # For the tests that do not ask for one, and on PATH.
 DEFAULT_TOOL = os.environ.get("TEST_TOOL", "terraform")
-BINARIES = {
-    "terraform": TOOLS / "terraform/bin/terraform",
-    "tofu": TOOLS / "tofu/bin/tofu",
-    "terraform-1.5": TOOLS / "terraform-1.5/bin/terraform",
-    "terraform-0.13": TOOLS / "terraform-0.13/bin/terraform",
-}
+# The releases whose plan files tfgate reads in place of `show -json`.
+PROVEN = ["terraform", *(f"terraform-1.{minor}" for minor in (14, 13, 11, 10, 9)), "tofu", "tofu-1.9"]
+BINARIES = {name: TOOLS / name / "bin" / name.split("-")[0] for name in [*PROVEN, "terraform-1.5", "terraform-0.13"]}
 PLAYBOOK_COMMANDS = {
     "2.20": TOOLS / "test/bin/ansible-playbook",
     "2.15": TOOLS / "ansible-2.15/bin/ansible-playbook",

@@ -203,6 +203,9 @@ func (a Approved) Plan(id string) (saved Plan, err error) {
 	entry := a.Stacks[id]
 	saved = Plan{File: a.place.file(id, planSuffix), Digest: entry.Plan, Content: a.plan}
 	if a.place.Form == PlanFile {
+		if a.files != nil {
+			saved.Text = a.files.Text
+		}
 		return saved, nil
 	}
 	saved.Content, err = readChecked(saved.File, entry.Plan)

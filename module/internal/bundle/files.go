@@ -49,6 +49,8 @@ type Binding struct {
 	LockFile []byte   `json:"lock_file,omitempty"`
 	// Draft says that a dry run saved it unasked, so the next may replace it.
 	Draft bool `json:"draft,omitempty"`
+	// Text is a project's readable plan. A round has those as files.
+	Text string `json:"text,omitempty"`
 }
 
 // Terms says where and how a plan applies. An encrypted plan does not show that itself. They hold no secret.
@@ -59,6 +61,8 @@ type Terms struct {
 	Destroy   bool             `json:"destroy,omitempty"`
 	Targets   []string         `json:"targets,omitempty"`
 	Replace   []string         `json:"replace,omitempty"`
+	// Refreshed says that Terraform read the resources anew for the plan.
+	Refreshed bool `json:"refreshed,omitempty"`
 	// Start is nil where a server keeps the state, and checks it.
 	Start *Start `json:"start,omitempty"`
 }

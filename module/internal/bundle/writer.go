@@ -142,6 +142,7 @@ func (w *Writer) Add(ctx context.Context, id string, added Addition) (file, sum 
 		return added.Binding.write(ctx, to, added.Binding.Folder, added.HasModules)
 	}
 	if w.place.Form == PlanFile {
+		added.Binding.Text = added.Text
 		w.digest, err = writeWithAttachment(file, added.Content, writeFiles)
 		sum = w.digest
 	} else {

@@ -233,7 +233,7 @@ func sealEvidence(ctx context.Context, n *node, s session) {
 	isOutdated := s.NeedsApply(n.result.Plan) && state.Serial == n.result.Plan.Stored.Serial
 	if isOutdated || state.Sealed || n.tracked.Backend.IsLocal() {
 		var err error
-		state, err = s.State(ctx)
+		state, err = n.stateReader(s.Connection)(ctx)
 		if err != nil {
 			return // it is planned once more
 		}

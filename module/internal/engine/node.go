@@ -212,9 +212,17 @@ func (n *node) pull(ctx context.Context) (terraform.State, error) {
 	return state, n.takeState(ctx, state, locate.Plan{})
 }
 
-// readState does that through a stack that is open.
+// stateReader serves a stack that is open. In its own folder, Terraform would first take each provider's checksum.
+func (n *node) stateReader(c *stack.Connection) func(context.Context) (terraform.State, error) {
+	if n.tracked.IsReachedBySettings() {
+		return n.tracked.Read
+	}
+	return c.State
+}
+
+// readState is pull for a stack that is open.
 func (n *node) readState(ctx context.Context, c *stack.Connection, intent locate.Plan) (terraform.State, error) {
-	state, err := c.State(ctx)
+	state, err := n.stateReader(c)(ctx)
 	if err != nil {
 		return state, err
 	}

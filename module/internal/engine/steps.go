@@ -118,7 +118,7 @@ func applyPlan(ctx context.Context, n *node, s session, run applier) error {
 	n.result.Outcome = outcome
 	if n.tracked != nil && outcome.Changed {
 		n.hasApplied = true
-		n.tracked.AfterApply(ctx, s.State)
+		n.tracked.AfterApply(ctx, n.stateReader(s.Connection))
 	}
 	n.guardPassedSecrets()
 	n.isSeen = outcome.Changed || err == nil

@@ -179,6 +179,18 @@ func (o Outputs) WithoutSecrets() Outputs {
 	return outputs
 }
 
+// FillSecrets gives the sensitive outputs their planned values, and reports whether the plan knew them all.
+func (o Outputs) FillSecrets(planned Outputs) bool {
+	for _, name := range o.Sensitive() {
+		known, isPlanned := planned[name]
+		if !isPlanned || known.Stub {
+			return false
+		}
+		o[name] = known
+	}
+	return true
+}
+
 // Stubbed names the outputs that hold a stub.
 func (o Outputs) Stubbed() []string { return o.names(func(output Output) bool { return output.Stub }) }
 

@@ -156,17 +156,26 @@ func Parse(shown string, secrets *secret.Set) (*Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the plan's JSON: %w", err)
 	}
-	parsed.keepRelevantDrift(document)
-	// Terraform hides only the old values of what it knows to be secret.
-	if untracked := secrets.ByOrigin(); !untracked.IsEmpty() {
-		secrets.AddByOrigin(parsed.FormerValues(untracked))
+	var relevant []string
+	for _, address := range document.Get("relevant_attributes.#.resource").ForEach {
+		relevant = append(relevant, address.String())
 	}
-	parsed.HasChanges = len(parsed.Changes)+len(parsed.ChangedOutputs) > 0 || document.Get("applyable").Bool() && !parsed.ChecksData
+	parsed.finish(relevant, document.Get("applyable").Bool(), secrets)
 	return parsed, nil
 }
 
+// finish follows the last change.
+func (p *Plan) finish(relevant []string, isApplyable bool, secrets *secret.Set) {
+	p.keepRelevantDrift(relevant)
+	// Terraform hides only the old values of what it knows to be secret.
+	if untracked := secrets.ByOrigin(); !untracked.IsEmpty() {
+		secrets.AddByOrigin(p.FormerValues(untracked))
+	}
+	p.HasChanges = len(p.Changes)+len(p.ChangedOutputs) > 0 || isApplyable && !p.ChecksData
+}
+
 // keepRelevantDrift drops what leads to no change, such as a counter that the provider reads anew each time.
-func (p *Plan) keepRelevantDrift(document gjson.Result) {
+func (p *Plan) keepRelevantDrift(addresses []string) {
 	if len(p.Drift) == 0 {
 		return
 	}
@@ -174,8 +183,8 @@ func (p *Plan) keepRelevantDrift(document gjson.Result) {
 	for _, change := range p.Changes {
 		relevant[change.Address] = true
 	}
-	for _, address := range document.Get("relevant_attributes.#.resource").Array() {
-		relevant[address.String()] = true
+	for _, address := range addresses {
+		relevant[address] = true
 	}
 	p.Drift = slices.DeleteFunc(p.Drift, func(drift Change) bool {
 		return !drift.does(Delete) && (!drift.does(Update) || !relevant[drift.Address])

@@ -2,6 +2,7 @@
 //
 // The archive is a zip. Its entry "tfplan" is protobuf that holds msgpack values, and "tfstate" is the state
 // that the plan starts from. It has what `show -json` lacks: the backend, and the types of unknown outputs.
+// It also spares that command, which costs as much as a plan, since it loads each provider's schema.
 // Encrypted and remote plans are not such archives, so every caller has another path for an error.
 package planfile
 
@@ -34,6 +35,7 @@ const (
 
 	modeNormal, modeDestroy = 0, 1
 	actionNone              = 0
+	actionCreate            = 1
 	actionDelete            = 5
 )
 
@@ -62,7 +64,8 @@ type Archive struct {
 	Version          string
 	Targets, Replace []string
 	// Quiet says that the plan is sure to do nothing.
-	Quiet bool
+	Quiet   bool
+	Changes Changes
 	// Stored is the JSON of the state as the backend had it, and State is that with what the plan read.
 	Stored, State []byte
 	// LockFile is the dependency lock file that the plan was made with. Terraform 0.13 has none.
@@ -135,6 +138,7 @@ func decodePlan(encoded []byte) (*Archive, error) {
 		Destroy:   top.number(planMode) == modeDestroy,
 		Version:   string(top.last(planRelease)), Targets: top.texts(planTargets), Replace: top.texts(planReplace),
 		Quiet:     wire.isQuiet(top),
+		Changes:   wire.changes(top),
 		Variables: map[string]cty.Value{},
 		Outputs:   map[string]Output{},
 	}

@@ -41,7 +41,7 @@ func (s *Stack) Apply(ctx context.Context, planned *Planned) (Outcome, error) {
 	// Terraform sends no outputs when none are left.
 	if applied.Outputs != "" || len(planned.Outputs) == 0 && !planned.Opaque {
 		outcome.Outputs, err = plan.ParseOutputs(cmp.Or(applied.Outputs, "{}"))
-		if err != nil || len(outcome.Outputs.Sensitive()) == 0 {
+		if err != nil || outcome.Outputs.FillSecrets(planned.Outputs) {
 			return outcome, err
 		}
 	}

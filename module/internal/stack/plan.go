@@ -37,6 +37,8 @@ type Planned struct {
 	// shown is the plan's JSON, until the gate has seen it.
 	shown string
 	run   process.Run
+	// refreshed says that Terraform read the resources anew for it.
+	refreshed bool
 	// sparesWorkspace says that it may have been made without creating its workspace.
 	sparesWorkspace bool
 }
@@ -109,7 +111,9 @@ func (p planner) run(ctx context.Context, command planCommand) (planned *Planned
 		started := time.Now()
 		planning, err := command(ctx, p.inWorkspace())
 		made := &plan.Plan{HasChanges: planning.SaysChanges, Opaque: planning.OnServer, Text: terraform.PlanText(planning.Stdout)}
-		planned = &Planned{Plan: made, Started: started, Stored: terraform.State{Sealed: true}, run: planning.Run}
+		planned = &Planned{
+			Plan: made, Started: started, Stored: terraform.State{Sealed: true}, run: planning.Run, refreshed: planning.Refreshed(),
+		}
 		return err
 	}
 	err = p.withInit(ctx, func() error {
@@ -130,15 +134,34 @@ func (p planner) run(ctx context.Context, command planCommand) (planned *Planned
 	return planned, err
 }
 
-// inspect fills in the plan's changes and outputs. The exit code and the file must both say that a plan is empty,
-// and then that costs no process.
+// inspect fills in the plan's changes and outputs. The exit code and the file must both say that a plan is empty.
 func (p planner) inspect(ctx context.Context, planned *Planned, path string) error {
-	if planned.HasChanges || planned.archive == nil || !planned.archive.Quiet || len(p.config.Policies) > 0 {
+	isEmpty := !planned.HasChanges && planned.archive != nil && planned.archive.Quiet && len(p.config.Policies) == 0
+	if !isEmpty && !p.readChanges(ctx, planned) {
 		if err := p.show(ctx, planned, path); err != nil {
 			return err
 		}
 	}
 	return p.readArchive(planned)
+}
+
+// readChanges takes them from the plan's file, and reports whether that was enough. A policy needs all of the JSON.
+func (p planner) readChanges(ctx context.Context, planned *Planned) bool {
+	if planned.archive == nil || len(p.config.Policies) > 0 {
+		return false
+	}
+	release, err := p.config.Release(ctx)
+	if err != nil {
+		return false
+	}
+	release.Version = planned.archive.Version
+	making := plan.Making{Release: release, Text: planned.Text, Refreshed: planned.refreshed}
+	parsed, err := plan.FromArchive(planned.archive, making, p.Secrets)
+	if err != nil {
+		return false
+	}
+	p.adopt(planned, parsed)
+	return true
 }
 
 func (p planner) readArchive(planned *Planned) error {
@@ -175,6 +198,11 @@ func (p planner) show(ctx context.Context, planned *Planned, path string) (err e
 	if err := (terraform.Release{Version: parsed.Version}).Supported(); err != nil {
 		return err
 	}
+	p.adopt(planned, parsed)
+	return nil
+}
+
+func (p planner) adopt(planned *Planned, parsed *plan.Plan) {
 	// Terraform 0.13 plans every output anew, each time.
 	if strings.HasPrefix(parsed.Version, "0.13.") {
 		parsed.HasChanges = len(parsed.Changes) > 0 || planned.HasChanges && !p.config.Destroy
@@ -182,6 +210,6 @@ func (p planner) show(ctx context.Context, planned *Planned, path string) (err e
 		// The exit code knows of changes that the JSON does not show, such as those of -refresh-only.
 		parsed.HasChanges = true
 	}
-	parsed.Text, planned.Plan = planned.Text, parsed
-	return nil
+	parsed.Text = planned.Text
+	planned.Plan = parsed
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"runtime"
 
 	"github.com/google/renameio/v2"
 
@@ -14,6 +16,8 @@ import (
 	"github.com/tfgate/tfgate/module/internal/planfile"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // Export gives the plan as a later run can apply it, and the terms that it was made on.
@@ -36,6 +40,7 @@ func (s *Stack) termsOf(ctx context.Context, planned *Planned) (bundle.Terms, er
 	terms := bundle.Terms{
 		Address: address.Name, Backend: planfile.Backend{Type: recorded.Type, Config: secret.Public(recorded.Config)},
 		Workspace: s.workspace.name, Destroy: s.config.Destroy, Targets: asked["target"], Replace: asked["replace"],
+		Refreshed: planned.refreshed,
 	}
 	if planned.archive != nil || s.workspace.onServer {
 		return terms, nil
@@ -72,6 +77,7 @@ func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
 		Plan: &plan.Plan{Text: saved.Text}, File: saved.File, Digest: saved.Digest, Stored: terraform.State{Sealed: true}, content: saved.Content,
 	}
 	planned.archive, _ = planfile.Read(planned.content) // bind warns, and Terraform says if it is no plan at all
+	planned.refreshed = saved.Terms != nil && saved.Terms.Refreshed
 	// Before `show`, which would use the plan's own backend.
 	bound := binding{s.Connection, planned, saved.Terms}
 	planned.sparesWorkspace = true
@@ -112,7 +118,28 @@ func (s *Stack) adoptProviders(ctx context.Context, planned *Planned) error {
 	return s.data.initialise(ctx, s.workspace.forInit())
 }
 
+// fitsInstallation is true if the program and the providers are those that made the plan.
+func (p planner) fitsInstallation(ctx context.Context, planned *Planned) bool {
+	release, err := p.config.Release(ctx)
+	if err != nil || planned.archive == nil || release.Version != planned.archive.Version {
+		return false
+	}
+	lockFile, _ := os.ReadFile(p.config.path(LockFile)) // absent if the project needs no provider
+	providers := tfconfig.LockedVersions(planned.archive.LockFile)
+	for address, version := range providers {
+		if !tree.IsDir(filepath.Join(p.config.DataDir, "providers", address, version, runtime.GOOS+"_"+runtime.GOARCH)) {
+			return false
+		}
+	}
+	return len(providers)+len(lockFile) == 0 || bytes.Equal(lockFile, planned.archive.LockFile)
+}
+
 func (p planner) describe(ctx context.Context, planned *Planned) error {
+	// Otherwise even a plan that looks empty is shown, so that Terraform says if it cannot apply it.
+	if planned.Text != "" && p.fitsInstallation(ctx, planned) && p.readChanges(ctx, planned) {
+		planned.run.Stdout = planned.Text
+		return p.readArchive(planned)
+	}
 	path, err := p.private.write(privatePlan, planned.content)
 	if err != nil {
 		return err
@@ -123,7 +150,6 @@ func (p planner) describe(ctx context.Context, planned *Planned) error {
 				return err
 			}
 		}
-		// Even a plan that looks empty is shown, so that Terraform says if it cannot apply it.
 		if err := p.show(ctx, planned, path); err != nil {
 			return err
 		}

@@ -21,6 +21,9 @@ type Planning struct {
 	OnServer bool
 }
 
+// Refreshed reports whether it read any resource anew.
+func (p Planning) Refreshed() bool { return strings.Contains(p.Stdout, ": Refreshing state...") }
+
 var (
 	// The plan's body stays out of live progress: its secrets are known only once the plan is read.
 	statusLine = regexp.MustCompile(`^\S.*: (Refreshing state|Reading|Still \w+|Preparing import)\.\.\.|^Plan: \d|^No changes\.`)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,6 +50,21 @@ func (r Release) Supported() error {
 
 // TakesVariablesAtApply reports whether a saved plan's variables may be given again.
 func (r Release) TakesVariablesAtApply() bool { return r.AtLeast("1.11.0") }
+
+// These are the releases for which tests/e2e/test_plan_file.py shows that a plan's file gives what `show -json` does.
+var provenPlanFiles = map[string][]string{
+	Terraform: {"v1.9", "v1.10", "v1.11", "v1.13", "v1.14", "v1.15"},
+	OpenTofu:  {"v1.9", "v1.11"},
+}
+
+// HasProvenPlanFile reports whether the private format of its plans may take the place of `show -json`.
+func (r Release) HasProvenPlanFile() bool {
+	version := "v" + r.Version
+	return semver.Prerelease(version) == "" && slices.Contains(provenPlanFiles[r.Program()], semver.MajorMinor(version))
+}
+
+// MarksSchemaSecrets reports whether its states mark the attributes that a provider calls sensitive.
+func (r Release) MarksSchemaSecrets() bool { return r.AtLeast("1.9.0") }
 
 // Stamp changes with the file of a program.
 func Stamp(path string) string {

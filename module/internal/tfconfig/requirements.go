@@ -53,3 +53,14 @@ func LockedProviders(content []byte) (addresses []string) {
 	}
 	return addresses
 }
+
+var lockedVersion = regexp.MustCompile(`(?m)^provider "([^"]+)" \{\s+version\s+= "([^"]+)"`)
+
+// LockedVersions gives each provider's version in a lock file as Terraform writes it.
+func LockedVersions(content []byte) map[string]string {
+	versions := map[string]string{}
+	for _, match := range lockedVersion.FindAllSubmatch(content, -1) {
+		versions[string(match[1])] = string(match[2])
+	}
+	return versions
+}

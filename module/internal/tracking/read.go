@@ -27,6 +27,12 @@ func (s *Stack) takesConfiguration(at state.Place) bool {
 	return isEncrypted || at.IsOnServer() || at.Address.Name == ""
 }
 
+// IsReachedBySettings is true for a state in a backend that Read reaches without the stack's folder.
+func (s *Stack) IsReachedBySettings() bool {
+	at := s.currentPlace().Place
+	return !at.IsLocal() && at.Settings != nil && !s.takesConfiguration(at)
+}
+
 func (r reach) connect(ctx context.Context, at state.Place, use func(*stack.Connection) error) error {
 	p := elsewhere(at)
 	if at.Is(r.Backend.Place) {
