@@ -35,16 +35,16 @@ def run(box):
     for files, size in ((200, 1), (200, 110), (10_000, 1), (10_000, 110)):
         fill(box, files, size * MEGABYTE)
         options = {"src": source, "binary_path": replay, "work_dir": f"work-{files}-{size}"}
-        first, _ = worker_usage(box, "terraform_stacks", options)
-        later[files, size], _ = median_usage(box, "terraform_stacks", options)
+        first = worker_usage(box, "terraform_stacks", options).seconds
+        later[files, size] = median_usage(box, "terraform_stacks", options).seconds
         print(f"  {files:>6} files, {size:>3} MB  {later[files, size]:.3f} s  (the first: {first:.3f} s)")
 
-    seconds, _ = median_usage(box, "terraform_stacks", {"src": in_place, "binary_path": replay})
+    seconds = median_usage(box, "terraform_stacks", {"src": in_place, "binary_path": replay}).seconds
     print(f"  the last, in place    {seconds:.3f} s")
 
     options = {"src": source, "binary_path": box.binary, "plan_dir": "plans"}
-    _, planning = worker_usage(box, "terraform_stacks", options)
-    _, applying = worker_usage(box, "terraform_stacks", options, check=False)
+    planning = worker_usage(box, "terraform_stacks", options).megabytes
+    applying = worker_usage(box, "terraform_stacks", options, check=False).megabytes
     print(
         f"A round with 10,000 files of 110 MB (target: under 100 MB)\n  plan {planning:.0f} MB, apply {applying:.0f} MB"
     )

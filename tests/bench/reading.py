@@ -50,7 +50,7 @@ def cost_on_a_new_agent(box, title, module, options, target):
     seconds = []
     for _ in range(ROUNDS):
         shutil.rmtree(box.root / ".tfgate", ignore_errors=True)
-        seconds.append(worker_usage(box, module, options)[0] / STACKS)
+        seconds.append(worker_usage(box, module, options).seconds / STACKS)
     print(f"  {title:<22}{statistics.median(seconds):.2f} s of CPU for each stack (target: {target})")
     return statistics.median(seconds) <= target
 

@@ -9,6 +9,7 @@ import os
 import statistics
 import struct
 import subprocess
+from typing import NamedTuple
 
 from support.tools import tfgate_binary
 
@@ -30,14 +31,20 @@ REPLAY = """
 for argument; do case $argument in -out=*) cp {root}/plan.tfplan "${{argument#-out=}}";; esac; done
 case $1 in
   plan) cat {root}/plan.txt; exit 2;;
-  show) cat {root}/plan.json;;
   version) echo Terraform v1.15.5;;
 esac
 """
 
 
+class Usage(NamedTuple):
+    """That of the process that does a task's work. `seconds` is its CPU time, with that of the programs that it runs."""
+
+    seconds: float
+    own_seconds: float
+    megabytes: float
+
+
 def worker_usage(box, module, options, check=True):
-    """The CPU seconds and peak megabytes of the process that does a task's work."""
     request = json.dumps(options | {"_ansible_module_name": module, "_ansible_check_mode": check}).encode()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     worker = subprocess.Popen([tfgate_binary(), "--internal-worker"], env=box.env, cwd=box.root, **pipes)
@@ -48,14 +55,16 @@ def worker_usage(box, module, options, check=True):
     # The worker is still writing its answer, which is larger than the pipe, so its own figures can be read.
     with open(f"/proc/{worker.pid}/status") as status:
         peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+    with open(f"/proc/{worker.pid}/stat") as stat:
+        own = sum(map(int, stat.read().split()[13:15])) / os.sysconf("SC_CLK_TCK")
     result = json.loads(answer + worker.stdout.read())
     assert not result.get("failed"), result["msg"]
     usage = os.wait4(worker.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime, peak / 1024
+    return Usage(usage.ru_utime + usage.ru_stime, own, peak / 1024)
 
 
 def median_usage(box, module, options):
-    return [statistics.median(column) for column in zip(*(worker_usage(box, module, options) for _ in range(ROUNDS)))]
+    return Usage(*map(statistics.median, zip(*(worker_usage(box, module, options) for _ in range(ROUNDS)))))
 
 
 def run(box):
@@ -65,9 +74,8 @@ def run(box):
     figures = []
     for size in (500, 5000):
         box.write("plan.txt", box.cli("plan", "-no-color", f"-var=n={size}", "-out=../plan.tfplan"))
-        box.write("plan.json", box.cli("show", "-json", "../plan.tfplan"))
         figures.append(median_usage(box, "terraform", box.options(binary_path=replay, variables={"n": size})))
-        print(f"  {size:>5} resources  {figures[-1][0]:.3f} s of CPU  {figures[-1][1]:.0f} MB")
-    (small_time, small_memory), (large_time, large_memory) = figures
+        print(f"  {size:>5} resources  {figures[-1].seconds:.3f} s of CPU  {figures[-1].megabytes:.0f} MB")
+    (small_time, _, small_memory), (large_time, _, large_memory) = figures
     print(f"  ratio            {large_time / small_time:.1f} times     {large_memory / small_memory:.1f} times")
     return large_time <= 12 * small_time and large_memory <= min(12 * small_memory, 100)

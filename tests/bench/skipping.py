@@ -74,7 +74,7 @@ def at_scale(box):
         box.stacks(**options)
         box.write(f"stacks/s{count - 1}/main.tf", SMALL_STACK + 'resource "terraform_data" "edited" {}')
         assert list(statuses(box.stacks(check=True, **options)).values()).count("skipped") == count - 1
-        seconds, megabytes = median_usage(box, "terraform_stacks", options)
+        seconds, _, megabytes = median_usage(box, "terraform_stacks", options)
         costs.append(seconds / count)
         print(f"  {count:>4} stacks  {costs[-1] * 1000:.1f} ms of CPU each  {megabytes:.0f} MB in all")
     return costs[1] <= costs[0] and megabytes < 100

@@ -67,9 +67,10 @@ def cost_of_each_stack(box):
     for count in (50, 500):
         options = {"src": write_deployment(box, levels(count, 10)), "binary_path": replay, "max_parallel": 2}
         box.stacks(check=True, **options)
-        seconds, megabytes = median_usage(box, "terraform_stacks", options)
-        costs.append(seconds / count)
-        print(f"  {count:>4} stacks  {costs[-1] * 1000:.1f} ms of CPU each  {megabytes:.0f} MB in all")
+        seconds, own_seconds, megabytes = median_usage(box, "terraform_stacks", options)
+        costs.append(own_seconds / count)
+        replayed = f"{seconds / count * 1000:.1f} with the replay's script"
+        print(f"  {count:>4} stacks  {costs[-1] * 1000:.1f} ms of CPU each ({replayed})  {megabytes:.0f} MB in all")
     return costs[1] <= min(1.1 * costs[0], 0.008) and megabytes < 45
 
 

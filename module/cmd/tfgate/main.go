@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/cli"
@@ -45,6 +46,8 @@ func run(args []string) error {
 }
 
 func work(ctx context.Context, request []byte) []byte {
+	// The worker mostly waits for Terraform, so it can afford to collect garbage early.
+	debug.SetGCPercent(60)
 	if cli.IsOrder(request) {
 		return cli.Answer(ctx, request)
 	}

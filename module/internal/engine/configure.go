@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +99,7 @@ func configOf(ctx context.Context, n *node, dir string) (stack.Config, error) {
 func providerCache(n *node) (string, error) {
 	s := n.site
 	if n.VersionsFile == "" {
-		return cmp.Or(n.run.Base.Env["TF_PLUGIN_CACHE_DIR"], n.run.deployment.ProviderCache()), nil
+		return n.run.Base.Env["TF_PLUGIN_CACHE_DIR"], nil
 	}
 	if !s.sources.Has(n.VersionsFile) {
 		return "", fmt.Errorf("versions_file: the sources have no file %s", n.VersionsFile)

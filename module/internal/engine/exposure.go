@@ -120,11 +120,17 @@ func reachesOthers(s *site, set inputs.Set) bool {
 	if set.WritesOutsideAtPlan() {
 		return true
 	}
-	return slices.ContainsFunc(s.n.run.homes, func(home string) bool {
-		return home != set.Dir && set.Reaches(home) && slices.ContainsFunc(workdir.PassingFiles(), func(name string) bool {
-			return set.Sees(filepath.Join(home, name)) != inputs.Unseen
-		})
-	})
+	for _, home := range s.n.run.homes {
+		if home == set.Dir || !set.Reaches(home) {
+			continue
+		}
+		for _, name := range workdir.PassingFiles() {
+			if set.Sees(filepath.Join(home, name)) != inputs.Unseen {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // checkNoSecret guards the few texts that must stand in a generated file as they are.

@@ -11,7 +11,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/msgpack"
@@ -39,7 +38,8 @@ const (
 	actionDelete            = 5
 )
 
-const largestEntry = 1 << 30
+// An entry's size is only what the file claims, so no more than largestGuess is reserved for it.
+const largestEntry, largestGuess = 1 << 30, 1 << 24
 
 // Backend is where state lives.
 type Backend struct {
@@ -120,7 +120,9 @@ func readEntry(zipped *zip.Reader, name string) ([]byte, error) {
 			return nil, err
 		}
 		defer entry.Close()
-		return io.ReadAll(entry)
+		content := bytes.NewBuffer(make([]byte, 0, min(file.UncompressedSize64, largestGuess)+bytes.MinRead))
+		_, err = content.ReadFrom(entry)
+		return content.Bytes(), err
 	}
 	return nil, fmt.Errorf("the plan has no entry %s", name)
 }

@@ -22,6 +22,9 @@ func Inherited() Env {
 
 // With returns the environment with further entries of the form NAME=VALUE. An empty value unsets the name.
 func (e Env) With(entries ...string) Env {
+	if e != nil && !slices.ContainsFunc(entries, e.isChangedBy) {
+		return e // so that hundreds of stacks share one
+	}
 	env := make(Env, len(e)+len(entries))
 	maps.Copy(env, e)
 	for _, entry := range entries {
@@ -34,9 +37,15 @@ func (e Env) With(entries ...string) Env {
 	return env
 }
 
+func (e Env) isChangedBy(entry string) bool {
+	name, value, _ := strings.Cut(entry, "=")
+	present, isSet := e[name]
+	return present != value || isSet && value == ""
+}
+
 // Without returns the environment without the names that start with any of the prefixes.
 func (e Env) Without(prefixes ...string) Env {
-	env := e.With()
+	env := maps.Clone(e)
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	})

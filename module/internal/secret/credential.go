@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 var credentialKey = regexp.MustCompile(
@@ -70,8 +71,16 @@ func (s *Set) AddEnvironment(env map[string]string) {
 
 // IsCredentialVariable reports whether an environment variable of this name holds a credential.
 func IsCredentialVariable(name string) bool {
-	return IsCredential(name) || credentialVariable.MatchString(name)
+	verdict, isKnown := verdicts.Load(name)
+	if !isKnown {
+		verdict = IsCredential(name) || credentialVariable.MatchString(name)
+		verdicts.Store(name, verdict)
+	}
+	return verdict == true
 }
+
+// verdicts holds that answer by name, since each stack asks about the whole environment.
+var verdicts sync.Map
 
 var credentialVariable = regexp.MustCompile(`^TF_TOKEN_|^TF_ENCRYPTION$|_CONN_STR$|_HTTP_AUTH$|_API_KEY$|_CLIENT_KEY(_DATA)?$|_PASSPHRASE$`)
 
