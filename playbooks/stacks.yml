@@ -11,7 +11,7 @@
       vars:
         tfgate_role: terraform_stacks
         tfgate_takes: [deployment, tf_state, tf_destroy, tf_environments, tf_stacks, tf_plan_dir, tf_plan_digest, tf_state_dir, tf_report,
-                       tf_fail_on_changes, tf_only_changed, tf_max_skip_age]
+                       tf_fail_on_changes, tf_only_changed, tf_max_skip_age, tf_cover_previews]
         tfgate_template: "{{ tfgate_deployment }}"
   roles:
     - role: tfgate.terraform.terraform_stacks

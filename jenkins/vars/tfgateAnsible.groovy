@@ -37,6 +37,7 @@ private Map runPlaybook(Map plan, String digest, Closure start) {
         "TFGATE_APPROVED_DIGEST=${digest}",
         "TFGATE_APPLIED=${(plan.applied ?: []).join(' ')}",
         "TFGATE_DRIFT=${plan.drift && plan.action == 'plan'}",
+        "TFGATE_COVER_PREVIEWS=${plan.coverPreviews}",
         "TFGATE_COMMIT=${plan.source.commit ?: ''}",
         "TFGATE_GIT_URL=${plan.source.url ?: ''}",
         "TFGATE_STARTED_BY=${tfgateSupport.starters().join(',')}",

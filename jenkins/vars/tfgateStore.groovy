@@ -46,7 +46,7 @@ private void ask(Map plan, Object build, String verb) {
         "TFGATE_PLAN_STORE=${plan.planStore}", "TFGATE_PLAN_BUILD=${build}", "TFGATE_PLAN_NAME=${plan.name}", "TFGATE_PLAN_HOURS=${plan.planExpiryHours}",
     ]) {
         tfgateAnsible.withCommand(plan) {
-            sh ".tfgate/bin/tfgate --internal-store ${verb} .tfgate/kept"
+            sh ".tfgate/bin/tfgate internal-store ${verb} .tfgate/kept"
         }
     }
 }

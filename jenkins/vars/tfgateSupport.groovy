@@ -4,7 +4,7 @@ Map planDefaults() {
     return [
         action: 'plan', name: 'plan', playbook: '', deployment: '', inventory: '', requirements: '', vars: [:], credentials: [], drift: false,
         applyBranches: null, planCredentials: null, runUnchanged: false, planStore: '', planExpiryHours: 24, comment: null,
-        wrapper: null, planWrapper: null,
+        wrapper: null, planWrapper: null, coverPreviews: false,
     ]
 }
 

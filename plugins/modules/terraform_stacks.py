@@ -47,7 +47,7 @@ options:
     type: list
     elements: str
   stacks:
-    description: Only these stacks, by name or id. V(net+) adds its dependents, and V(+app) what it needs. The others' outputs are read from state.
+    description: Only these stacks, by name or id. V(*) matches any text, here and in O(environments). V(net+) adds its dependents, and V(+app) what it needs. The others' outputs are read from state.
     type: list
     elements: str
   plan_dir:
@@ -58,6 +58,13 @@ options:
   plan_digest:
     description: Apply the round only if its RV(digest) is this one.
     type: str
+  cover_previews:
+    description:
+      - When a round is saved, let its digest cover the previews of the deferred stacks too.
+      - The apply then goes on into each whose files, settings and state are as previewed, and whose plan has the same actions on the same addresses.
+    type: bool
+    default: false
+    version_added: 2.0.0
   require_digest:
     description: Refuse to apply a round without O(plan_digest), so that a forgotten O(state=planned) applies nothing.
     type: bool

@@ -81,6 +81,7 @@ def approval() -> dict[str, Any] | None:
         "git_url": env.get("TFGATE_GIT_URL", ""),
         "started_by": env.get("TFGATE_STARTED_BY", ""),
         "approver": env.get("TFGATE_APPROVER", ""),
+        "cover_previews": env.get("TFGATE_COVER_PREVIEWS") == "true",
         "drift": env.get("TFGATE_DRIFT") == "true",
         "secrets": bound_values(),
         "unsaved": env.get("TFGATE_UNSAVED", ""),

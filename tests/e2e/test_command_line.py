@@ -100,15 +100,13 @@ def test_a_file_alone_gives_the_usage_and_every_command_has_a_page_and_completes
     two_stacks(box)
     alone = box.run(tfgate_binary(), "deployment.yml", ok=False)
     assert alone.code == 2 and not alone.stdout
-    for name in re.findall(r"^  tfgate (\w+)", alone.stderr, re.MULTILINE):
-        assert f"Usage: tfgate {name}" in box.run(tfgate_binary(), name, "--help").stdout
-    shutil.copy(tfgate_binary(), box.temp / "tfgate")
-    box.env["PATH"] += f":{box.temp}"
-    complete = (
-        'eval "$(tfgate completion bash)"; COMP_WORDS=(tfgate "$@"); COMP_CWORD=$#; _tfgate; echo ${COMPREPLY[*]}'
-    )
+    names = re.findall(r"^  (\w+)  +[A-Z]", alone.stderr, re.MULTILINE)
+    assert "plan" in names
+    for name in names:
+        assert f"Usage:\n  tfgate {name}" in box.run(tfgate_binary(), name, "--help").stdout
+    box.run("bash", "-n", box.write("completion.bash", box.run(tfgate_binary(), "completion", "bash").stdout))
     for words, expected in (("de", "destroy"), ("apply --au", "--auto-approve"), ("plan deployment.yml -s d", "down")):
-        assert box.run("bash", "-c", complete, "-", *words.split()).stdout.strip() == expected
+        assert box.run(tfgate_binary(), "__complete", *words.split()).stdout.split()[0] == expected
 
 
 def test_ansible_renders_the_jinja_and_is_needed_for_nothing_else(box):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from support.effects import EFFECTS, WITHOUT_EFFECT, Bench, shows
@@ -151,6 +152,7 @@ FLAGS = {
     "fail_on_changes": ("plan --base-path={root}/other --fail-on-changes", "exit 1"),
     "only_changed": ("plan --only-changed", "nothing changed since"),
     "max_skip_age": ("plan --only-changed --max-skip-age=1ns", "dev/a +unchanged"),
+    "cover_previews": ("plan --cover-previews", "covered"),
     "max_parallel": ("plan --max-parallel=0", "at least 1"),
     "work_dir": ("plan --work-dir={root}/work", r"\nwork/"),
     "state_dir": ("apply --auto-approve --state-dir={root}/states", r"\nstates/|/states/"),
@@ -167,6 +169,8 @@ def test_on_the_command_line(tmp_path, option):
     bench.stacks(state="planned", plan_dir="plans")
     bench.log.write_text("")
     line, sign = FLAGS[option]
+    if option == "cover_previews":
+        shutil.copy(bench.root / "chain.yml", bench.root / "deployment.yml")
     *before, flag = line.split()
     words = [*before, "deployment.yml", "--binary", bench.binary]
     assert not shows(sign, bench.by_command(*words))
@@ -178,6 +182,7 @@ def test_each_flag_is_refused_when_empty_or_misspelt(tmp_path, command):
     bench = Bench(tmp_path)
     flags = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", bench.run(tfgate_binary(), command, "--help").stdout, re.MULTILINE)
     assert "--stack" in flags
+    flags.remove("--help")
     unattended = ["--auto-approve"] if "--auto-approve" in flags else []
     for flag in flags:
         for given in (f"{flag}=", misspelt(flag)):

@@ -113,6 +113,7 @@ EFFECTS = {
         "destroy": Effect(True, "-destroy", ROUND, earlier={}),
         "plan_dir": Effect("saved", r"\nsaved/manifest.json"),
         "plan_digest": Effect("0" * 64, "digest.*0000", {"plan_dir": "plans"}, earlier=ROUND),
+        "cover_previews": Effect(True, "covered", {"src": "{root}/chain.yml"}),
         "require_digest": Effect(True, '"failed": true', {"plan_dir": "plans"}, ROUND, False),
     },
     "terraform_gitops": OF_DEPLOYMENTS,
@@ -146,6 +147,8 @@ class Bench(Sandbox):
             self.write(f"other/{folder}/main.tf", ELSEWHERE)
         self.deploy({"a": {"path": "stack"}}, environments={"dev": {}, "prod": {}})
         self.deploy({"a": {"path": "other/stack"}}, name="other.yml")
+        follower = {"path": "stack", "inputs": {"text": "first.outputs.id"}}
+        self.write("chain.yml", {"name": "chain", "stacks": {"first": {"path": "stack"}, "second": follower}})
         self.log = self.write("tmp/log", "")
         real = BINARIES[self.tool]
         self.binary = self.script("bin/terraform", f'echo "$*" >>{self.log}\nexec {real} "$@"\n')

@@ -8,6 +8,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/stack"
@@ -19,9 +20,24 @@ type Deployment struct {
 	// With no selection, the run takes everything.
 	Environments, Stacks  []string
 	Destroy, KeepWorkdirs bool
+	CoverPreviews         bool
 	MaxParallel           int
 	Binary                string
 	engine.Skipping
+}
+
+// Load gives it the file, and puts names in the place of the patterns in its selection.
+func (d *Deployment) Load(top *document.Node, options deployment.Options) (err error) {
+	d.Deployment, err = deployment.Load(top, options)
+	if err != nil {
+		return err
+	}
+	d.Environments, err = d.ExpandEnvironments(d.Environments)
+	if err != nil {
+		return err
+	}
+	d.Stacks, err = d.ExpandStacks(d.Environments, d.Stacks)
+	return err
 }
 
 // Form implements Target.
@@ -41,6 +57,7 @@ func (d Deployment) complete(a *App, request engine.Request) engine.Request {
 	request.KeepWorkdirs = d.KeepWorkdirs
 	request.MaxParallel = d.MaxParallel
 	request.Skipping = d.Skipping
+	request.CoverPreviews = d.CoverPreviews
 	return request
 }
 

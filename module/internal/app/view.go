@@ -15,7 +15,8 @@ func (a *App) Rows(stacks []engine.Result) (rows report.Rows) {
 	for _, result := range stacks {
 		row := report.Row{
 			Name: result.ID, Status: string(result.Shown()), Note: result.Message(), Changed: result.Changed,
-			Preview: result.Status() == engine.Deferred, NewState: result.OnNewState(), Outputs: result.Outputs,
+			Preview: result.Status() == engine.Deferred, Covered: result.Covered != nil,
+			NewState: result.OnNewState(), Outputs: result.Outputs,
 		}
 		if result.Changed {
 			row.Written = result.Written

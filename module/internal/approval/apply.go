@@ -45,6 +45,8 @@ func (p Pipeline) apply(ctx context.Context, a *app.App, task Task, run *progres
 		}
 	}
 	applied, err := a.Run(ctx, task.Target, app.Saving{Path: filepath.Join(p.Dir, e.Bundle), Digest: e.Digest})
+	// With covered previews, none of its stacks may be left waiting.
+	e.Waits = e.Waits && slices.ContainsFunc(applied.Stacks, func(r engine.Result) bool { return r.Status() == engine.Deferred })
 	endsPass := e.InReverse && run.goesAgain()
 	return Outcome{Report: applied, StopsPlay: err == nil && (e.Waits || endsPass)}, err
 }

@@ -38,7 +38,8 @@ type Pipeline struct {
 	StartedBy string `json:"started_by"`
 	Approver  string
 	// Drift says that the build looks for changes made outside.
-	Drift bool
+	Drift         bool
+	CoverPreviews bool `json:"cover_previews"`
 	// Secrets holds the values of the credentials that the pipeline has bound.
 	Secrets []any
 	State   LocalState

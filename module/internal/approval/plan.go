@@ -74,6 +74,7 @@ func asDeferred(previewed app.Report, reason string) Outcome {
 	}
 	for i := range previewed.Stacks {
 		result := &previewed.Stacks[i]
+		result.Covered = nil
 		if result.Err = nil; !slices.Contains([]engine.Status{engine.Orphaned, engine.Skipped, engine.Retired}, result.Shown()) {
 			result.Defer(reason)
 		}

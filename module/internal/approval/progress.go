@@ -117,7 +117,7 @@ func (run *progress) add(e entry, task Task, outcome Outcome, failure error) {
 	added := done{entry: e, Destroys: task.Target.Destroys(), IsPutOff: outcome.IsPutOff, Failed: failure != nil}
 	for _, result := range outcome.Stacks {
 		added.Waits = added.Waits || result.Status() == engine.Deferred && failure == nil
-		if status := result.Status(); failure == nil && (status == engine.Ready || status == engine.Applied) {
+		if status := result.Status(); failure == nil && (status == engine.Ready || status == engine.Applied || result.Covered != nil) {
 			added.Changed, added.States = true, append(added.States, digest.OfValues(result.Address))
 			added.ChangesOutputs = added.ChangesOutputs || result.Plan == nil || len(result.Plan.ChangedOutputs) > 0
 			added.MayWrite = added.MayWrite || result.MayWrite

@@ -79,6 +79,11 @@ type Entry struct {
 	Plan     string `json:"plan,omitempty"`
 	Text     string `json:"text,omitempty"`
 	Files    string `json:"files,omitempty"`
+	// Additions is the digest of its hooks and its generated files, and Built names the files that before_plan wrote.
+	Additions string   `json:"additions,omitempty"`
+	Built     []string `json:"built,omitempty"`
+	// Covered is set for a deferred stack whose preview the approval covers.
+	Covered *Preview `json:"covered,omitempty"`
 	// Fingerprint covers all that the stack read.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// States holds the digest of each output that it took from a sibling's state, by that sibling and by name.
@@ -88,6 +93,15 @@ type Entry struct {
 	// Evidence is what the stack was planned from, and State the mark of the state that it was planned against.
 	Evidence *inputs.Evidence `json:"evidence,omitempty"`
 	State    string           `json:"state,omitempty"`
+}
+
+// Preview is what a deferred stack's final plan must have in common with its preview.
+type Preview struct {
+	// Actions holds each change, as in "create aws_instance.web".
+	Actions []string `json:"actions"`
+	// These are digests: of the state with its address, and of the modules and providers that the plan was made with.
+	State        string `json:"state"`
+	Dependencies string `json:"dependencies"`
 }
 
 // The ends of the names of an entry's files.

@@ -22,6 +22,10 @@ const exitChanges = 2
 
 func (o *order) declare(flags *pflag.FlagSet) {
 	o.Source.declareRunning(flags)
+	o.Source.declareFolder(flags)
+	flags.StringArrayVar(&o.Source.Targets, "target", nil, "plan only this `ADDRESS`, in a folder or in one stack")
+	flags.StringArrayVar(&o.Source.Replace, "replace", nil, "replace this `ADDRESS`, in a folder or in one stack")
+	flags.BoolVar(&o.CoverPreviews, "cover-previews", false, "let a round's approval cover the previews of its deferred stacks")
 	flags.BoolVar(&o.Skipping.OnlyChanged, "only-changed", false, "skip the stacks that nothing can have touched")
 	flags.DurationVar(&o.Skipping.MaxAge, "max-skip-age", engine.DefaultMaxAge,
 		"skip no stack whose last real run is older")
@@ -149,8 +153,11 @@ func (o *order) askForEachRound(ctx context.Context) error {
 
 func ask(ctx context.Context, round int, planned answer) error {
 	fmt.Printf("\nRound %d: %s. Digest: %s\n", round, planned.Counts, digest.Short(planned.Digest))
-	if len(planned.Deferred) > 0 {
-		fmt.Printf("%d more stacks follow, with a question of their own.\n", len(planned.Deferred))
+	if covered := len(planned.Deferred) - planned.Uncovered; covered > 0 {
+		fmt.Printf("That includes the previews of %d deferred stacks.\n", covered)
+	}
+	if planned.Uncovered > 0 {
+		fmt.Printf("%d more stacks follow, with a question of their own.\n", planned.Uncovered)
 	}
 	// What was typed before the plan was there to read approves nothing.
 	discardTyped(os.Stdin)

@@ -9,55 +9,84 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tfgate/tfgate/module/internal/suggest"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/version"
 )
 
 // runner is a command whose flags have been parsed. It gets the other arguments.
 type runner = func(ctx context.Context, args []string) error
 
-type command struct {
-	name, arguments, summary string
-	// details follows the summary on the command's own page.
-	details string
-	// declare adds the command's flags.
-	declare func(*pflag.FlagSet) runner
-}
-
-func commands() []command {
-	return []command{
-		{"plan", "FILE", "show what would change, and change nothing", rendered, planCommand},
-		{"apply", "FILE", "show each round, ask, and apply it", asks, applyCommand},
-		{"destroy", "FILE", "the same, to destroy in reverse order", asks, destroyCommand},
-		{"output", "FILE [ID.outputs.NAME]", "read outputs from the states", rendered, outputCommand},
-		{"history", "FILE [ID]", "list the applies, newest first: who, when, at which commit, with whose approval", rendered, historyCommand},
-		{"exec", "FILE ID -- ARGS", "run Terraform itself in a stack, with its backend and variables", byHand, execCommand},
-		{"lock", "FILE", "write each stack's lock file into its source folder", rendered, lockCommand},
-		{"validate", "FILE", "check the file, its sources, variables and outputs, without running Terraform", unrendered, validateCommand},
-		{"graph", "FILE", "print the merged stacks in their order of work", unrendered, graphCommand},
-		{"convert", "FILE", "print another tool's file in tfgate's format", unrendered, convertCommand},
-		{"comment", "REPORT.md", "put a report on a pull request, and a status on its commit", "The token is in TFGATE_FORGE_TOKEN.", commentCommand},
-		{"completion", "bash|zsh|fish", "print the script that completes commands, flags and stacks", `For bash or zsh: eval "$(tfgate completion bash)"`, completionCommand},
-	}
-}
-
 const (
 	rendered = "A file with Jinja is rendered by ansible-playbook, with --extra-vars."
-	asks     = "With no terminal it needs --auto-approve, or --plan and --digest.\n" + rendered
+	orFolder = "A folder in place of the file is one plain project.\n" + rendered
+	asks     = "With no terminal it needs --auto-approve, or --plan and --digest.\n" + orFolder
 	byHand   = "For commands such as state list, import, console and force-unlock. What Terraform prints is not masked.\n" + rendered
 )
 
-func commandNames() (names []string) {
-	for _, c := range commands() {
-		names = append(names, c.name)
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use: "tfgate", Short: "tfgate runs Terraform and OpenTofu: one project, or the stacks of a deployment file.",
+		Version: version.Number, SilenceErrors: true, SilenceUsage: true,
 	}
-	return names
+	root.SetVersionTemplate("tfgate {{.Version}}\n")
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usageError("%w; see %s --help", err, c.CommandPath()) })
+	store := command("internal-store VERB FOLDER", "Serve the Jenkins library's planStore", "", func(*pflag.FlagSet) runner { return useStore })
+	store.Hidden = true
+	root.AddCommand(
+		command("plan FILE|FOLDER", "Show what would change, and change nothing", orFolder, planCommand),
+		command("apply FILE|FOLDER", "Show each round, ask, and apply it", asks, applyCommand),
+		command("destroy FILE|FOLDER", "The same, to destroy in reverse order", asks, destroyCommand),
+		command("output FILE|FOLDER [ID.outputs.NAME]", "Read outputs from the states", orFolder, outputCommand),
+		command("history FILE [ID]", "List the applies: who, when, at which commit, with whose approval", rendered, historyCommand),
+		command("exec FILE ID -- ARGS", "Run Terraform itself in a stack, with its backend and variables", byHand, execCommand),
+		command("lock FILE", "Write each stack's lock file into its source folder", rendered, lockCommand),
+		command("validate FILE", "Check the file, its sources, variables and outputs, without a plan", unrendered, validateCommand),
+		command("graph FILE", "Print the merged stacks in their order of work", unrendered, graphCommand),
+		command("convert FILE", "Print another tool's file in tfgate's format", unrendered, convertCommand),
+		command("comment REPORT.md", "Put a report on a pull request, and a status on its commit", "The token is in TFGATE_FORGE_TOKEN.", commentCommand),
+		store,
+	)
+	return root
 }
 
-// internal holds what the collection and the Jenkins library ask of the binary.
-var internal = map[string]runner{"--internal-store": useStore, "--internal-complete": printCompletions}
+// command makes one. declare adds its flags.
+func command(use, summary, details string, declare func(*pflag.FlagSet) runner) *cobra.Command {
+	c := &cobra.Command{Use: use, Short: summary, Long: summary + ".\n" + details}
+	c.Flags().SortFlags = false
+	run := declare(c.Flags())
+	c.RunE = func(c *cobra.Command, args []string) error { return run(c.Context(), args) }
+	if c.Flags().Lookup("stack") != nil {
+		_ = c.RegisterFlagCompletionFunc("environment", namesInFile(func(s *session) []string { return s.target.Deployment.Environments }))
+		_ = c.RegisterFlagCompletionFunc("stack", namesInFile(stackIDs)) // both flags are there
+		c.ValidArgsFunction = namesInFile(stackIDs)
+	}
+	return c
+}
+
+// namesInFile completes from the file that is the first argument. Until there is one, the shell offers files.
+func namesInFile(list func(*session) []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		opened, err := (&source{File: args[0]}).open(&secret.Set{})
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		isOther := func(name string) bool { return !strings.HasPrefix(name, begun) }
+		return slices.DeleteFunc(list(opened), isOther), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func stackIDs(s *session) (ids []string) {
+	for _, stack := range s.target.Deployment.Stacks {
+		ids = append(ids, stack.ID)
+	}
+	return ids
+}
 
 // ExitError ends the program with a code of its own. Its error is nil if there is nothing more to say.
 type ExitError struct {
@@ -75,75 +104,19 @@ func usageError(format string, args ...any) error {
 
 // Run runs one command.
 func Run(ctx context.Context, args []string) error {
-	err := dispatch(ctx, args)
-	// There, 2 says that there are changes.
-	if exit, hasCode := errors.AsType[ExitError](err); hasCode && exit.Err != nil && slices.Contains(args, "--detailed-exitcode") {
-		return exit.Err
-	}
-	return err
-}
-
-func dispatch(ctx context.Context, args []string) error {
+	root := newRoot()
+	root.SetArgs(append([]string{}, args...))
+	chosen, err := root.ExecuteContextC(ctx)
+	exit, hasCode := errors.AsType[ExitError](err)
 	switch {
-	case len(args) == 0, slices.Contains([]string{"-h", "--help", "help"}, args[0]) && len(args) == 1:
-		fmt.Print(overview())
-		return nil
-	case args[0] == "--version":
-		fmt.Println("tfgate", version.Number)
-		return nil
-	case args[0] == "help":
-		args = []string{args[1], "--help"}
-	case internal[args[0]] != nil:
-		return internal[args[0]](ctx, args[1:])
-	}
-	chosen, rest, err := findCommand(args)
-	if err != nil {
+	// There, 2 says that there are changes.
+	case hasCode && exit.Err != nil && slices.Contains(args, "--detailed-exitcode"):
+		return exit.Err
+	case err == nil || hasCode || chosen != root:
 		return err
 	}
-	flags, run := chosen.flags()
-	switch err := flags.Parse(rest); {
-	case errors.Is(err, pflag.ErrHelp):
-		fmt.Print(chosen.page(flags))
-		return nil
-	case err != nil:
-		return usageError("%w; see tfgate %s --help", err, chosen.name)
+	if _, missing := os.Stat(args[0]); missing == nil {
+		return usageError("say what to do with %s, as in: tfgate plan %[1]s\n\n%s", args[0], root.UsageString())
 	}
-	return run(ctx, flags.Args())
-}
-
-// findCommand allows flags before the command's name.
-func findCommand(args []string) (command, []string, error) {
-	names := commandNames()
-	for i, arg := range args {
-		if index := slices.Index(names, arg); index >= 0 && (i == 0 || strings.HasPrefix(args[0], "-")) {
-			return commands()[index], slices.Delete(slices.Clone(args), i, i+1), nil
-		}
-	}
-	if _, err := os.Stat(args[0]); err == nil {
-		return command{}, nil, usageError("say what to do with %s, as in: tfgate plan %[1]s\n\n%s", args[0], overview())
-	}
-	return command{}, nil, usageError("%q is no command, and no arguments file%s", args[0], suggest.Hint(args[0], names))
-}
-
-func (c command) flags() (*pflag.FlagSet, runner) {
-	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
-	flags.SortFlags, flags.Usage = false, func() {}
-	return flags, c.declare(flags)
-}
-
-func (c command) page(flags *pflag.FlagSet) string {
-	page := fmt.Sprintf("Usage: tfgate %s %s\n\n%s%s.\n%s\n", c.name, c.arguments, strings.ToUpper(c.summary[:1]), c.summary[1:], c.details)
-	if flags.HasFlags() {
-		page += "\nFlags:\n" + flags.FlagUsagesWrapped(120)
-	}
-	return page
-}
-
-func overview() string {
-	var text strings.Builder
-	text.WriteString("tfgate runs the stacks of a deployment file.\n\nUsage:\n")
-	for _, c := range commands() {
-		fmt.Fprintf(&text, "  tfgate %-33s%s\n", c.name+" "+c.arguments, c.summary)
-	}
-	return text.String() + "\nEach has a page: tfgate COMMAND --help. tfgate --version shows the version.\n"
+	return usageError("%s", strings.TrimSpace(err.Error()))
 }

@@ -109,9 +109,9 @@ func mask(any) any { return secret.Mask }
 // withoutSensitive masks the variables that the stack declares sensitive. Where its files are not at hand, any may be.
 func withoutSensitive(s *deployment.Definition) map[string]any {
 	sensitive := map[string]bool{}
-	unknown := s.TemplateVariables != nil
+	unknown := s.TemplateVariables != nil || s.Generate != nil
 	for _, source := range s.Sources {
-		if unknown = unknown || source.Git != nil; source.Dir == "" {
+		if unknown = unknown || source.IsFetched(); source.Dir == "" {
 			continue
 		}
 		module, err := tfconfig.Load(source.Dir, func() (bool, error) { return true, nil })

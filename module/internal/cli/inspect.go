@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
@@ -40,7 +41,7 @@ func inspecting(flags *pflag.FlagSet, inspect func(context.Context, *inspection)
 		if err == nil {
 			err = inspect(ctx, i)
 		}
-		return masked(secrets, err)
+		return i.source.masked(secrets, err)
 	}
 }
 
@@ -73,6 +74,8 @@ func validateCommand(flags *pflag.FlagSet) runner {
 	return inspecting(flags, func(ctx context.Context, i *inspection) error {
 		if err := i.Validate(ctx, i.target); errors.Is(err, app.ErrRenderLater) {
 			i.Warn("the stacks have templates, so their variables and outputs are checked only when they run")
+		} else if errors.Is(err, engine.ErrCannotFetch) {
+			i.Warn("a source is a module, and there is no Terraform to fetch it; so variables and outputs are checked only in a run")
 		} else if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,10 +17,12 @@ import (
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/extravars"
+	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/jinja"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/stack"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // source is a deployment file, with the flags that say how to read it and which of its stacks count.
@@ -29,6 +32,10 @@ type source struct {
 	WorkerOptions                         map[string]string
 	Environments, Stacks, ExtraVars       []string
 	MaxParallel                           int
+	// Project is nil unless File is a folder.
+	Project *project
+	// Targets and Replace are for a project, or for one stack.
+	Targets, Replace []string
 	// Rendered is the file after Jinja, and Templates the stacks' own.
 	Rendered  *string
 	Templates map[string]map[string]string
@@ -37,8 +44,8 @@ type source struct {
 }
 
 func (s *source) declareReading(flags *pflag.FlagSet) {
-	flags.StringSliceVarP(&s.Environments, "environment", "e", nil, "only these environments")
-	flags.StringSliceVarP(&s.Stacks, "stack", "s", nil, "only these stacks; NAME+ adds its dependents, and +NAME what it needs")
+	flags.StringSliceVarP(&s.Environments, "environment", "e", nil, "only these environments; * matches any text")
+	flags.StringSliceVarP(&s.Stacks, "stack", "s", nil, "only these stacks; * matches any text, NAME+ adds its dependents, and +NAME what it needs")
 	flags.StringArrayVar(&s.ExtraVars, "extra-vars", nil, "variables for the file's Jinja, as Ansible takes them: `NAME=VALUE` or @FILE")
 	flags.StringVar(&s.Base, "base-path", "", "the `FOLDER` where the file's relative paths start (default: its own)")
 	flags.StringToStringVar(&s.WorkerOptions, "worker-option", nil, "one of terraform-worker's options, as `NAME=VALUE`")
@@ -52,6 +59,12 @@ func (s *source) declareRunning(flags *pflag.FlagSet) {
 	flags.IntVar(&s.MaxParallel, "max-parallel", 4, "how many stacks run at once")
 }
 
+// declareFolder lets the command take one in place of the file.
+func (s *source) declareFolder(flags *pflag.FlagSet) {
+	s.Project = &project{}
+	s.Project.declare(flags)
+}
+
 // take names the file, and refuses a flag that an unset variable has left empty.
 func (s *source) take(flags *pflag.FlagSet, args []string) error {
 	if len(args) != 1 {
@@ -63,6 +76,9 @@ func (s *source) take(flags *pflag.FlagSet, args []string) error {
 	s.File = args[0]
 	var err error
 	flags.Visit(func(flag *pflag.Flag) {
+		if flag.Value.Type() == "func" {
+			return // it has checked its own
+		}
 		values := []string{flag.Value.String()}
 		if list, isList := flag.Value.(pflag.SliceValue); isList {
 			values = list.GetSlice()
@@ -71,7 +87,7 @@ func (s *source) take(flags *pflag.FlagSet, args []string) error {
 			err = usageError("--%s is empty, as an unset variable gives; give it a value, or leave it out", flag.Name)
 		}
 	})
-	return err
+	return cmp.Or(err, s.takeKind(flags, tree.IsDir(s.File)))
 }
 
 func (s *source) ansible() jinja.Ansible {
@@ -80,6 +96,9 @@ func (s *source) ansible() jinja.Ansible {
 
 // render starts Ansible only for a file that needs it.
 func (s *source) render(ctx context.Context) error {
+	if s.Project != nil {
+		return nil
+	}
 	content, err := os.ReadFile(s.File)
 	if err != nil {
 		return err
@@ -133,7 +152,11 @@ func (s *source) options() deployment.Options {
 // session is an App that speaks to the terminal, with its target.
 type session struct {
 	*app.App
-	target    app.Deployment
+	// One of these two is the zero one.
+	target  app.Deployment
+	project *app.Project
+	// reword puts the command line's words into a message.
+	reword    func(string) string
 	templates *app.Templates
 
 	mutex    sync.Mutex
@@ -142,20 +165,54 @@ type session struct {
 
 func (s *source) open(secrets *secret.Set) (*session, error) {
 	secrets.AddByOrigin(s.Known.Values)
+	opened := &session{templates: &app.Templates{Rendered: s.Templates}, reword: s.inOwnWords}
+	opened.App = app.New(stack.Observer{Secrets: secrets, Progress: opened.say, Warn: opened.warn})
+	if s.Project != nil {
+		target, err := s.Project.target(s.File, s.Binary)
+		target.Targets = s.Targets
+		target.Replace = s.Replace
+		opened.project = &target
+		return opened, err
+	}
 	top, err := s.parse()
 	if err != nil {
 		return nil, err
 	}
-	opened := &session{templates: &app.Templates{Rendered: s.Templates}}
-	opened.App = app.New(stack.Observer{Secrets: secrets, Progress: opened.say, Warn: opened.warn})
 	opened.Render = opened.templates.Render
 	opened.Secrets.AddCredentials(s.options().WorkerOptions)
 	opened.target = app.Deployment{Environments: s.Environments, Stacks: s.Stacks, MaxParallel: s.MaxParallel, Binary: s.Binary}
-	opened.target.Deployment, err = deployment.Load(top, s.options())
-	if err == nil && s.Known.FileIsEncrypted {
+	if err := opened.target.Load(top, s.options()); err != nil {
+		return nil, err
+	}
+	if s.Known.FileIsEncrypted {
 		opened.target.LearnValues(secrets)
 	}
-	return opened, err
+	return opened, s.narrowTheStack(opened.target)
+}
+
+// narrowTheStack gives --target and --replace to the one stack that is selected.
+func (s *source) narrowTheStack(d app.Deployment) error {
+	if s.Targets == nil && s.Replace == nil {
+		return nil
+	}
+	ids, err := d.Graph.Select(graph.Selection{Environments: d.Environments, Stacks: d.Stacks})
+	if err != nil {
+		return err
+	}
+	if len(ids) != 1 {
+		return fmt.Errorf("--target and --replace are for one stack, and this selects %d; name one with -s ID", len(ids))
+	}
+	chosen := d.Deployment.Stacks[slices.IndexFunc(d.Deployment.Stacks, func(one *deployment.Definition) bool { return one.ID == ids[0] })]
+	switch {
+	case chosen.Retired:
+		return fmt.Errorf("%s is to be retired, and goes whole; leave out --target and --replace", chosen.ID)
+	case s.Targets != nil && len(chosen.Settings.Targets) > 0:
+		return fmt.Errorf("%s has targets in the file, and --target would add to them; remove one", chosen.ID)
+	case s.Targets != nil:
+		chosen.Settings.Targets = s.Targets
+	}
+	chosen.Settings.Replace = slices.Concat(chosen.Settings.Replace, s.Replace)
+	return nil
 }
 
 // use renders the file and its templates, and gives it to a command that runs in this process.
@@ -167,9 +224,9 @@ func (s *source) use(ctx context.Context, command func(*session) error) error {
 		secrets := &secret.Set{}
 		opened, err := s.open(secrets)
 		if err != nil {
-			return nil, masked(secrets, err)
+			return nil, s.masked(secrets, err)
 		}
-		err = masked(secrets, command(opened))
+		err = s.masked(secrets, command(opened))
 		return opened.templates.Missing, err
 	})
 }
@@ -181,13 +238,13 @@ func (s *session) warn(message string) {
 	defer s.mutex.Unlock()
 	if !slices.Contains(s.warnings, message) {
 		s.warnings = append(s.warnings, message)
-		s.say(paintFor(os.Stderr).in(yellow, "warning: ") + message)
+		s.say(paintFor(os.Stderr).in(yellow, "warning: ") + s.reword(s.Secrets.Redact(message)))
 	}
 }
 
-func masked(secrets *secret.Set, err error) error {
+func (s *source) masked(secrets *secret.Set, err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(secrets.Redact(err.Error()))
+	return errors.New(s.inOwnWords(secrets.Redact(err.Error())))
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/app"
@@ -16,6 +17,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/report"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/supervise"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // A plan or an apply runs in a worker, as a task's does, so that no way of stopping the command reaches Terraform twice.
@@ -30,6 +32,7 @@ type order struct {
 	DryRun, Destroy, FailOnChanges, Verbose bool
 	Skipping                                engine.Skipping
 	Report, Sequence                        string
+	CoverPreviews                           bool
 	// Quiet leaves out the progress.
 	Quiet bool
 	// IsConfirmed says that the person at the terminal has approved it.
@@ -41,9 +44,11 @@ type answer struct {
 	Plans, Table, Counts, Digest string
 	// Differs is also true for an orphan.
 	Changed, Differs bool
-	Deferred         []string
-	Missing          map[string]app.StackTemplates
-	Error            string
+	// Uncovered counts those of the deferred stacks that need another round in any case.
+	Deferred  []string
+	Uncovered int
+	Missing   map[string]app.StackTemplates
+	Error     string
 }
 
 // send has a worker carry out the order.
@@ -61,7 +66,7 @@ func (o *order) send(ctx context.Context) (result answer, err error) {
 		if err := jsonvalue.Decode(encoded, &result); err != nil || result.Error == "" {
 			return nil, err
 		}
-		return result.Missing, errors.New(result.Error)
+		return result.Missing, errors.New(o.Source.inOwnWords(result.Error))
 	})
 	return result, err
 }
@@ -94,6 +99,7 @@ func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error
 	}
 	s.DryRun, s.Sequence, s.target.Destroy = o.DryRun, o.Sequence, o.Destroy
 	s.target.Skipping = o.Skipping
+	s.target.CoverPreviews = o.CoverPreviews
 	s.ReportFile = o.Report
 	s.target.ForDrift = o.FailOnChanges
 	if o.IsConfirmed {
@@ -102,14 +108,14 @@ func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error
 	if o.Quiet {
 		s.Progress = func(string) {}
 	}
-	s.Finished = func(id string, status engine.Status, count, of int) {
-		s.Progress(fmt.Sprintf("[%s] %s (stack %d of %d)", id, paintFor(os.Stderr).status(string(status)), count, of))
-	}
-	ran, err := s.Run(ctx, s.target, o.Saving)
+	ran, err := s.run(ctx, o)
 	if len(ran.Stacks) == 0 {
 		return answer{Missing: s.templates.Missing}, err
 	}
 	rows := s.Rows(ran.Stacks)
+	if s.project != nil {
+		rows[0].Name = filepath.Base(tree.Resolved(s.project.Dir))
+	}
 	if o.Report != "" {
 		err = errors.Join(err, s.writeReport(ctx, o, ran.Digest, rows))
 	}
@@ -119,6 +125,7 @@ func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error
 	now, _ := rows.Totals()
 	result := answer{Plans: rows.Plans(), Counts: now.Counts(), Digest: ran.Digest, Changed: rows.Changed(), Deferred: rows.Deferred()}
 	result.Differs = rows.Differ()
+	result.Uncovered = rows.Uncovered()
 	if !o.Verbose {
 		rows = rows.Brief()
 	}
@@ -126,9 +133,33 @@ func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error
 	return result, err
 }
 
+func (s *session) run(ctx context.Context, o order) (app.Report, error) {
+	if s.project == nil {
+		s.Finished = func(id string, status engine.Status, count, of int) {
+			s.Progress(fmt.Sprintf("[%s] %s (stack %d of %d)", id, paintFor(os.Stderr).status(string(status)), count, of))
+		}
+		return s.Run(ctx, s.target, o.Saving)
+	}
+	s.project.Destroy = o.Destroy
+	if o.Saving.Path != "" {
+		o.Saving.Path = filepath.Join(o.Saving.Path, planFile)
+	}
+	ran, err := s.Run(ctx, *s.project, o.Saving)
+	// It holds secrets, and cannot be applied again.
+	if err == nil && !o.Saving.PlanOnly && o.Saving.Path != "" {
+		err = os.Remove(o.Saving.Path)
+	}
+	return ran, err
+}
+
 func (s *session) writeReport(ctx context.Context, o order, digest string, rows report.Rows) error {
-	document := report.Document{Digest: digest, Applied: !o.DryRun, Commit: s.Commit(ctx, s.target.Base)}
-	document.AddDeployment(s.target.Name, slices.Clone(rows))
-	document.Warnings = s.warnings
+	document := report.Document{Digest: digest, Applied: !o.DryRun, Warnings: s.warnings}
+	if s.project != nil {
+		document.Commit = s.Commit(ctx, s.project.Dir)
+		document.Rows = rows
+	} else {
+		document.Commit = s.Commit(ctx, s.target.Base)
+		document.AddDeployment(s.target.Name, slices.Clone(rows))
+	}
 	return s.WriteReport(ctx, document)
 }

@@ -2,8 +2,6 @@ package deployment
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -15,11 +13,14 @@ import (
 
 // Definition is what the file says of one stack in one environment, with its settings merged.
 type Definition struct {
-	ID          string   `json:"id"`
-	Name        string   `json:"name"`
-	Environment string   `json:"environment,omitempty"`
-	Sources     []Source `json:"sources"`
-	Inputs      []Input  `json:"inputs,omitempty"`
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Environment string `json:"environment,omitempty"`
+	// Group and Key are set for a stack that for_each has made. Its name is GROUP-KEY.
+	Group   string   `json:"group,omitempty"`
+	Key     string   `json:"key,omitempty"`
+	Sources []Source `json:"sources"`
+	Inputs  []Input  `json:"inputs,omitempty"`
 	// After holds the stacks that it follows without taking a value, and Needs those and its inputs' stacks.
 	After []string `json:"after,omitempty"`
 	Needs []string `json:"needs"`
@@ -51,6 +52,10 @@ type Definition struct {
 	// VersionsFile is a file of the sources. When it changes, the stack's providers are dropped.
 	VersionsFile string `json:"versions_file,omitempty"`
 
+	// Hooks holds commands, by their moment, and Generate the text of further files, by name.
+	Hooks    map[Moment][]Command `json:"hooks,omitempty"`
+	Generate map[string]string    `json:"generate,omitempty"`
+
 	// Copy is nil if the file does not say whether the stack runs in a copy of its folder.
 	Copy *bool `json:"copy,omitempty"`
 
@@ -77,29 +82,6 @@ type Definition struct {
 	own *document.Node
 }
 
-// Reference leads to an output of a stack.
-type Reference struct {
-	Stack  string `json:"stack"`
-	Output string `json:"output"`
-	// Path leads into the output's value, as in "subnets.0".
-	Path string `json:"path,omitempty"`
-}
-
-// Input is a value that a stack takes from another's outputs.
-type Input struct {
-	Name string `json:"name"`
-	Reference
-	// Format is a text in which %s stands for the value.
-	Format string `json:"format,omitempty"`
-	// Stub stands in for the value in a preview.
-	Stub any `json:"stub,omitempty"`
-	// Local offers the value as local.NAME, not as a variable.
-	Local bool `json:"local,omitempty"`
-	// Sensitive is nil unless the file says whether the stack is to treat the value so.
-	Sensitive *bool          `json:"sensitive,omitempty"`
-	Node      *document.Node `json:"-"`
-}
-
 // Provider is a generated provider configuration.
 type Provider struct {
 	Source  string         `json:"source,omitempty"`
@@ -113,7 +95,10 @@ type Provider struct {
 
 // read fills the stack from all its layers. own is the layers that name this very stack.
 func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
-	s.own, s.Inputs = own, l.inputs(s.Node.Get("inputs"))
+	s.own = own
+	s.Inputs = l.inputs(own.Get("inputs"))
+	s.Hooks = l.stackHooks(all.Get("hooks"))
+	s.Generate = l.generate(all.Get("generate"))
 	s.Bootstrap = l.Bool(all.Get("bootstrap"))
 	s.Keep = s.Bootstrap || l.Bool(all.Get("keep"))
 	s.Variables = l.Values(document.Merge(all.Get("optional_variables"), all.Get("variables")))
@@ -191,44 +176,6 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 		l.Fail(all.Get("env", "TF_WORKSPACE"), "TF_WORKSPACE is %q, and the workspace of %s is %q; set workspace: %[1]s, "+
 			"or remove the variable if the state is in %[3]q", named, s.ID, s.Settings.Workspace)
 	}
-}
-
-var (
-	reference   = regexp.MustCompile(`^([^.]+)\.outputs\.([\w-]+)(?:\.(.+))?$`)
-	index       = regexp.MustCompile(`\[(\d+)\]`)
-	validFormat = regexp.MustCompile(`^(?:[^%]|%%)*%s(?:[^%]|%%)*$`)
-)
-
-// ParseReference reads STACK.outputs.NAME, which may go on with keys and indexes.
-func ParseReference(text string) (Reference, error) {
-	parts := reference.FindStringSubmatch(index.ReplaceAllString(text, ".$1"))
-	if parts == nil {
-		return Reference{}, fmt.Errorf("%q must have the form STACK.outputs.NAME", text)
-	}
-	return Reference{parts[1], parts[2], parts[3]}, nil
-}
-
-func (l *loader) inputs(n *document.Node) (inputs []Input) {
-	for _, name := range l.Keys(n) {
-		input, from := Input{Name: name, Node: n.Get(name)}, n.Get(name)
-		if from.IsMap() {
-			input.Stub, input.Local = from.Get("stub").Plain(), l.Choice(from.Get("as"), "variable", "local") == "local"
-			if input.Format = l.String(from.Get("format")); from.Get("format").IsSet() && !validFormat.MatchString(input.Format) {
-				l.Fail(from.Get("format"), "format needs one %%s for the value, and %%%% for a percent sign")
-			}
-			if from.Get("sensitive").IsSet() {
-				input.Sensitive = new(l.Bool(from.Get("sensitive")))
-			}
-			from = from.Get("from")
-		}
-		var err error
-		if input.Reference, err = ParseReference(l.String(from)); err != nil {
-			l.Fail(input.Node, "input %s must have the form STACK.outputs.NAME", name)
-			continue
-		}
-		inputs = append(inputs, input)
-	}
-	return inputs
 }
 
 func (l *loader) providers(n, role *document.Node) map[string]Provider {

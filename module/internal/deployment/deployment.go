@@ -44,6 +44,8 @@ type Deployment struct {
 	Gitops      Gitops `json:"-"`
 	FromTerracd bool   `json:"-"`
 
+	// groups holds the names of the stacks that each for_each makes.
+	groups  map[string][]string
 	top     *document.Node
 	options Options
 }
@@ -73,6 +75,9 @@ func (d *Deployment) LearnSecrets(secrets *secret.Set) {
 		for _, source := range s.Sources {
 			if source.Git != nil {
 				secrets.AddURL(source.Git.URL)
+			}
+			if source.Module != nil {
+				secrets.AddURL(source.Module.Source)
 			}
 			if source.HTTPBackend != nil {
 				secrets.AddCredentials(source.HTTPBackend.Settings)

@@ -29,8 +29,8 @@ var topKeys = []key{
 		optional("stacks", dictionary(record(append([]key{sourcesKey, afterKey, keepKey, movedFromKey}, settingKeys...)...)), "Settings for one stack in this environment."),
 	}, settingKeys...)...)), "Each environment, by name."),
 	required("stacks", dictionary(&shape{
-		keys:   slices.Concat(stackKeys, settingKeys),
-		schema: object{"anyOf": []any{object{"required": []string{"path"}}, object{"required": []string{"sources"}}}},
+		keys:   slices.Concat(stackKeys, forEachKeys, settingKeys),
+		schema: object{"anyOf": []any{object{"required": []string{"path"}}, object{"required": []string{"sources"}}, object{"required": []string{"for_each"}}}},
 	}), "Each stack, by name."),
 	optional("gitops", record(gitopsKeys...), "Settings for unattended runs."),
 }
@@ -95,6 +95,8 @@ var settingKeys = slices.Concat([]key{
 	optional("watch", listOf(filePath), "Globs of further files that the stack reads."),
 	optional("skip_with_data_sources", flag, "Let only_changed skip the stack, although it reads data sources."),
 	optional("template_variables", values, "If set, the sources' *.j2 files are rendered, with these variables added."),
+	optional("hooks", record(hookKeys...), "Commands that run in the stack's folder. Each is a line for the shell, or a list of words."),
+	optional("generate", dictionary(text), "The text of files, by name, that the stack's folder has during a run."),
 	optional("scripts", flag, "Run the stack's apply.sh or destroy.sh in place of Terraform."),
 	optional("versions_file", text, "When this file changes, the stack's cached providers are dropped."),
 }, runKeys, conventionKeys)
@@ -114,7 +116,8 @@ var stackKeys = []key{
 	optional("scope", choice("environment", "global"), "A global stack exists once, not in each environment."),
 	optional("environments", texts, "Only these environments have the stack."),
 	optional("inputs", dictionary(&shape{short: outputReference, keys: []key{
-		required("from", outputReference, ""),
+		optional("from", outputReference, ""),
+		optional("expr", text, "An HCL expression over STACK.outputs.NAME, with Terraform's functions."),
 		optional("stub", anything, "Stands in for the value in a preview, and in a destroy whose source is gone."),
 		optional("as", choice("variable", "local"), ""),
 		optional("format", text, "A text in which %s stands for the value."),
@@ -125,6 +128,12 @@ var stackKeys = []key{
 	optional("bootstrap", flag, "The stack creates the bucket that holds its state."),
 	keepKey,
 	movedFromKey,
+}
+
+var forEachKeys = []key{
+	optional("for_each", &shape{short: texts, values: record(slices.Concat(stackKeys, settingKeys)...)},
+		"Makes a stack NAME-KEY for each key: a list of keys, or a map from each to its own settings."),
+	optional("each", text, "The variable that gets the key."),
 }
 
 var consent = &shape{
@@ -147,6 +156,7 @@ var sourceKeys = []key{
 		optional("submodules", flag, "Fetch them too. True by default."),
 		optional("keyrings", texts, "OpenPGP keys, one of which must have signed the commit."),
 	), ""),
+	optional("module", record(required("source", text, ""), optional("version", text, "")), "As in a module block. Terraform fetches it."),
 	optional("backend_http", record(
 		optional("filename", text, ""),
 		required("address", httpAddress, ""), optional("lock_address", httpAddress, ""), optional("unlock_address", httpAddress, ""),

@@ -17,11 +17,13 @@ const (
 	InDefaults Level = iota
 	OnEnvironment
 	OnStack
+	OnKey
 	OnStackInEnvironment
+	OnKeyInEnvironment
 )
 
 // layers holds what each level says of one stack. Any may be nil, but for that of the stack.
-type layers [4]*document.Node
+type layers [OnKeyInEnvironment + 1]*document.Node
 
 // Placed is a value with its level.
 type Placed struct {

@@ -1,6 +1,7 @@
 package deployment
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"path"
@@ -16,14 +17,22 @@ type linker struct {
 	*loader
 	byID   map[string]*Definition
 	byName map[string][]string
+	// groups holds the stacks of each for_each, by its name.
+	groups map[string][]*Definition
 }
 
 // link turns the names in inputs and after into ids, and puts the stacks in order.
 func (l *loader) link(d *Deployment, environments *document.Node) {
-	g := linker{l, map[string]*Definition{}, map[string][]string{}}
+	g := linker{l, map[string]*Definition{}, map[string][]string{}, map[string][]*Definition{}}
+	for name := range d.groups {
+		g.groups[name] = []*Definition{}
+	}
 	var bootstraps []*Definition
 	for _, s := range d.Stacks {
 		g.byID[s.ID], g.byName[s.Name] = s, append(g.byName[s.Name], s.ID)
+		if s.Group != "" {
+			g.groups[s.Group] = append(g.groups[s.Group], s)
+		}
 		if s.Bootstrap {
 			bootstraps = append(bootstraps, s)
 		}
@@ -38,20 +47,21 @@ func (l *loader) link(d *Deployment, environments *document.Node) {
 		}
 		s.After = sortedSet(s.After)
 		s.Needs = append([]string{}, s.After...)
-		for i, input := range s.Inputs {
-			ids := g.find(s, input.Node, input.Stack)
-			if len(ids) != 1 {
-				g.Fail(input.Node, "input %s of %s must name one stack: choose from %s", input.Name, s.ID, strings.Join(g.byName[input.Stack], ", "))
-				return
+		for _, input := range s.Inputs {
+			for i := range input.From {
+				g.resolve(s, input, &input.From[i])
+				s.Needs = append(s.Needs, input.From[i].IDs...)
 			}
-			s.Inputs[i].Stack, s.Needs = ids[0], append(s.Needs, ids[0])
+		}
+		if g.Err != nil {
+			return
 		}
 		s.Needs = sortedSet(s.Needs)
 	}
 	for _, s := range d.Stacks {
-		s.DestroyAfter = append(s.DestroyAfter, g.findAll(s, s.Node.Get("destroy_after"))...)
+		s.DestroyAfter = append(s.DestroyAfter, g.findAll(s, s.own.Get("destroy_after"))...)
 		for _, id := range s.Needs {
-			if needed := g.byID[id]; needed.Node.Get("destroy_after") == nil {
+			if needed := g.byID[id]; needed.own.Get("destroy_after") == nil {
 				needed.DestroyAfter = append(needed.DestroyAfter, s.ID)
 			}
 		}
@@ -109,15 +119,65 @@ func (g linker) findAll(from *Definition, list *document.Node) (ids []string) {
 	return ids
 }
 
+// resolve finds the one stack that an origin means, or all that it gathers.
+func (g linker) resolve(from *Definition, input Input, origin *Origin) {
+	origin.IDs = g.find(from, input.Node, origin.Stack)
+	_, name := SplitID(origin.Stack)
+	if g.groups[name] == nil || from.Key != "" {
+		if len(origin.IDs) != 1 {
+			g.Fail(input.Node, "input %s of %s must name one stack: choose from %s", input.Name, from.ID, strings.Join(g.idsOf(name, from.Key), ", "))
+		}
+		return
+	}
+	origin.Keys = []string{}
+	for _, id := range origin.IDs {
+		if first := g.byID[origin.IDs[0]]; g.byID[id].Environment != first.Environment {
+			g.Fail(input.Node, "input %s of %s must name one environment, as in %s/%s", input.Name, from.ID, first.Environment, name)
+		}
+		origin.Keys = append(origin.Keys, g.byID[id].Key)
+	}
+}
+
+func (g linker) idsOf(name, key string) []string {
+	if g.groups[name] != nil {
+		return g.byName[name+"-"+key]
+	}
+	return g.byName[name]
+}
+
+// findInGroup gives the stack with the same key to one that has a key, and to any other all that are not retired.
+func (g linker) findInGroup(from *Definition, at *document.Node, word string) (ids []string) {
+	environment, name := SplitID(word)
+	if from.Key != "" {
+		if g.byName[name+"-"+from.Key] == nil {
+			g.Fail(at, "%s refers to %s, whose for_each has no key %q; add that, or name one of its stacks, as %s-KEY", from.ID, name, from.Key, name)
+		}
+		return g.find(from, at, word+"-"+from.Key)
+	}
+	if environment != "" && !slices.ContainsFunc(g.groups[name], func(s *Definition) bool { return s.Environment == environment }) {
+		g.Fail(at, "%s refers to stack %q, which does not exist", from.ID, word)
+	}
+	environment = cmp.Or(environment, from.Environment)
+	for _, s := range g.groups[name] {
+		if (environment == "" || s.Environment == "" || s.Environment == environment) && (!s.Retired || from.Retired) {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}
+
 // find resolves a name: in the stack's own environment, else as an id. For a global stack it means every environment's.
 func (g linker) find(from *Definition, at *document.Node, name string) []string {
+	if g.groups[path.Base(name)] != nil {
+		return g.findInGroup(from, at, name)
+	}
 	for _, id := range []string{path.Join(from.Environment, name), name} {
 		if g.byID[id] != nil {
 			return []string{id}
 		}
 	}
 	if g.byName[name] == nil {
-		g.Fail(at, "%s refers to stack %q, which does not exist%s", from.ID, name, suggest.Hint(name, slices.Collect(maps.Keys(g.byName))))
+		g.Fail(at, "%s refers to stack %q, which does not exist%s", from.ID, name, suggest.Hint(name, slices.AppendSeq(slices.Collect(maps.Keys(g.groups)), maps.Keys(g.byName))))
 	}
 	if from.Environment != "" {
 		return nil // it is not in this environment

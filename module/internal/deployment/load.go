@@ -15,10 +15,10 @@ import (
 	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
 	"github.com/tfgate/tfgate/module/internal/deployment/tfworker"
 	"github.com/tfgate/tfgate/module/internal/document"
+	"github.com/tfgate/tfgate/module/internal/expr"
 	"github.com/tfgate/tfgate/module/internal/importing"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
-	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
 // MostStacks is the limit on stacks, counted in every environment.
@@ -94,7 +94,7 @@ func (o Options) invocation(file string) []string {
 
 // Load validates a parsed file.
 func Load(top *document.Node, options Options) (*Deployment, error) {
-	l := &loader{base: options.base(top.File)}
+	l := &loader{base: options.base(top.File), expressions: map[*document.Node]*expr.Expression{}}
 	fromTerracd, invocation := isTerracd(top), options.invocation(top.File)
 	given := top
 	top, err := Translate(top, options)
@@ -134,8 +134,9 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	d.Gitops, d.Ledger, d.Forget = l.gitops(top.Get("gitops"), d), l.ledger(top.Get("ledger")), l.Strings(top.Get("forget"))
 	l.checkHistory(d, top.Get("forget"))
 	if l.Err == nil {
+		l.readRetire(d, top.Get("retire"))
 		l.link(d, top.Get("environments"))
-		l.retire(d, top.Get("retire"))
+		l.checkRetire(d, top.Get("retire"))
 	}
 	if l.Err != nil {
 		return nil, l.Err
@@ -149,7 +150,8 @@ type loader struct {
 	document.Reader
 	base string
 	// lifts says of each whether it has taken anything away.
-	lifts map[*document.Node]bool
+	lifts       map[*document.Node]bool
+	expressions map[*document.Node]*expr.Expression
 }
 
 func (l *loader) name(n *document.Node) string {
@@ -193,56 +195,4 @@ func (l *loader) paths(n *document.Node) (paths []string) {
 		paths = append(paths, l.path(item))
 	}
 	return paths
-}
-
-// expand makes one stack for each name and environment, from its layers of settings.
-func (l *loader) expand(d *Deployment, top *document.Node) {
-	defaults, environments, stacks := top.Get("defaults"), top.Get("environments"), top.Get("stacks")
-	for _, name := range d.Environments {
-		environment := environments.Get(name)
-		l.checkName(environment, name)
-		l.Only(environment.Get("stacks"), stacks.Keys()...)
-	}
-	for _, name := range stacks.Keys() {
-		declared := stacks.Get(name)
-		l.checkName(declared, name)
-		for _, environment := range l.environmentsOf(declared, d.Environments) {
-			if len(d.Stacks) == MostStacks {
-				l.Fail(declared, "the deployment is over the limit of %d stacks", MostStacks)
-			}
-			if l.Err != nil {
-				return
-			}
-			special := environments.Get(environment, "stacks", name)
-			own := document.Merge(declared, special)
-			s := &Definition{ID: filepath.Join(environment, name), Name: name, Environment: environment, Node: declared}
-			if special.Get("sources").IsSet() {
-				s.Sources = l.sources(special)
-			} else {
-				s.Sources = l.sources(declared)
-			}
-			levels := layers{defaults, environments.Get(environment), declared, special}
-			all := l.merge(levels)
-			l.read(s, d, own, all)
-			l.placeVariables(s, levels, all)
-			s.Configured = len(s.OwnVariables)+len(environments.Get(environment, "variables").Keys()) > 0
-			d.Stacks = append(d.Stacks, s)
-		}
-	}
-}
-
-func (l *loader) environmentsOf(declared *document.Node, all []string) []string {
-	only := l.Strings(declared.Get("environments"))
-	if given := declared.Get("environments"); given != nil && (!given.IsSet() || given.Plain() == "") {
-		l.Fail(given, "environments is empty, as an unset variable gives; name some, or leave the key out for all")
-	}
-	for _, name := range only {
-		if !slices.Contains(all, name) {
-			l.Fail(declared.Get("environments"), "there is no environment %q%s", name, suggest.Hint(name, all))
-		}
-	}
-	if l.Choice(declared.Get("scope"), "environment", "global") == "global" || len(all) == 0 {
-		return []string{""}
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return declared.Get("environments").IsSet() && !slices.Contains(only, name) })
 }

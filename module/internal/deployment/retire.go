@@ -31,9 +31,20 @@ func (s *Definition) DeclaredSources() []Source {
 	return s.Sources
 }
 
-// KeyPattern finds a stack in the text of a file, where that cannot be rendered.
-func KeyPattern(name string) string {
-	return `(?m)(^\s*|[{,]\s*)["']?` + regexp.QuoteMeta(name) + `["']?\s*[:={]`
+// MayDefine finds a stack in the text of a file, where that cannot be rendered.
+func MayDefine(text, name string) bool {
+	hasKey := func(key string) bool {
+		return regexp.MustCompile(`(?m)(^\s*|[{,]\s*)["']?` + regexp.QuoteMeta(key) + `["']?\s*[:={]`).MatchString(text)
+	}
+	if hasKey(name) {
+		return true
+	}
+	for i, character := range name {
+		if character == '-' && hasKey(name[:i]) && hasKey("for_each") && strings.Contains(text, name[i+1:]) {
+			return true
+		}
+	}
+	return false
 }
 
 // SplitID gives the environment, which may be empty, and the name.
@@ -55,8 +66,8 @@ func (d *Deployment) Has(word string) bool {
 	return slices.ContainsFunc(d.Stacks, func(s *Definition) bool { return Means(word, s.ID) })
 }
 
-// retire marks the stacks that the file still has.
-func (l *loader) retire(d *Deployment, list *document.Node) {
+// readRetire marks the stacks that the file still has.
+func (l *loader) readRetire(d *Deployment, list *document.Node) {
 	for _, item := range l.Items(list) {
 		word := l.String(item)
 		for _, part := range strings.SplitN(word, "/", 2) {
@@ -65,7 +76,7 @@ func (l *loader) retire(d *Deployment, list *document.Node) {
 		if i := slices.IndexFunc(d.Forget, func(id string) bool { return Means(word, id) }); i >= 0 {
 			l.Fail(item, "retire would destroy %s, and forget would leave it; remove one", d.Forget[i])
 		}
-		d.Retire = append(d.Retire, word)
+		d.Retire = append(d.Retire, d.withMembers(word)...)
 	}
 	for _, s := range d.Stacks {
 		if d.Retires(s.ID) {
@@ -75,6 +86,9 @@ func (l *loader) retire(d *Deployment, list *document.Node) {
 			l.Fail(list, "retire would destroy %s, and %s is moved from it; remove one", s.FormerIDs()[i], s.ID)
 		}
 	}
+}
+
+func (l *loader) checkRetire(d *Deployment, list *document.Node) {
 	for _, s := range d.Stacks {
 		if i := slices.IndexFunc(s.Needs, d.Retires); i >= 0 && !s.Retired {
 			l.Fail(list, "%s depends on %s, which is to be retired; retire it too, or take away what it has of that one",
@@ -154,7 +168,7 @@ func (d *Deployment) With(revived []*Definition, successor func(id string) strin
 
 // gateAsToday joins the stack's own protection to that of today's defaults and environment, whose credentials count too.
 func (l *loader) gateAsToday(d *Deployment, s *Definition) {
-	all := l.merge(layers{d.top.Get("defaults"), d.top.Get("environments", s.Environment), s.own, nil})
+	all := l.merge(layers{d.top.Get("defaults"), d.top.Get("environments", s.Environment), s.own})
 	var today stack.Settings
 	if err := jsonvalue.Convert(l.plainKeys(all, runKeys), &today); err != nil {
 		l.Fail(all, "%w", err)
@@ -197,8 +211,12 @@ func (g linker) relink(s *Definition, successor func(id string) string) {
 		needed := g.byID[id]
 		needed.DestroyAfter = sortedSet(append(slices.Clone(needed.DestroyAfter), s.ID))
 	}
-	for i, input := range s.Inputs {
-		s.Inputs[i].Stack = successor(input.Stack)
+	for _, input := range s.Inputs {
+		for _, origin := range input.From {
+			for i, id := range origin.IDs {
+				origin.IDs[i] = successor(id)
+			}
+		}
 	}
 }
 

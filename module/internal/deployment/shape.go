@@ -19,7 +19,7 @@ type shape struct {
 	// A record has keys. Each item of a list, and each entry of a dictionary, has one shape.
 	keys          []key
 	items, values *shape
-	// short is the shape of a record's short form, if it has one.
+	// short is the shape of a record's or a dictionary's short form, if it has one.
 	short *shape
 }
 
@@ -148,6 +148,10 @@ func (k key) describe() object {
 
 func (s *shape) describe() object {
 	switch {
+	case s.short != nil:
+		long := *s
+		long.short = nil
+		return object{"anyOf": []any{s.short.describe(), long.describe()}}
 	case s.read != nil:
 		return maps.Clone(s.schema)
 	case s.items != nil && s.items.read != nil:
@@ -171,9 +175,6 @@ func (s *shape) describe() object {
 		described["required"] = needed
 	}
 	maps.Copy(described, s.schema)
-	if s.short != nil {
-		return object{"anyOf": []any{s.short.describe(), described}}
-	}
 	return described
 }
 

@@ -13,9 +13,19 @@ import (
 type Source struct {
 	Dir         string         `json:"dir,omitempty"`
 	Git         *Git           `json:"git,omitempty"`
+	Module      *Module        `json:"module,omitempty"`
 	HTTPBackend *HTTPBackend   `json:"backend_http,omitempty"`
 	Node        *document.Node `json:"-"`
 }
+
+// Module is an address that Terraform fetches, as in a module block.
+type Module struct {
+	Source  string `json:"source"`
+	Version string `json:"version,omitempty"`
+}
+
+// IsFetched is true for a source that only a run has at hand.
+func (s Source) IsFetched() bool { return s.Git != nil || s.Module != nil }
 
 // HTTPBackend is a generated file that holds a block for Terraform's http backend.
 type HTTPBackend struct {
@@ -43,11 +53,13 @@ func (l *loader) sources(declared *document.Node) (sources []Source) {
 		source := Source{Node: item}
 		switch keys := item.Keys(); {
 		case len(keys) != 1:
-			l.Fail(item, "a source has one key: dir, git or backend_http")
+			l.Fail(item, "a source has one key: dir, git, module or backend_http")
 		case keys[0] == "dir":
 			source.Dir = l.path(l.Need(item, "dir"))
 		case keys[0] == "git":
 			source.Git = l.git(l.Need(item, "git"))
+		case keys[0] == "module":
+			source.Module = l.module(l.Need(item, "module"))
 		case keys[0] == "backend_http":
 			source.HTTPBackend = l.httpBackend(l.Need(item, "backend_http"))
 		}
@@ -57,6 +69,17 @@ func (l *loader) sources(declared *document.Node) (sources []Source) {
 		l.Fail(declared, `%s needs "path" or "sources"`, declared.Name)
 	}
 	return sources
+}
+
+func (l *loader) module(n *document.Node) *Module {
+	module := &Module{Source: l.String(l.Need(n, "source")), Version: l.String(n.Get("version"))}
+	if strings.HasPrefix(module.Source, ".") || filepath.IsAbs(module.Source) {
+		l.Fail(n, "%s is a folder on this disk; give it as the stack's path", module.Source)
+	}
+	if version := n.Get("version"); version != nil && strings.TrimSpace(module.Version) == "" {
+		l.Fail(version, "version is empty, as an unset variable gives; name one, or leave the key out for the newest")
+	}
+	return module
 }
 
 func (l *loader) git(n *document.Node) *Git {

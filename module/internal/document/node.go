@@ -18,8 +18,12 @@ type Node struct {
 	// unquoted is a YAML scalar as it was typed, if it had no quotes and no tag.
 	unquoted string
 	items    []*Node
-	keys     []string
-	entries  map[string]*Node
+	// typed is the file from a scalar's own start on, which is at that line and column.
+	typed       string
+	typedLine   int32
+	typedColumn int32
+	keys        []string
+	entries     map[string]*Node
 }
 
 // Errorf makes an error that starts with the node's place.

@@ -62,7 +62,8 @@ func Parse(file string, content []byte) (*Node, error) {
 	case len(documents) > 1:
 		return nil, fmt.Errorf("%s:%d: a second YAML document starts here; a file holds one", file, documents[1].Line)
 	}
-	converter := converter{file: file}
+	converter := converter{file: file, text: string(content)}
+	converter.lineStarts = lineStartsOf(converter.text)
 	top := converter.convert(documents[0], "the file", 0)
 	converter.Keys(top)
 	return top, converter.Err
@@ -98,8 +99,9 @@ func decodeAll(content []byte) (documents []*yaml.Node, err error) {
 
 type converter struct {
 	Reader
-	file   string
-	values int
+	file, text string
+	lineStarts []int
+	values     int
 }
 
 func (c *converter) convert(source *yaml.Node, name string, depth int) *Node {
@@ -123,7 +125,9 @@ func (c *converter) convert(source *yaml.Node, name string, depth int) *Node {
 	case source.Kind == yaml.MappingNode:
 		c.fill(node, source, depth)
 	default:
-		if node.scalar = c.scalar(node, source); source.Style == 0 {
+		node.scalar = c.scalar(node, source)
+		c.noteStart(node, source)
+		if source.Style == 0 {
 			node.unquoted = source.Value
 		}
 	}

@@ -97,6 +97,8 @@ func (g *applying) checkSameRun() error {
 			return fmt.Errorf("this task selects %s, which the plans do not cover; %s", n.ID, sameSelection)
 		case entry.Plan != "" && g.destroying() && n.Keep:
 			return fmt.Errorf("the plans destroy %s, which the file now says to keep; plan again", n.ID)
+		case entry.Plan != "" && entry.Additions != additionsDigest(n.Definition):
+			return fmt.Errorf("a hook or a generated file of %s has changed since the plan; put it back, or plan and approve again", n.ID)
 		case entry.Plan != "" && entry.Env != "" && entry.Env != envDigest(n.Definition):
 			return fmt.Errorf("the env of %s has changed since the plan; put it back, or plan and approve again", n.ID)
 		}
@@ -239,6 +241,9 @@ func (g *applying) turn(ctx context.Context, n *node) error {
 	if g.dryRun() {
 		return nil
 	}
+	if entry.Covered != nil {
+		return applyCovered(ctx, n, entry)
+	}
 	if entry.Quiet && !g.sequence.isTrusted {
 		confirmQuiet(ctx, n)
 	}
@@ -277,7 +282,8 @@ func (g *applying) apply(ctx context.Context, n *node, s session) error {
 // confirmQuiet spares a person a round with nothing in it: it plans a deferred stack whose preview found no change,
 // now that what it waited for is applied. One that has a change after all stays deferred.
 func confirmQuiet(ctx context.Context, n *node) {
-	if reasonToDefer(n) != "" || resolveInputs(n) != nil {
+	// A hook that runs with a plan has not been approved.
+	if n.hasHooksAroundPlan() || reasonToDefer(n) != "" || resolveInputs(n) != nil {
 		return
 	}
 	deferred := n.result

@@ -65,7 +65,7 @@ func bind(ctx context.Context, n *node, s session, terms bundle.Terms) (binding 
 // writtenByPlan lists the archives that the plan made, and what a data source's program wrote where the apply can read.
 func writtenByPlan(ctx context.Context, n *node, set inputs.Set) ([]string, error) {
 	planned := n.result.Plan
-	var names []string
+	names := slices.Clone(n.built)
 	for _, path := range planned.Archives() {
 		names = append(names, set.Normal(path))
 	}
@@ -279,7 +279,8 @@ func (n *node) files() inputs.Files {
 	return inputs.Files{Dir: dir, Cache: &n.run.digests, Ignores: func(path string) bool {
 		// A copy and a clone lie in a folder of ours.
 		isOurs := func(own string) bool { return tree.Contains(own, path) && !tree.Contains(own, dir) }
-		return workdir.IsOurs(path) || n.folder.hasLockFileOfOurs(path) || slices.ContainsFunc(ours, isOurs)
+		isGenerated := filepath.Dir(path) == dir && workdir.IsClaimed(path)
+		return workdir.IsOurs(path) || isGenerated || n.folder.hasLockFileOfOurs(path) || slices.ContainsFunc(ours, isOurs)
 	}}
 }
 
@@ -295,6 +296,9 @@ func (n *node) products(set inputs.Set) []string {
 	}
 	for _, path := range n.run.products {
 		paths[path] = true
+	}
+	for _, name := range n.built {
+		paths[tree.From(set.Dir, name)] = true
 	}
 	return slices.Sorted(maps.Keys(paths))
 }

@@ -39,13 +39,16 @@ func checkInputs(involved []*node) error {
 }
 
 func checkInput(n *node, input deployment.Input) error {
-	switch from := n.run.byID[input.Stack]; {
-	case !slices.Contains(from.module.Outputs, input.Output):
-		hint := suggest.Hint(input.Output, from.module.Outputs)
-		return input.Node.Errorf("%s has no output %q%s", from.ID, input.Output, hint)
-	case from.isUnconfigured:
-		return input.Node.Errorf("%s takes an output of %s, which is skipped", n.ID, from.ID)
-	case !input.Local && !declares(n, input.Name):
+	for _, taken := range input.Takes() {
+		switch from := n.run.byID[taken.Stack]; {
+		case !slices.Contains(from.module.Outputs, taken.Output):
+			hint := suggest.Hint(taken.Output, from.module.Outputs)
+			return input.Node.Errorf("%s has no output %q%s", from.ID, taken.Output, hint)
+		case from.isUnconfigured:
+			return input.Node.Errorf("%s takes an output of %s, which is skipped", n.ID, from.ID)
+		}
+	}
+	if !input.Local && !declares(n, input.Name) {
 		return input.Node.Errorf("%s", undeclared(n, input.Name))
 	}
 	for _, file := range n.config.VariableFiles {
@@ -61,12 +64,17 @@ func checkInput(n *node, input deployment.Input) error {
 // checkStaysSecret has Terraform track a secret, since no search of a text can follow what a stack makes of it.
 // A destroy shows what the state has, which no declaration changes any more.
 func checkStaysSecret(n *node, input deployment.Input) error {
-	isSecret := slices.Contains(n.run.byID[input.Stack].module.SensitiveOutputs, input.Output)
+	isSecret, what := false, "input "+input.Name
+	for _, taken := range input.Takes() {
+		if slices.Contains(n.run.byID[taken.Stack].module.SensitiveOutputs, taken.Output) {
+			isSecret, what = true, fmt.Sprintf("output %s of %s", taken.Output, taken.Stack)
+		}
+	}
 	if input.Sensitive != nil {
 		isSecret = *input.Sensitive
 	}
 	variable := n.module.Variables[input.Name]
-	leak := fmt.Sprintf("output %s of %s is sensitive, and a plan of %s would show it", input.Output, input.Stack, n.ID)
+	leak := fmt.Sprintf("%s is sensitive, and a plan of %s would show it", what, n.ID)
 	switch {
 	case !isSecret || n.run.destroying() || n.run.readsStates():
 		return nil
@@ -76,7 +84,7 @@ func checkStaysSecret(n *node, input deployment.Input) error {
 		return nil
 	}
 	return input.Node.Errorf("%s; add `sensitive = true` to variable %q in %s. "+
-		"If it is no secret, give the input `sensitive: false` beside its `from`", leak, input.Name, variable.Place)
+		"If it is no secret, give the input `sensitive: false` beside its `from` or `expr`", leak, input.Name, variable.Place)
 }
 
 // readsStates is true for a run that makes no plan, and is not there to check the file either.

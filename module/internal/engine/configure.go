@@ -23,11 +23,20 @@ func configure(ctx context.Context, n *node) error {
 	if err != nil {
 		return err
 	}
+	for _, name := range slices.Sorted(maps.Keys(n.Generate)) {
+		if n.site.sources.Has(name) {
+			return fmt.Errorf("generate would overwrite %s; remove one", n.site.label(name))
+		}
+	}
 	n.config, err = configOf(ctx, n, dir)
 	if err != nil {
 		return err
 	}
-	module, err := n.config.LoadModule(ctx)
+	// A check reads a folder once, however many stacks share it.
+	module := n.module
+	if !n.isOutlined || n.run.Base.Releases != nil || module.Dir != dir {
+		module, err = n.config.LoadModule(ctx)
+	}
 	if err != nil {
 		return errors.New(n.site.sources.Reword(err.Error(), dir))
 	}
@@ -56,6 +65,7 @@ func configOf(ctx context.Context, n *node, dir string) (stack.Config, error) {
 	config.Settings = n.Settings
 	config.Destroy = n.destroys()
 	config.Dir = dir
+	config.Generate = n.Generate
 	config.DataDir = n.site.dataDir()
 	config.Label = "the stack"
 	config.RuleElsewhere = n.ruleElsewhere

@@ -29,7 +29,7 @@ func (g converging) turn(ctx context.Context, n *node) error {
 	if g.Pending != nil {
 		return preview(ctx, n, n.inputs, *g.Pending, step)
 	}
-	if err := n.use(ctx, usage{inputs: n.inputs}, step); err != nil {
+	if err := n.use(ctx, usage{inputs: n.inputs, plans: true}, step); err != nil {
 		return err
 	}
 	return finishMove(ctx, n)
@@ -43,7 +43,7 @@ func (g converging) converge(ctx context.Context, n *node, s session) error {
 		return makePlan(ctx, n, s, s.Preview)
 	}
 	err := makePlan(ctx, n, s, s.Plan)
-	if err == nil && (s.NeedsApply(n.result.Plan) || n.AlwaysApply && !n.Retired) {
+	if err == nil && (s.NeedsApply(n.result.Plan) || reasonToApplyAnyway(n) != "") {
 		return applyPlan(ctx, n, s, s.Apply)
 	}
 	n.result.Applied = true
@@ -89,7 +89,7 @@ func record(ctx context.Context, c *common, markOf func(*node) *ledger.Mark) {
 		report := tracking.Report{
 			IsSeen: n.isSeen, Failed: n.result.Status() == Failed, Resources: n.result.Resources,
 			Needs: c.graph.Node(n.ID).Needs, InPlace: !n.site.inCopy, Evidence: recordToKeep(n), Mark: markOf(n),
-			SourceCommits: n.sourceCommits, Apply: applyOf(n), ByHand: c.ByHand,
+			SourceCommits: n.sourceCommits, Apply: applyOf(n), ByHand: c.ByHand, OwesHook: owesHook(n),
 		}
 		report.IsPartial = report.Failed || len(n.Settings.Targets) > 0
 		if n.Retired {

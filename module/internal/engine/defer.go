@@ -27,9 +27,9 @@ func reasonToDefer(n *node) string {
 	if n.Retired {
 		return ""
 	}
-	for _, input := range n.Inputs {
-		if isChanging(c.byID[input.Stack].result, input.Output) {
-			return fmt.Sprintf("waits for %s.outputs.%s", input.Stack, input.Output)
+	for _, taken := range n.Takes() {
+		if isChanging(c.byID[taken.Stack].result, taken.Output) {
+			return fmt.Sprintf("waits for %s.outputs.%s", taken.Stack, taken.Output)
 		}
 	}
 	for _, link := range n.links.states {
@@ -72,7 +72,13 @@ func previewWithStubs(ctx context.Context, n *node, reason string) error {
 	n.tracked.PreviewWithoutBucket(filepath.Join(n.site.root, "preview"))
 	stubs, unknown := stubsFor(n)
 	pending := stack.Pending{Files: n.run.Pending != nil || mayBeGivenFiles(n), Variables: unknown}
-	err := preview(ctx, n, stubs, pending, func(s session) error { return checkedPlan(ctx, n, s, s.Preview) })
+	err := preview(ctx, n, stubs, pending, func(s session) error {
+		if err := checkedPlan(ctx, n, s, s.Preview); err != nil {
+			return err
+		}
+		n.coverPreview(s)
+		return runHooks(ctx, n, s, deployment.AfterPlan)
+	})
 	n.result.Note = reason
 	if IsRefusal(err) {
 		return err
@@ -80,6 +86,7 @@ func previewWithStubs(ctx context.Context, n *node, reason string) error {
 	if err != nil {
 		n.run.Warnf("%s has no preview, since it %s: %s", n.ID, reason, n.reword(err.Error()))
 		n.result.Outcome = stack.Outcome{}
+		n.result.Covered = nil
 		_ = n.readOutputs(ctx) // the warning has the cause
 		return nil
 	}
@@ -116,29 +123,51 @@ func checkParts(n *node) error {
 		return nil
 	}
 	for _, input := range n.Inputs {
-		from := n.run.byID[input.Stack].result
-		output, exists := from.Outputs[input.Output]
-		if !exists || from.Status() == Deferred || from.Plan != nil && from.Plan.Opaque {
+		isShown := func(taken deployment.Reference) bool {
+			from := n.run.byID[taken.Stack].result
+			_, exists := from.Outputs[taken.Output]
+			return exists && from.Status() != Deferred && (from.Plan == nil || !from.Plan.Opaque)
+		}
+		if slices.ContainsFunc(input.Takes(), func(taken deployment.Reference) bool { return !isShown(taken) }) {
 			continue
 		}
+		outputs := foreseen(n, input)
+		_, err := computed(input, outputs)
+		if err == nil {
+			continue
+		}
+		if input.Expr != nil {
+			return err
+		}
 		// A stub stands for any string, list or map, but the keys that it does have are real.
-		deadEnd, found := follow(output.Value, input.Path)
-		if keys, _ := deadEnd.(map[string]any); !found && (!output.Stub || len(keys) > 0) {
-			return noSuchPart(input)
+		deadEnd, _ := follow(outputs[0].Value, input.From[0].Path)
+		if keys, _ := deadEnd.(map[string]any); !outputs[0].Stub || len(keys) > 0 {
+			return err
 		}
 	}
 	return nil
 }
 
+// foreseen gives the output of each of an input's origins as it will be, with a stub for what is not known yet.
+func foreseen(n *node, input deployment.Input) (outputs []plan.Output) {
+	for _, origin := range input.From {
+		outputs = append(outputs, gathered(origin, func(id string) plan.Output {
+			from := n.run.byID[id].result
+			output := from.Outputs[origin.Output]
+			if output.Value == nil && isChanging(from, origin.Output) {
+				return plan.Output{Value: plan.StubText, Stub: true}
+			}
+			return output
+		}))
+	}
+	return outputs
+}
+
 // stubFor gives the input's value as far as it is known, and otherwise the user's stub, or one of the declared type.
 func stubFor(n *node, input deployment.Input) any {
-	from := n.run.byID[input.Stack].result
-	output := from.Outputs[input.Output]
-	value, found := follow(output.Value, input.Path)
-	if !found {
-		value = nil
-	}
-	switch isUnknown := isChanging(from, input.Output) && (output.Stub || value == nil); {
+	outputs := foreseen(n, input)
+	value, err := computed(input, outputs)
+	switch isUnknown := err != nil || slices.ContainsFunc(outputs, func(output plan.Output) bool { return output.Stub }); {
 	case !isUnknown:
 		return value
 	case input.Stub != nil:

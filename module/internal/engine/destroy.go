@@ -15,8 +15,8 @@ func survivingDependents(c *common) map[string]string {
 	dependents := map[string][]string{}
 	for _, n := range c.nodes {
 		dependents[n.ID] = append(dependents[n.ID], c.graph.Node(n.ID).DestroyAfter...)
-		for _, input := range n.Inputs {
-			dependents[input.Stack] = append(dependents[input.Stack], n.ID)
+		for _, taken := range n.Takes() {
+			dependents[taken.Stack] = append(dependents[taken.Stack], n.ID)
 		}
 	}
 	survivors := map[string]string{}
@@ -46,8 +46,8 @@ func surveyForDestroy(ctx context.Context, c *common) error {
 	survivors := survivingDependents(c)
 	isConsumed := map[string]bool{}
 	for _, n := range c.nodes {
-		for _, input := range n.Inputs {
-			isConsumed[input.Stack] = isConsumed[input.Stack] || n.isDestroyed()
+		for _, taken := range n.Takes() {
+			isConsumed[taken.Stack] = isConsumed[taken.Stack] || n.isDestroyed()
 		}
 	}
 	return c.schedule(ctx, unordered, func(n *node) error {

@@ -71,6 +71,8 @@ type Request struct {
 	Approved bundle.Approved
 	// MustBeCurrent refuses it unless today's files would give the same.
 	MustBeCurrent bool
+	// CoverPreviews lets a round that is saved cover the previews of its deferred stacks.
+	CoverPreviews bool
 	// PurgeWorkspace deletes a project's workspace after a destroy.
 	PurgeWorkspace bool
 	// StubbedOutputs names those of a project for which the caller has stubs of its own.

@@ -94,6 +94,14 @@ func settingsDigest(n *node) string {
 	s := n.Settings
 	settings := []any{s.Refresh, s.ExtraArgs, s.LockFile, s.Targets, s.Replace, s.Upgrade, wantsCopy(n.Definition)}
 	settings = append(settings, n.SkipWithDataSources, n.tracked.Source, n.Locals, n.AlwaysApply, n.WorkerHooks, n.Overlay)
+	if additions := additionsDigest(n.Definition); additions != "" {
+		settings = append(settings, additions)
+	}
+	for _, source := range n.Sources {
+		if source.Module != nil {
+			settings = append(settings, source.Module.Version)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(n.Providers)) {
 		p := n.Providers[name]
 		settings = append(settings, name, p.Source, p.Version)
@@ -175,6 +183,9 @@ func doubtIn(n *node, set inputs.Set) string {
 		if strings.Contains(fmt.Sprint(provider.Expressions, provider.Aliases), "(") {
 			return "a provider's setting calls a function"
 		}
+	}
+	if n.hasHooksAroundPlan() && !n.SkipWithDataSources {
+		return hasPlanHooks
 	}
 	dataSources := set.DataSources
 	exactLinks := slices.DeleteFunc(slices.Clone(n.links.states), func(link stateLink) bool { return !link.isExact })

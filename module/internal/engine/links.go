@@ -55,7 +55,7 @@ func surveyStack(n *node, config stack.Config, module *tfconfig.Module, home str
 	base := tree.Resolved(n.run.deployment.Base)
 	node := inputs.Node{
 		Module: module, DataDir: filepath.Join(module.Dir, workdir.DataDir), Workspace: n.Settings.Workspace,
-		Root: rootOf(home, base, config.Env["HOME"]),
+		Root: rootOf(home, base, config.Env["HOME"]), Hooks: commandsOf(n.Definition),
 	}
 	for _, pattern := range n.Watch {
 		glob := tree.Relative(n.run.deployment.Base, pattern)

@@ -49,6 +49,10 @@ type node struct {
 	isSeen bool
 	// hasApplied says that an apply has changed something, whether or not it got to its end.
 	hasApplied bool
+	// hasRunAfterApply says that those hooks have succeeded.
+	hasRunAfterApply bool
+	// built holds the files that before_plan has written.
+	built []string
 	// evidence is what its plan was made from, and record that with the state which a real run left.
 	// Each is nil if there is a doubt.
 	evidence *inputs.Evidence
@@ -81,6 +85,8 @@ type usage struct {
 	inputs map[string]any
 	// dryRun is set for a use that changes nothing, even in a real run.
 	dryRun bool
+	// plans is false for one that only loads a saved plan, or serves a person.
+	plans bool
 }
 
 // session is a stack that is open in its folder.
@@ -116,6 +122,11 @@ func (n *node) open(ctx context.Context, how usage, step func(session) error) er
 	}
 	target.Config.Variables = withInputs(target.Config.Variables, how.inputs)
 	return n.folder.hold(ctx, target, toPlan, func(v *visit) error {
+		if how.plans {
+			if err := build(ctx, n, v); err != nil {
+				return err
+			}
+		}
 		s, err := stack.Open(ctx, v.config, n.Observer)
 		if err != nil {
 			return err

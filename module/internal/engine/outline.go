@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -29,10 +30,11 @@ func outlineAll(ctx context.Context, c *common) error {
 		if n.TemplateVariables != nil {
 			continue
 		}
-		found, isKnown := bySource[n.tracked.Source]
+		source := fmt.Sprint(n.tracked.Source, n.Generate)
+		found, isKnown := bySource[source]
 		if !isKnown || len(n.Sources) > 1 {
-			found = readOutline(ctx, c, n.Sources)
-			bySource[n.tracked.Source] = found
+			found = readOutline(ctx, c, n.Definition)
+			bySource[source] = found
 		}
 		if found.module == nil || isUnconfigured(n.Definition, variablesFile(n.Definition, found.module.Dir)) {
 			continue
@@ -52,17 +54,18 @@ func outlineAll(ctx context.Context, c *common) error {
 }
 
 // readOutline gives the module that has the backend block. The run that selects the stack reports a failure.
-func readOutline(ctx context.Context, c *common, sources []deployment.Source) (found outline) {
-	for _, source := range sources {
+func readOutline(ctx context.Context, c *common, d *deployment.Definition) (found outline) {
+	for _, source := range d.Sources {
 		if source.HTTPBackend != nil {
 			found.module = &tfconfig.Module{Backend: "http", BackendSettings: maps.Clone(source.HTTPBackend.Settings)}
 			continue
 		}
-		if source.Git != nil {
+		if source.IsFetched() {
 			return outline{}
 		}
 		config := c.Base
 		config.Dir = tree.Resolved(source.Dir)
+		config.Generate = d.Generate
 		if len(tfconfig.OnlyForOpenTofu(config.Dir)) > 0 && config.Binary == "" {
 			config.Releases = nil // OpenTofu will run it, and reads every file
 		}

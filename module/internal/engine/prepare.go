@@ -15,6 +15,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/gitsource"
 	"github.com/tfgate/tfgate/module/internal/graph"
+	"github.com/tfgate/tfgate/module/internal/modulesource"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/tracking"
@@ -157,17 +158,18 @@ func involve(c *common) (involved []*node) {
 	wanted := map[string]bool{}
 	for _, n := range c.selected() {
 		wanted[n.ID] = true
-		for _, input := range n.Inputs {
-			wanted[input.Stack] = true
+		for _, taken := range n.Takes() {
+			wanted[taken.Stack] = true
 		}
 	}
 	for id := range survivingDependents(c) {
 		wanted[id] = true
 	}
+	namesAbsent := slices.ContainsFunc(c.Stacks, c.mayHaveLeft)
 	for _, n := range c.nodes {
 		n.isInvolved = wanted[n.ID]
 		// The backends of the others lead to the ledger.
-		if n.isInvolved || slices.ContainsFunc(c.Stacks, c.mayHaveLeft) && (n.Environment == "" || c.hasChosen(n.Environment)) {
+		if n.isInvolved || namesAbsent && (n.Environment == "" || c.hasChosen(n.Environment)) {
 			involved = append(involved, n)
 		}
 	}
@@ -188,6 +190,10 @@ func (r *Run) lock(ctx context.Context, involved []*node) error {
 	if err := r.makeWorkDir(ctx); err != nil {
 		return fmt.Errorf("making the work folder: %w; %s", err, remedy)
 	}
+	// Such a run has a work folder of its own.
+	if r.OnlyReads {
+		return nil
+	}
 	locks, err := filelock.OpenNames(filepath.Join(r.workDir, "work", ".locks"))
 	if err != nil {
 		return fmt.Errorf("%w; %s", err, remedy)
@@ -199,6 +205,9 @@ func (r *Run) lock(ctx context.Context, involved []*node) error {
 		for _, source := range n.Sources {
 			if source.Git != nil {
 				clones = append(clones, "/git/"+gitsource.Key(*source.Git))
+			}
+			if source.Module != nil {
+				clones = append(clones, "/git/"+modulesource.Key(*source.Module))
 			}
 		}
 	}

@@ -1,6 +1,12 @@
 package engine
 
-import "github.com/tfgate/tfgate/module/internal/stack"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/bundle"
+	"github.com/tfgate/tfgate/module/internal/stack"
+)
 
 // Status is a stack's result in one word.
 type Status string
@@ -55,6 +61,9 @@ type Result struct {
 	// Workdir is set if a copy is kept for plain Terraform. Written lists what runs have written into the copy.
 	Workdir string
 	Written []string
+
+	// Covered is set for a preview that the approval covers.
+	Covered *bundle.Preview
 
 	// These are known of a plan that is saved: its apply may write a file; it has a data source.
 	MayWrite, ReadsOutside bool
@@ -135,3 +144,12 @@ type reworded struct {
 
 func (r reworded) Error() string { return r.message }
 func (r reworded) Unwrap() error { return r.error }
+
+// listed names the first few of a list, for a message.
+func listed(items []string) string {
+	const most = 10
+	if len(items) > most {
+		return fmt.Sprintf("%s, and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}

@@ -51,8 +51,8 @@ func surveyForRetiring(ctx context.Context, c *common) error {
 			continue
 		}
 		ids = append(ids, n.ID)
-		for _, input := range n.Inputs {
-			isConsumed[input.Stack] = true
+		for _, taken := range n.Takes() {
+			isConsumed[taken.Stack] = true
 		}
 	}
 	if len(ids) == 0 {

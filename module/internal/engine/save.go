@@ -29,7 +29,7 @@ func (g *saving) begin(ctx context.Context) error {
 func (g *saving) turn(ctx context.Context, n *node) error {
 	isPlanned, err := admit(ctx, n)
 	if isPlanned {
-		err = n.use(ctx, usage{inputs: n.inputs}, func(s session) error { return g.plan(ctx, n, s) })
+		err = n.use(ctx, usage{inputs: n.inputs, plans: true}, func(s session) error { return g.plan(ctx, n, s) })
 	}
 	if err != nil || n.tracked == nil {
 		return err
@@ -113,6 +113,9 @@ func describe(n *node, entry *bundle.Entry) {
 	entry.Message = n.result.Note
 	entry.Consumed = n.consumed
 	entry.Env = envDigest(n.Definition)
+	entry.Additions = additionsDigest(n.Definition)
+	entry.Built = n.built
+	entry.Covered = n.result.Covered
 	entry.Quiet = status == Deferred && n.result.Plan != nil && !n.result.Changed
 	if status != Deferred && !n.destroys() {
 		entry.States = statesTaken(n)

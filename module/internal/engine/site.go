@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
+	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/inputs"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
@@ -38,6 +39,9 @@ type site struct {
 func newSite(n *node, sources *workdir.Sources) *site {
 	s := &site{n: n, sources: sources, root: n.run.rootOf(n.ID)}
 	s.inCopy = wantsCopy(n.Definition) || !sources.IsOneFolder() || sources.IsReadOnly() || n.run.OnlyReads
+	// A fetched module stays as it came, and no secret is written into the user's tree.
+	isModule := func(source deployment.Source) bool { return source.Module != nil }
+	s.inCopy = s.inCopy || slices.ContainsFunc(n.Sources, isModule) || len(n.Generate) > 0 && n.Secrets.Holds(n.Generate)
 	return s
 }
 
@@ -222,7 +226,7 @@ func (s *site) leaveUsable(ctx context.Context) error {
 	if err := os.WriteFile(selection, []byte(config.Workspace), 0o600); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	turn, err := workdir.Enter(ctx, s.copyDir(), workdir.Needs{Files: s.handOver.files, Alone: true}, func() {})
+	turn, err := workdir.Enter(ctx, s.copyDir(), workdir.Needs{Files: s.handOver.files, ForUser: s.n.Generate, Alone: true}, func() {})
 	if err != nil {
 		return fmt.Errorf("leaving it for plain Terraform: %w", err)
 	}

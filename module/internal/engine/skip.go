@@ -30,7 +30,10 @@ func skipIfUntouched(ctx context.Context, n *node) bool {
 	return true
 }
 
-const noRecord = "no real run has left a record of it"
+const (
+	noRecord     = "no real run has left a record of it"
+	hasPlanHooks = "it has a hook that runs with each plan"
+)
 
 func reasonToPlan(ctx context.Context, n *node, last *inputs.Record) string {
 	switch c := n.run; {
@@ -40,10 +43,12 @@ func reasonToPlan(ctx context.Context, n *node, last *inputs.Record) string {
 		return "a drift run skips nothing"
 	case c.deployment.Ledger.Off:
 		return "the ledger is off"
-	case n.AlwaysApply:
-		return "it has always_apply"
+	case reasonToApplyAnyway(n) != "":
+		return reasonToApplyAnyway(n)
 	case n.scripts.exist():
 		return "it runs a script"
+	case n.hasHooksAroundPlan() && !n.SkipWithDataSources:
+		return hasPlanHooks
 	case last == nil:
 		return noRecord
 	case time.Since(last.Time).Abs() > c.MaxAge:

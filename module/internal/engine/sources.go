@@ -3,13 +3,18 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/gitsource"
+	"github.com/tfgate/tfgate/module/internal/modulesource"
+	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
 	"github.com/tfgate/tfgate/module/internal/workdir"
@@ -35,6 +40,7 @@ func (r *Run) assemble(ctx context.Context, involved []*node) error {
 			return err
 		}
 		n.saved = saved
+		n.built = r.Approved.Stacks[n.ID].Built
 		r.held = append(r.held, closer(done))
 		sources, err := gatherSources(ctx, n, clones)
 		if err != nil {
@@ -79,6 +85,11 @@ func gatherSources(ctx context.Context, n *node, clones *gitsource.Clones) (*wor
 			checkout, err = clones.Checkout(ctx, *source.Git)
 			sources.Add(checkout)
 			n.sourceCommits = append(n.sourceCommits, clones.Commits[gitsource.Key(*source.Git)])
+		case source.Module != nil:
+			var fetched workdir.Source
+			fetched, err = fetchModule(ctx, n, *source.Module, clones)
+			sources.Add(fetched)
+			n.sourceCommits = append(n.sourceCommits, clones.Commits[modulesource.Key(*source.Module)])
 		case !tree.IsDir(source.Dir) && n.Retired:
 			err = fmt.Errorf("there is no folder %s; to retire it as it was last applied, take it out of stacks",
 				tree.Relative(base, source.Dir))
@@ -95,6 +106,29 @@ func gatherSources(ctx context.Context, n *node, clones *gitsource.Clones) (*wor
 		return sources, nil
 	}
 	return sources, clones.Inherit(ctx, workdir.LastHome(n.run.rootOf(n.ID)), sources.Home())
+}
+
+// ErrCannotFetch is the answer of a check that has no Terraform, for a stack whose source is a module.
+var ErrCannotFetch = errors.New("only Terraform can fetch a module")
+
+// fetchModule keeps it beside the clones, and its pin among their commits.
+func fetchModule(ctx context.Context, n *node, source deployment.Module, clones *gitsource.Clones) (workdir.Source, error) {
+	base := n.run.Base
+	env := base.Env.With(n.Env...)
+	path, err := terraform.Find(base.Binary, env)
+	if err != nil && base.Releases == nil {
+		return workdir.Source{}, ErrCannotFetch
+	}
+	if err == nil && n.Role != nil {
+		env, err = n.run.roles.Assume(env, n.Role)
+	}
+	if err != nil {
+		return workdir.Source{}, err
+	}
+	ctx, cancel := process.WithTimeout(ctx, "init", n.Settings.Timeouts.Init.Duration)
+	defer cancel()
+	packages := modulesource.Packages{Dir: clones.Dir, Approved: clones.Pinned, Pins: clones.Commits}
+	return packages.Fetch(ctx, terraform.CLI{Program: process.Program{Path: path, Env: env}}, source)
 }
 
 // giveSite gives a stack its site. A round that an earlier tfgate saved was planned in a copy, so it is applied in one,

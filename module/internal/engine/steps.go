@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
@@ -45,7 +46,12 @@ func makePlan(ctx context.Context, n *node, s session, run planner) error {
 	if err := withEvidence(ctx, n, s, func() error { return checkedPlan(ctx, n, s, run) }); err != nil {
 		return err
 	}
-	return n.scripts.runHooks(ctx, n, s, "post_plan")
+	if err := n.scripts.runHooks(ctx, n, s, "post_plan"); err != nil {
+		return err
+	}
+	err := runHooks(ctx, n, s, deployment.AfterPlan)
+	n.result.Changed = n.result.Changed && err == nil
+	return err
 }
 
 // checkedPlan plans, and holds the plan against what the ledger knows.
@@ -77,9 +83,9 @@ func checkedPlan(ctx context.Context, n *node, s session, run planner) error {
 		n.result.Note = n.tracked.PendingMove()
 	case n.Retired && n.result.Changed && (n.run.dryRun() || n.run.isSaving):
 		n.result.Note = "is to be retired"
-	case n.AlwaysApply && !n.Retired && !n.result.Changed:
+	case reasonToApplyAnyway(n) != "" && !n.result.Changed:
 		n.result.Changed = true
-		n.result.Note = "it has always_apply"
+		n.result.Note = reasonToApplyAnyway(n)
 	}
 	return err
 }
@@ -114,6 +120,9 @@ func applyPlan(ctx context.Context, n *node, s session, run applier) error {
 	if err := n.scripts.runHooks(ctx, n, s, "pre_"+action); err != nil {
 		return err
 	}
+	if err := runHooks(ctx, n, s, deployment.BeforeApply); err != nil {
+		return err
+	}
 	outcome, err := run(ctx, n.result.Plan)
 	n.result.Outcome = outcome
 	if n.tracked != nil && outcome.Changed {
@@ -125,7 +134,13 @@ func applyPlan(ctx context.Context, n *node, s session, run applier) error {
 	if err != nil {
 		return err
 	}
-	return n.scripts.runHooks(ctx, n, s, "post_"+action)
+	if err := n.scripts.runHooks(ctx, n, s, "post_"+action); err != nil {
+		return err
+	}
+	err = runHooks(ctx, n, s, deployment.AfterApply)
+	n.hasRunAfterApply = err == nil
+	n.result.Changed = n.result.Changed || n.hasRunAfterApply && len(n.Hooks[deployment.AfterApply]) > 0
+	return err
 }
 
 // conclude ends a stack's session, whether or not anything was applied.
@@ -171,7 +186,7 @@ func preview(
 	ctx context.Context, n *node, values map[string]any, pending stack.Pending, step func(session) error,
 ) error {
 	isOwnFault := false
-	err := n.use(ctx, usage{inputs: values, dryRun: true}, func(s session) error {
+	err := n.use(ctx, usage{inputs: values, dryRun: true, plans: true}, func(s session) error {
 		err := step(s)
 		isOwnFault = err != nil && !IsRefusal(err) && pending.IsOwnFault(ctx, s.Stack, err)
 		return err

@@ -92,7 +92,7 @@ func (t *stackTurn) workOutNeeds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.needs = workdir.Needs{Files: files}
+	t.needs = workdir.Needs{Files: files, ForUser: t.n.Generate}
 	if !t.inCopy {
 		t.needs.LockFile = t.keptLockFile()
 		if err := checkNoSecret(t.n, files); err != nil {
@@ -103,7 +103,7 @@ func (t *stackTurn) workOutNeeds(ctx context.Context) error {
 			return err
 		}
 	}
-	writesAtPlan := t.set.WritesAtPlan() || t.set.ProgramsAtPlan || t.at.Backend == "remote"
+	writesAtPlan := t.set.WritesAtPlan() || t.set.ProgramsAtPlan || t.at.Backend == "remote" || t.n.hasHooksAroundPlan()
 	t.needs.Alone = t.inCopy || t.insistsAlone || !t.n.run.modules.areReady(ctx, t.site, t.surveyed) ||
 		t.why == toPlan && (writesAtPlan || seesAny(t.set, t.needs.Names()))
 	if saved := t.n.saved; saved != nil && saved.LockFile != nil && !t.sources.Has(workdir.LockFile) {
@@ -195,7 +195,7 @@ func (t *stackTurn) initInCopy(ctx context.Context, run func(dir string) error) 
 	if _, err := t.surveyCopy(ctx, t.at.Config); err != nil {
 		return err
 	}
-	inCopy, err := workdir.Enter(ctx, t.copyDir(), workdir.Needs{Files: t.needs.Files, Alone: true}, func() {})
+	inCopy, err := workdir.Enter(ctx, t.copyDir(), workdir.Needs{Files: t.needs.Files, ForUser: t.needs.ForUser, Alone: true}, func() {})
 	if err != nil {
 		return err
 	}

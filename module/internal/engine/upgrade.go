@@ -41,7 +41,7 @@ func bringWrittenHome(ctx context.Context, s *site, set inputs.Set) (borrowed ma
 	if s.n.run.dryRun() {
 		if len(written) > 0 {
 			s.n.Warnf("it runs in its own folder now, so a real run moves there what earlier runs wrote in its copy: %s",
-				listed(s, slices.Sorted(maps.Keys(written))))
+				labelled(s, slices.Sorted(maps.Keys(written))))
 		}
 		return written, nil
 	}
@@ -53,21 +53,17 @@ func bringWrittenHome(ctx context.Context, s *site, set inputs.Set) (borrowed ma
 	carried, err := s.copy.Carry(slices.Sorted(maps.Keys(written)))
 	if len(carried) > 0 {
 		s.n.Warnf("it runs in its own folder now, so what earlier runs wrote in its copy was moved there: %s",
-			listed(s, carried))
+			labelled(s, carried))
 	}
 	return nil, errors.Join(err, turn.Leave())
 }
 
-func listed(s *site, names []string) string {
-	const most = 10
+func labelled(s *site, names []string) string {
 	var labels []string
-	for _, name := range names[:min(len(names), most)] {
+	for _, name := range names {
 		labels = append(labels, s.label(name))
 	}
-	if len(names) > most {
-		labels = append(labels, fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(labels, ", ")
+	return listed(labels)
 }
 
 // checkNoRival refuses to give one folder the different files that two stacks each had under one name.

@@ -7,8 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/digest"
+	"github.com/tfgate/tfgate/module/internal/expr"
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/plan"
 )
@@ -42,38 +45,83 @@ func resolveInputs(n *node) error {
 }
 
 func valueOf(n *node, input deployment.Input) (any, error) {
-	from := n.run.byID[input.Stack]
-	var outputs plan.Outputs
+	outputs := make([]plan.Output, len(input.From))
+	for i, origin := range input.From {
+		for _, id := range origin.IDs {
+			err := requireOutput(n, input, deployment.Reference{Stack: id, Output: origin.Output})
+			if err != nil && n.destroys() && input.Stub != nil {
+				n.Warnf("the state of %s has no output %s, so the destroy takes the stub of input %s", id, origin.Output, input.Name)
+				return input.Stub, nil
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		outputs[i] = gathered(origin, func(id string) plan.Output { return n.run.byID[id].result.Outputs[origin.Output] })
+		n.notePassed(input, outputs[i])
+	}
+	value, err := computed(input, outputs)
+	if err == nil && input.Format != "" && !jsonvalue.IsScalar(value) {
+		return nil, fmt.Errorf("input %s: format takes a string, a number or a boolean, and its value is none", input.Name)
+	}
+	return value, err
+}
+
+func requireOutput(n *node, input deployment.Input, wanted deployment.Reference) error {
 	// What a stack that has left the file took its inputs from may have left too.
+	from := n.run.byID[wanted.Stack]
 	if from != nil {
-		outputs = from.result.Outputs
+		if output, exists := from.result.Outputs[wanted.Output]; exists && !output.Stub || !exists && isNull(n, from, wanted.Output) {
+			return nil
+		}
 	}
-	output, exists := outputs[input.Output]
+	advice := "apply that stack again, or give the input a stub for the destroy to use"
 	switch {
-	case exists || from != nil && isNull(n, from, input.Output):
 	case !n.destroys() && from != nil && from.isSelected:
-		return nil, missingOutput(input, "the targets of that stack leave it out, so apply that without them")
+		advice = "the targets of that stack leave it out, so apply that without them"
 	case !n.destroys():
-		return nil, missingOutput(input, "apply that stack first, or select it too")
-	case input.Stub == nil && n.Retired:
-		return nil, missingOutput(input, "give the input a stub for the destroy to use")
-	case input.Stub == nil:
-		return nil, missingOutput(input, "apply that stack again, or give the input a stub for the destroy to use")
-	default:
-		n.Warnf("the state of %s has no output %s, so the destroy takes the stub of input %s",
-			input.Stack, input.Output, input.Name)
-		return input.Stub, nil
+		advice = "apply that stack first, or select it too"
+	case n.Retired:
+		advice = "give the input a stub for the destroy to use"
 	}
-	value, found := follow(output.Value, input.Path)
-	if !found || output.Stub {
-		return nil, noSuchPart(input)
+	return fmt.Errorf("input %s: the state of %s has no output %s; %s", input.Name, wanted.Stack, wanted.Output, advice)
+}
+
+// gathered is the output of an origin's one stack or, for a for_each, a map with that of each key.
+func gathered(origin deployment.Origin, outputOf func(id string) plan.Output) plan.Output {
+	if origin.Keys == nil {
+		return outputOf(origin.IDs[0])
 	}
-	if input.Format != "" && !jsonvalue.IsScalar(value) {
-		return nil, fmt.Errorf("input %s: format takes a string, a number or a boolean, and output %s of %s is none",
-			input.Name, input.Output, input.Stack)
+	byKey := plan.Outputs{}
+	for i, key := range origin.Keys {
+		byKey[key] = outputOf(origin.IDs[i])
 	}
-	n.notePassed(input, output)
-	return value, nil
+	return byKey.AsOne()
+}
+
+// computed gives an input's value, from the output of each of its origins. Where that takes a stub, it has typed stubs.
+func computed(input deployment.Input, outputs []plan.Output) (any, error) {
+	if input.Expr == nil {
+		value, found := follow(outputs[0].Value, input.From[0].Path)
+		if !found {
+			return nil, noSuchPart(input)
+		}
+		return value, nil
+	}
+	values := map[expr.Output]cty.Value{}
+	isSecret := false
+	for i, origin := range input.From {
+		values[expr.Output{Stack: origin.Stack, Name: origin.Output}] = outputs[i].Typed()
+		isSecret = isSecret || outputs[i].Sensitive
+	}
+	value, err := input.Expr.Evaluate(values)
+	if err != nil && isSecret {
+		err = expr.WithoutValues(err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("input %s: %w", input.Name, err)
+	}
+	return jsonvalue.Plain(value, plan.StubOf), nil
 }
 
 func formatted(input deployment.Input, value any) any {
@@ -92,12 +140,9 @@ func isNull(n, from *node, output string) bool {
 	return isWhole && !n.destroys() || slices.Contains(from.tracked.Entry().NullOutputs, output)
 }
 
-func missingOutput(input deployment.Input, advice string) error {
-	return fmt.Errorf("input %s: the state of %s has no output %s; %s", input.Name, input.Stack, input.Output, advice)
-}
-
 func noSuchPart(input deployment.Input) error {
-	return fmt.Errorf("input %s: output %s of %s has no part %q", input.Name, input.Output, input.Stack, input.Path)
+	origin := input.From[0]
+	return fmt.Errorf("input %s: output %s of %s has no part %q", input.Name, origin.Output, origin.Label(), origin.Path)
 }
 
 // follow goes down a path such as "subnets.0". A key with dots in it is found too.
@@ -141,8 +186,10 @@ func (n *node) guardPassedSecrets() {
 	c := n.run
 	for _, input := range n.Inputs {
 		// Only those that the stack waits for have their outputs by now.
-		if from := c.byID[input.Stack]; from != nil && !n.destroys() {
-			n.notePassed(input, from.result.Outputs[input.Output])
+		for _, taken := range input.Takes() {
+			if from := c.byID[taken.Stack]; from != nil && !n.destroys() {
+				n.notePassed(input, from.result.Outputs[taken.Output])
+			}
 		}
 	}
 	if planned := n.result.Plan; planned != nil {

@@ -40,6 +40,9 @@ func (c *common) pursue(ctx context.Context, g goal) (Report, error) {
 			return n.readOutputs(ctx)
 		}
 		err := g.turn(ctx, n)
+		if err != nil {
+			afterFailure(ctx, n)
+		}
 		if n.result.Plan != nil {
 			n.result.Plan.DropFile()
 		}
@@ -137,10 +140,10 @@ func (c *common) warnOfStaleDependents() {
 		if n.isSelected || n.destroys() || n.Revival != nil {
 			continue
 		}
-		for _, input := range n.Inputs {
-			planned := c.byID[input.Stack].result.Plan
-			if planned != nil && slices.Contains(planned.ChangedOutputs, input.Output) {
-				c.Warnf("%s is not selected, and takes the output %s of %s, which changes", n.ID, input.Output, input.Stack)
+		for _, taken := range n.Takes() {
+			planned := c.byID[taken.Stack].result.Plan
+			if planned != nil && slices.Contains(planned.ChangedOutputs, taken.Output) {
+				c.Warnf("%s is not selected, and takes the output %s of %s, which changes", n.ID, taken.Output, taken.Stack)
 			}
 		}
 		for _, link := range n.links.states {

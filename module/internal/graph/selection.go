@@ -57,14 +57,17 @@ func (g Graph) Select(selection Selection) ([]string, error) {
 }
 
 func find(among []Node, name string) ([]string, error) {
-	var found, names []string
+	var found []string
 	for _, node := range among {
-		names = append(names, node.ID, node.Name)
 		if node.ID == name || node.Name == name {
 			found = append(found, node.ID)
 		}
 	}
 	if found == nil {
+		var names []string
+		for _, node := range among {
+			names = append(names, node.ID, node.Name)
+		}
 		slices.Sort(names)
 		hint := suggest.Hint(name, slices.Compact(names))
 		return nil, fmt.Errorf("there is no stack %q in the chosen environments%s", name, hint)

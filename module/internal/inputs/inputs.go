@@ -29,6 +29,8 @@ type Node struct {
 	Root string
 	// Watch holds what the user says that it reads.
 	Watch []Read
+	// Hooks holds the commands that tfgate runs in its folder.
+	Hooks []tfconfig.Command
 	// Planned holds the strings of its plan, once there is one.
 	Planned []string
 }
@@ -94,7 +96,7 @@ func Of(node Node) Set {
 	for _, text := range survey.Settings {
 		c.mention(c.Normal(text))
 	}
-	for _, command := range survey.Commands {
+	for _, command := range slices.Concat(survey.Commands, node.Hooks) {
 		c.addCommand(command)
 	}
 	for _, watch := range node.Watch {

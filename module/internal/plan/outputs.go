@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/planfile"
@@ -189,6 +190,39 @@ func (o Outputs) FillSecrets(planned Outputs) bool {
 		o[name] = known
 	}
 	return true
+}
+
+// Typed gives the value with Terraform's own type, so that a set is one. A stub is unknown as a whole.
+func (o Output) Typed() cty.Value {
+	kind := cty.DynamicPseudoType
+	if o.Type != nil && jsonvalue.Convert(o.Type, &kind) != nil {
+		kind = cty.DynamicPseudoType
+	}
+	if o.Stub {
+		return cty.UnknownVal(kind)
+	}
+	implied, _ := jsonvalue.Typed(o.Value) // it is a plain value
+	if typed, err := convert.Convert(implied, kind); err == nil {
+		return typed
+	}
+	return implied
+}
+
+// AsOne is an object with each output under its name.
+func (o Outputs) AsOne() (all Output) {
+	values, kinds := map[string]any{}, map[string]any{}
+	for name, output := range o {
+		values[name] = output.Value
+		kinds[name] = output.Type
+		if output.Type == nil {
+			kinds[name] = plainType(cty.DynamicPseudoType)
+		}
+		all.Sensitive = all.Sensitive || output.Sensitive
+		all.Stub = all.Stub || output.Stub
+	}
+	all.Value = values
+	all.Type = []any{"object", kinds}
+	return all
 }
 
 // Stubbed names the outputs that hold a stub.

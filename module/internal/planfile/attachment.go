@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"path"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/digest"
@@ -56,16 +55,21 @@ func IsPlan(data []byte) bool {
 }
 
 // RootFiles gives the digest of each file of the root module that the plan holds. It is nil if that cannot be read.
-func RootFiles(data []byte) map[string]string {
+func RootFiles(data []byte) map[string]string { return filesIn(data, "tfconfig/m-/") }
+
+// ModuleFiles does that for the files of all its modules.
+func ModuleFiles(data []byte) map[string]string { return filesIn(data, "tfconfig/m-") }
+
+func filesIn(data []byte, prefix string) map[string]string {
 	zipped, err := openZip(data)
 	if err != nil {
 		return nil
 	}
 	sums := map[string]string{}
 	for _, file := range zipped.File {
-		if strings.HasPrefix(file.Name, "tfconfig/m-/") {
+		if name, isIn := strings.CutPrefix(file.Name, prefix); isIn {
 			content, _ := readEntry(zipped, file.Name) // Terraform reports a damaged one
-			sums[path.Base(file.Name)] = digest.Of(content)
+			sums[name] = digest.Of(content)
 		}
 	}
 	return sums

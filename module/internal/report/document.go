@@ -178,7 +178,7 @@ func (d Document) Losses() (losses []Loss) {
 	for _, preview := range []bool{false, true} {
 		for _, action := range []string{plan.Delete, plan.Replace} {
 			for _, row := range d.Rows {
-				if row.Plan == nil || row.Preview != preview {
+				if row.Plan == nil || row.isForLater() != preview {
 					continue
 				}
 				for _, resource := range row.Plan.Resources {

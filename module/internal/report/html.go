@@ -127,7 +127,9 @@ func (p *page) addPlans(rows Rows) {
 		if row.Plan != nil {
 			p.add(" <span>%s</span>", row.Plan.Counts())
 		}
-		if row.Preview {
+		if row.Covered {
+			p.add(" <span>(preview, covered by the approval)</span>")
+		} else if row.Preview {
 			p.add(" <span>(preview)</span>")
 		}
 		p.add("</summary>")

@@ -16,8 +16,9 @@ type Row struct {
 	Status  string `json:"status"`
 	Note    string `json:"note,omitempty"`
 	Changed bool   `json:"changed"`
-	// Preview keeps the plan out of what is approved.
+	// Preview keeps the plan out of what is approved, unless it is Covered.
 	Preview  bool `json:"preview,omitempty"`
+	Covered  bool `json:"covered,omitempty"`
 	NewState bool `json:"new_state,omitempty"`
 	// Plan is nil if there is none. Causes says, by address, what forces each replacement.
 	Plan     *plan.Summary     `json:"plan,omitempty"`
@@ -52,6 +53,9 @@ func (r Row) Remark() string {
 	lines := strings.Split(r.Note, "\n")
 	// Terraform may print warnings before the error.
 	remarks := []string{lines[max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "Error: ") }))]}
+	if r.Covered {
+		remarks = append(remarks, "covered")
+	}
 	if r.NewState {
 		remarks = append(remarks, "new state")
 	}
@@ -71,6 +75,10 @@ func (r Row) newStateMark() string {
 
 // Explanation is what stands above the row's plan.
 func (r Row) Explanation() string {
+	if r.Covered {
+		return "Deferred: " + r.Note + ". This preview is made with stubs. The approval covers these actions on these " +
+			"resources, with the real values; with any other, the stack waits for another round."
+	}
 	if r.Preview {
 		return "Deferred: " + r.Note + ". This preview is made with stubs, and is not part of the approval."
 	}
@@ -115,12 +123,19 @@ func (rows Rows) Deferred() []string {
 	return names
 }
 
-// Totals adds up the real plans, and apart from them the previews.
+func (r Row) isForLater() bool { return r.Preview && !r.Covered }
+
+// Uncovered counts the previews that need an approval of their own.
+func (rows Rows) Uncovered() int {
+	return len(slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return !row.isForLater() }))
+}
+
+// Totals adds up what is approved, and apart from that the other previews.
 func (rows Rows) Totals() (now, later plan.Summary) {
 	for _, row := range rows {
 		switch {
 		case row.Plan == nil:
-		case row.Preview:
+		case row.isForLater():
 			later.Include(*row.Plan)
 		default:
 			now.Include(*row.Plan)

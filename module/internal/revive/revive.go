@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/gitsource"
 	"github.com/tfgate/tfgate/module/internal/jinja"
+	"github.com/tfgate/tfgate/module/internal/modulesource"
 	"github.com/tfgate/tfgate/module/internal/state/ledger"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
@@ -91,7 +91,7 @@ func (r Reviver) at(ctx context.Context, commit, word string, entry ledger.Entry
 		text, err = old.read(ctx, entry.File.Path)
 	}
 	_, name := deployment.SplitID(word)
-	if err != nil || !regexp.MustCompile(deployment.KeyPattern(name)).MatchString(text) {
+	if err != nil || !deployment.MayDefine(text, name) {
 		return nil, nil //nolint:nilerr // that commit does not have it
 	}
 	if jinja.Needed(text) {
@@ -119,7 +119,7 @@ func (r Reviver) isRecent(ctx context.Context, file, name string) bool {
 	head := r.Checkout.Commit(ctx)
 	return slices.ContainsFunc([]string{head, head + "^"}, func(commit string) bool {
 		text, _ := r.Checkout.Ask(ctx, "cat-file", "blob", commit+":"+file) // a commit that is not at hand has nothing
-		return regexp.MustCompile(deployment.KeyPattern(name)).MatchString(text)
+		return deployment.MayDefine(text, name)
 	})
 }
 
@@ -132,6 +132,9 @@ func (r Reviver) moveInto(ctx context.Context, old *snapshot, s *deployment.Defi
 		case source.Git != nil && len(pinned) > 0:
 			s.Sources[i].Git = new(*source.Git)
 			s.Sources[i].Git.Ref = pinned[0]
+			pinned = pinned[1:]
+		case source.Module != nil && len(pinned) > 0:
+			s.Sources[i].Module = new(modulesource.Pinned(*source.Module, pinned[0]))
 			pinned = pinned[1:]
 		case source.Dir == "":
 		case old.has(ctx, path):

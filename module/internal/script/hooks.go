@@ -81,9 +81,9 @@ func hookEnvironment(d *deployment.Definition, inputs map[string]any) (entries [
 	}
 	for _, input := range d.Inputs {
 		switch value := inputs[engine.LocalVariable(input.Name)]; {
-		case !how.Remotes || !input.Local:
+		case !how.Remotes || !input.Local || input.Expr != nil:
 		case how.Old:
-			add("TF_REMOTE_"+input.Stack+"_"+input.Name, asJSON(value))
+			add("TF_REMOTE_"+input.From[0].Label()+"_"+input.Name, asJSON(value))
 		default:
 			add("TF_REMOTE_"+input.Name, currentSpelling(value, how))
 		}

@@ -111,6 +111,8 @@ type Config struct {
 	RulesInModules func(dir string) ([]plan.Rule, error)
 	// RuleElsewhere, if it is set, says what the other stacks that share a rule make of it.
 	RuleElsewhere func(plan.Rule) RuleUse
+	// Generate holds the text of the files that the folder has only during a run, by name.
+	Generate map[string]string
 	// Furnishing is the zero one for a folder that tfgate has added nothing to.
 	Furnishing Furnishing
 }

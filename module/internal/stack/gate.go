@@ -23,7 +23,6 @@ type gate struct {
 }
 
 func (g gate) judge(ctx context.Context) error {
-	defer func() { g.planned.shown = "" }()
 	if g.planned.Opaque {
 		return g.judgeUnseen()
 	}

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/planfile"
 	"github.com/tfgate/tfgate/module/internal/policy"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
 const privatePlan = "plan.tfplan"
@@ -34,7 +36,7 @@ type Planned struct {
 	storedAddresses []string
 	// archive is nil if the file is encrypted or remote.
 	archive *planfile.Archive
-	// shown is the plan's JSON, until the gate has seen it.
+	// shown is the plan's JSON, if that has been needed.
 	shown string
 	run   process.Run
 	// refreshed says that Terraform read the resources anew for it.
@@ -49,7 +51,20 @@ func (p *Planned) OnEmptyState() bool {
 }
 
 // DropFile frees the plan's file, which holds the whole state twice. After it, the plan can only be reported.
-func (p *Planned) DropFile() { p.content, p.archive, p.storedAddresses = nil, nil, nil }
+func (p *Planned) DropFile() {
+	p.content = nil
+	p.archive = nil
+	p.storedAddresses = nil
+	p.shown = ""
+}
+
+// Dependencies is the digest of the modules and the providers that it was made with.
+func (p *Planned) Dependencies() string {
+	if p.archive == nil {
+		return ""
+	}
+	return digest.OfValues(planfile.ModuleFiles(p.content), tfconfig.LockedVersions(p.archive.LockFile), p.archive.Version)
+}
 
 // Summary is the plan as a result shows it.
 func (p *Planned) Summary() plan.Summary {

@@ -22,11 +22,14 @@ func (c Config) WithProgram(ctx context.Context) (Config, error) {
 	}
 	c.IsProgramGuessed = true
 	owner, evidence := c.ownerOfFolder()
-	if _, err := process.Find(owner, c.Env); owner != "" && err == nil {
+	if owner == "" {
+		return c, nil
+	}
+	if _, err := process.Find(owner, c.Env); err == nil {
 		c.Binary = owner
 		return c, nil
 	}
-	if owner == "" || c.Releases == nil {
+	if c.Releases == nil {
 		return c, nil
 	}
 	return c, c.RequireProgram(ctx, owner, evidence)

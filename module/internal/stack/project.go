@@ -13,6 +13,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
+	"github.com/tfgate/tfgate/module/internal/workdir"
 )
 
 // project is all that is known of a root module before Terraform starts in it.
@@ -96,7 +97,7 @@ func (c Config) MayEncrypt(module *tfconfig.Module) bool {
 
 // LoadModule reads the user's files that the configuration's program would read.
 func (c Config) LoadModule(ctx context.Context) (*tfconfig.Module, error) {
-	return tfconfig.Load(c.Dir, c.isOpenTofu(ctx))
+	return tfconfig.LoadAs(c.Dir, tfconfig.View{Added: c.Generate, IsPassing: workdir.IsClaimed}, c.isOpenTofu(ctx))
 }
 
 // isOpenTofu takes that for granted where no process may start, since OpenTofu reads every file.

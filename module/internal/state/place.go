@@ -49,4 +49,6 @@ func (p Place) IsLocal() bool { return p.Kind == terraform.LocalBackend }
 func (p Place) IsOnServer() bool { return p.Kind == "remote" || p.Kind == "cloud" }
 
 // Is reports whether both have one address, however their paths are spelt.
-func (p Place) Is(other Place) bool { return p.Address.Real() == other.Address.Real() }
+func (p Place) Is(other Place) bool {
+	return p.Address == other.Address || p.Address.Real() == other.Address.Real()
+}

@@ -39,6 +39,7 @@ type stacksOptions struct {
 	runOptions
 	PlanDir       string `json:"plan_dir"`
 	RequireDigest bool   `json:"require_digest"`
+	CoverPreviews bool   `json:"cover_previews"`
 }
 
 func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
@@ -61,6 +62,7 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 		r.Warn("the file's command, recurrence, hooks and metrics are not used here; playbooks/gitops.yml uses them")
 	}
 	target.Destroy, saving.RequireDigest = o.destroys(), o.RequireDigest
+	target.CoverPreviews = o.CoverPreviews || r.pipeline != nil && r.pipeline.CoverPreviews
 	target.ForDrift = o.FailOnChanges && (r.CheckMode || o.State == planned) || r.pipeline != nil && r.pipeline.Drift
 	outcome, err := r.carryOut(ctx, job{
 		runOptions: o.runOptions, target: target, saving: saving, dir: target.Base, deployment: target.Name, distinction: []any{o.Environments, o.Stacks},
@@ -112,7 +114,7 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 		return target, err
 	}
 	r.Secrets.AddCredentials(o.WorkerOptions)
-	target.Deployment, err = deployment.Load(top, deployment.Options{
+	err = target.Load(top, deployment.Options{
 		Base: o.BasePath, WorkDir: o.WorkDir, StateDir: o.StateDir, WorkerOptions: o.WorkerOptions, Current: r.Current, Environments: o.Environments,
 	})
 	if err == nil && r.Known.FileIsEncrypted {

@@ -2,9 +2,11 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,6 +109,25 @@ func (c CLI) Get(ctx context.Context) error {
 	args := append([]string{"get", "-no-color"}, c.Variables.Flags...)
 	run, err := c.With(c.Variables.Env...).start(ctx, nil, args...)
 	return c.verdict(args, run, err)
+}
+
+// Download is where a module has been put. Its version is empty unless it is from a registry.
+type Download struct{ Dir, Version string }
+
+// GetOne fetches the module of a configuration's one call. What is wrong only with that call does not count, such as
+// an argument that it lacks. Terraform then writes no list of modules, so its words are all there is to go by.
+func (c CLI) GetOne(ctx context.Context, call string) (Download, error) {
+	args := []string{"get", "-no-color"}
+	run, err := c.start(ctx, nil, args...)
+	place := regexp.MustCompile(`(?m)^- ` + call + ` in (.+)$`).FindStringSubmatch(run.Stdout)
+	if place == nil || ctx.Err() != nil {
+		return Download{}, cmp.Or(c.verdict(args, run, err), errors.New("`get` has left no module"))
+	}
+	download := Download{Dir: place[1]}
+	if version := regexp.MustCompile(`(?m)^Downloading \S+ (\d\S*) for ` + call + `\.\.\.`).FindStringSubmatch(run.Stdout); version != nil {
+		download.Version = version[1]
+	}
+	return download, nil
 }
 
 // Validate fails for a configuration that is wrong whatever its variables and its state are.

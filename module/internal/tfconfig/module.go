@@ -2,7 +2,9 @@
 package tfconfig
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -89,20 +91,35 @@ var (
 type IsOpenTofu func() (bool, error)
 
 // Load reads the configuration files of dir that the program would read, but for those that tfgate has put there.
-func Load(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
-	return loadBut(IsGenerated, dir, isOpenTofu)
+func Load(dir string, isOpenTofu IsOpenTofu) (*Module, error) { return LoadAs(dir, View{}, isOpenTofu) }
+
+// View is how a folder will be during a stack's run.
+type View struct {
+	// Added holds the text of further files, by name.
+	Added map[string]string
+	// IsPassing, if it is set, spots by its path a file that some run has added.
+	IsPassing func(path string) bool
 }
 
-// LoadWithGenerated reads those too.
+// LoadAs is Load for such a view.
+func LoadAs(dir string, view View, isOpenTofu IsOpenTofu) (*Module, error) {
+	isLeftOut := func(name string) bool {
+		_, isAdded := view.Added[name]
+		return IsGenerated(name) || !isAdded && view.IsPassing != nil && view.IsPassing(filepath.Join(dir, name))
+	}
+	return loadBut(isLeftOut, view.Added, dir, isOpenTofu)
+}
+
+// LoadWithGenerated reads the folder as it is.
 func LoadWithGenerated(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
-	return loadBut(func(string) bool { return false }, dir, isOpenTofu)
+	return loadBut(func(string) bool { return false }, nil, dir, isOpenTofu)
 }
 
 // IsConfiguration reports whether Terraform reads a file of this name by itself, as configuration or variables.
 func IsConfiguration(name string) bool { return configFile.MatchString(name) || isAutoFile(name) }
 
-func loadBut(isLeftOut func(name string) bool, dir string, isOpenTofu IsOpenTofu) (*Module, error) {
-	names, ignored, err := configFiles(dir, isOpenTofu)
+func loadBut(isLeftOut func(name string) bool, added map[string]string, dir string, isOpenTofu IsOpenTofu) (*Module, error) {
+	names, ignored, err := configFiles(dir, slices.Collect(maps.Keys(added)), isOpenTofu)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +133,19 @@ func loadBut(isLeftOut func(name string) bool, dir string, isOpenTofu IsOpenTofu
 	}
 	module := &Module{Dir: dir, Ignored: ignored, isOpenTofu: isOpenTofu, Variables: map[string]Variable{}, RequiredProviders: map[string]Requirement{}, locals: map[string]hcl.Expression{}, calls: map[string]hcl.Attributes{}}
 	for _, name := range slices.Concat(primary, overrides) {
-		body, err := parseFile(filepath.Join(dir, name))
+		source := []byte(added[name])
+		if _, isAdded := added[name]; !isAdded {
+			source, err = os.ReadFile(filepath.Join(dir, name))
+		}
+		// Another run's generated file has just gone.
+		if errors.Is(err, fs.ErrNotExist) && !isLink(filepath.Join(dir, name)) {
+			err = nil
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		body, err := parseSource(filepath.Join(dir, name), source)
 		if err != nil {
 			return nil, err
 		}
@@ -131,21 +160,32 @@ func loadBut(isLeftOut func(name string) bool, dir string, isOpenTofu IsOpenTofu
 	return module, nil
 }
 
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
 // OnlyForOpenTofu names the configuration files of dir that Terraform would miss.
 func OnlyForOpenTofu(dir string) []string {
-	_, ignored, _ := configFiles(dir, func() (bool, error) { return false, nil }) // Load reports a folder that cannot be read
+	_, ignored, _ := configFiles(dir, nil, func() (bool, error) { return false, nil }) // Load reports a folder that cannot be read
 	return ignored
 }
 
 // configFiles knows that Terraform reads no *.tofu file, and that OpenTofu prefers one to the *.tf file of its name.
-func configFiles(dir string, isOpenTofu IsOpenTofu) (names, ignored []string, err error) {
+func configFiles(dir string, further []string, isOpenTofu IsOpenTofu) (names, ignored []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, nil, err
 	}
-	twins := map[string]string{}
 	for _, entry := range entries {
-		if name := entry.Name(); !entry.IsDir() && configFile.MatchString(name) {
+		if !entry.IsDir() {
+			further = append(further, entry.Name())
+		}
+	}
+	slices.Sort(further)
+	twins := map[string]string{}
+	for _, name := range slices.Compact(further) {
+		if configFile.MatchString(name) {
 			names = append(names, name)
 			if twin := tofuSuffix.ReplaceAllString(name, ".tf$1"); twin != name {
 				twins[name] = twin
@@ -176,6 +216,10 @@ func parseFile(path string) (hcl.Body, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseSource(path, source)
+}
+
+func parseSource(path string, source []byte) (hcl.Body, error) {
 	key := digest.OfValues(filepath.Base(path), digest.Of(source))
 	if body, isKnown := parsedFiles.Load(key); isKnown {
 		return body.(hcl.Body), nil

@@ -107,7 +107,10 @@ func matches(path, pattern string) bool {
 	return regexp.MustCompile(pattern).Match(content)
 }
 
-func mentions(path, stack string) bool { return matches(path, deployment.KeyPattern(stack)) }
+func mentions(path, stack string) bool {
+	content, _ := os.ReadFile(path) // a file that is gone says nothing
+	return deployment.MayDefine(string(content), stack)
+}
 
 const nameKey = `(?m)(^|[{,]\s*)["']?name["']?\s*[:=]\s*["']?`
 

@@ -199,6 +199,9 @@ func (h *History) sourceOf(d *deployment.Definition) string {
 	for _, source := range d.DeclaredSources() {
 		if source.Git != nil {
 			names = append(names, h.Portable(secret.WithoutCredentials(source.Git.URL))+"//"+source.Git.Path)
+		} else if source.Module != nil {
+			address, _, _ := strings.Cut(source.Module.Source, "?")
+			names = append(names, "module "+secret.WithoutCredentials(address))
 		} else if source.Dir != "" {
 			names = append(names, tree.Relative(h.deployment.Base, source.Dir))
 		}

@@ -207,8 +207,11 @@ func (s *Stack) vanished() (alike, others []string) {
 		source := h.entries[id].Source
 		isAlike := name == s.Name || source == s.Source || source == ""
 		isLoose := s.Environment == "" || !slices.Contains(h.deployment.Environments, environment)
+		group := h.entries[id].Group
 		switch {
 		case h.deployment.Retires(id):
+		// Keys come and go. One is another's new name only if moved_from says so.
+		case s.Group != "" && group != "" && name != group+"-"+s.Key:
 		case isAlike && (isLoose || environment == s.Environment):
 			alike = append(alike, id)
 		case environment == s.Environment:

@@ -30,6 +30,7 @@ type Report struct {
 	SourceCommits []string
 	NullOutputs   []string
 	InPlace       bool
+	OwesHook      bool
 	Evidence      *inputs.Record
 	Mark          *ledger.Mark
 	// Apply is nil unless one has changed something. It needs only its result and its counts.
@@ -124,7 +125,7 @@ func (s *Stack) entryAt(p *Place, last ledger.Entry) ledger.Entry {
 	entry := ledger.Entry{
 		Address: h.Portable(p.Address.Name), Backend: ledger.Backend{Type: p.Kind, Workspace: p.Workspace},
 		Source: cmp.Or(last.Source, s.Source), File: last.File, Commit: last.Commit, Uncommitted: last.Uncommitted,
-		SourceCommits: last.SourceCommits, Needs: last.Needs, FormerIDs: last.FormerIDs, Time: s.seen,
+		SourceCommits: last.SourceCommits, Needs: last.Needs, FormerIDs: last.FormerIDs, Group: s.Group, Time: s.seen,
 	}
 	if !p.IsLocal() {
 		entry.Backend.Config = h.withoutSecrets(secret.Public(terraform.Pinned(p.Kind, p.Settings, s.config.Env)))
@@ -154,6 +155,7 @@ func (s *Stack) nextEntry(ctx context.Context, report Report, anySpends bool) le
 	entry := s.entryAt(s.Backend, last)
 	entry.Resources = report.Resources
 	entry.Mark = report.Mark
+	entry.OwesHook = report.OwesHook
 	entry.Program = last.Program
 	if release, isKnown := s.config.LastRelease(); isKnown {
 		entry.Program = release.Program()

@@ -128,7 +128,7 @@ func (s *Sources) Has(name string) bool {
 func (s *Sources) originOf(name string) (origin string) {
 	for _, source := range s.dirs {
 		path := filepath.Join(source.Dir, name)
-		if !s.dropped[name] && tree.Exists(path) && !IsOurs(path) && (origin == "" || s.Overlay) {
+		if !s.dropped[name] && tree.Exists(path) && !IsOurs(path) && !IsClaimed(path) && (origin == "" || s.Overlay) {
 			origin = path
 		}
 	}
@@ -208,7 +208,7 @@ func (s *Sources) listFolder(ctx context.Context, dir string) (map[string]entry,
 	entries := map[string]entry{}
 	err := tree.Walk(ctx, dir, func(name string, found fs.DirEntry) error {
 		origin := dir + "/" + name
-		if s.isLeftOut(origin) || found.IsDir() && tree.IsScratch(origin) {
+		if s.isLeftOut(origin) || found.IsDir() && tree.IsScratch(origin) || !strings.Contains(name, "/") && IsClaimed(origin) {
 			return fs.SkipDir
 		}
 		info, err := found.Info()

@@ -33,6 +33,8 @@ type claim struct {
 	// Key is the same for runs that can share the folder.
 	Key   string   `json:"key"`
 	Files []string `json:"files"`
+	// ForUser holds the digest of each file that the user has asked for. With another content, it is theirs.
+	ForUser map[string]string `json:"for_user,omitempty"`
 }
 
 func readClaim(dir string) (found claim) {
@@ -58,6 +60,18 @@ func IsOurs(path string) bool {
 	return name == claimFile || tfconfig.IsGenerated(name)
 }
 
+// IsClaimed does that for the files of a stack's generate, which may have any name.
+func IsClaimed(path string) bool { return readClaim(filepath.Dir(path)).hasWritten(path) }
+
+func (c claim) hasWritten(path string) bool {
+	written, isListed := c.ForUser[filepath.Base(path)]
+	if !isListed {
+		return false
+	}
+	found, _ := os.ReadFile(path) // one that is being written is empty so far, and one that has gone was ours
+	return len(found) == 0 || digest.Of(found) == written
+}
+
 // PassingFiles names all that may lie there so.
 func PassingFiles() []string {
 	return append([]string{claimFile, LockFile}, tfconfig.GeneratedFiles...)
@@ -67,6 +81,8 @@ func PassingFiles() []string {
 type Needs struct {
 	// Files holds those that we generate, by name. In the user's tree, none may hold a secret.
 	Files map[string][]byte
+	// ForUser holds the text of those that the user has asked for. They are never hidden.
+	ForUser map[string]string
 	// LockFile is where the stack's lock file is kept between runs, if the folder has none of the user's.
 	LockFile string
 	// Borrowed holds the path of each further file to show, by name.
@@ -83,7 +99,9 @@ func (n Needs) Names() []string {
 	return append(slices.Sorted(maps.Keys(n.Files)), claimFile)
 }
 
-func (n Needs) isEmpty() bool { return len(n.Files)+len(n.Borrowed) == 0 && n.LockFile == "" }
+func (n Needs) isEmpty() bool {
+	return len(n.Files)+len(n.ForUser)+len(n.Borrowed) == 0 && n.LockFile == ""
+}
 
 // Turn is a run's time in a folder. Leave it after use.
 type Turn struct {
@@ -104,7 +122,7 @@ func Enter(ctx context.Context, dir string, needs Needs, waiting func()) (*Turn,
 	t := &Turn{dir: dir, needs: needs, lock: lock}
 	if !needs.isEmpty() {
 		kept, _ := os.ReadFile(needs.LockFile) // absent before the first init
-		t.key = digest.OfValues(needs.Files, needs.Borrowed, kept)
+		t.key = digest.OfValues(needs.Files, needs.ForUser, needs.Borrowed, kept)
 	}
 	if err := filelock.Until(ctx, waiting, t.tryEnter); err != nil {
 		return nil, errors.Join(fmt.Errorf("taking a turn in %s: %w", dir, err), t.release())
@@ -149,6 +167,13 @@ func (t *Turn) furnish() error {
 		return nil
 	}
 	t.claim = claim{Version: claimVersion, Key: t.key, Files: slices.Sorted(maps.Keys(t.needs.Files))}
+	t.claim.ForUser = map[string]string{}
+	for name, text := range t.needs.ForUser {
+		if tree.Exists(t.path(name)) {
+			return fmt.Errorf("generate would overwrite its file %s; remove one", name)
+		}
+		t.claim.ForUser[name] = digest.Of([]byte(text))
+	}
 	copied := t.toCopy()
 	for name := range copied {
 		for ; !tree.Exists(t.path(name)); name = filepath.Dir(name) {
@@ -157,6 +182,11 @@ func (t *Turn) furnish() error {
 	}
 	if err := t.show(); err != nil {
 		return err
+	}
+	for name, text := range t.needs.ForUser {
+		if err := os.WriteFile(t.path(name), []byte(text), 0o600); err != nil {
+			return err
+		}
 	}
 	for name, path := range copied {
 		if err := t.lend(name, path); err != nil {
@@ -228,6 +258,10 @@ func (t *Turn) show() error {
 // Unseen runs work while the folder holds none of the files that we generate. It needs a turn alone.
 func (t *Turn) Unseen(work func() error) error {
 	for _, name := range t.needs.Names() {
+		// After a kill, nothing else would tell that the user's generated files are ours.
+		if name == claimFile && len(t.needs.ForUser) > 0 {
+			continue
+		}
 		if err := tree.Remove(t.path(name)); err != nil {
 			return err
 		}
@@ -238,6 +272,9 @@ func (t *Turn) Unseen(work func() error) error {
 	}
 	return errors.Join(failure, t.show())
 }
+
+// IsAlone reports whether no other run shares the folder.
+func (t *Turn) IsAlone() bool { return t.needs.Alone }
 
 // Files gives the generated files, by name.
 func (t *Turn) Files() map[string][]byte { return t.needs.Files }
@@ -305,7 +342,13 @@ func sweep(dir string) error {
 	if !tree.Exists(filepath.Join(dir, claimFile)) {
 		return nil
 	}
-	names := readClaim(dir).Files
+	left := readClaim(dir)
+	names := left.Files
+	for name := range left.ForUser {
+		if left.hasWritten(filepath.Join(dir, name)) {
+			names = append(names, name)
+		}
+	}
 	slices.Sort(names)
 	for _, name := range slices.Backward(append(names, ErroredState)) {
 		path := filepath.Join(dir, name)

@@ -32,6 +32,9 @@ argument_specs:
       terraform_stacks_plan_digest:
         description: The module's C(plan_digest).
         type: str
+      terraform_stacks_cover_previews:
+        description: The module's C(cover_previews).
+        type: bool
       terraform_stacks_require_digest:
         description: The module's C(require_digest). Here it is V(true) by default.
         type: bool
@@ -80,6 +83,9 @@ argument_specs:
       tf_plan_digest:
         description: O(terraform_stacks_plan_digest) for one run. It beats that one.
         type: str
+      tf_cover_previews:
+        description: O(terraform_stacks_cover_previews) for one run. It beats that one.
+        type: bool
       tf_report:
         description: O(terraform_stacks_report) for one run. It beats that one.
         type: str

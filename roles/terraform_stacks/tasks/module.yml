@@ -10,6 +10,7 @@
     stacks: "{{ tf_stacks | default(terraform_stacks_stacks | default(omit)) }}"
     plan_dir: "{{ tf_plan_dir | default(terraform_stacks_plan_dir | default(omit)) }}"
     plan_digest: "{{ tf_plan_digest | default(terraform_stacks_plan_digest | default(omit)) }}"
+    cover_previews: "{{ tf_cover_previews | default(terraform_stacks_cover_previews | default(omit)) }}"
     require_digest: "{{ terraform_stacks_require_digest | default(true) }}"
     report: "{{ tf_report | default(terraform_stacks_report | default(omit)) }}"
     fail_on_changes: "{{ tf_fail_on_changes | default(terraform_stacks_fail_on_changes | default(omit)) }}"

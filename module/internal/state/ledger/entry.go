@@ -14,6 +14,8 @@ type Entry struct {
 	Address string  `json:"address"`
 	Backend Backend `json:"backend"`
 	Source  string  `json:"source"`
+	// Group names the stack whose for_each has made this one.
+	Group string `json:"group,omitempty"`
 	// File is the deployment file that has applied it, at Commit. Uncommitted says that the checkout had edits.
 	File        File   `json:"file,omitzero"`
 	Commit      string `json:"commit,omitempty"`
@@ -53,6 +55,8 @@ type Entry struct {
 	Evidence *inputs.Record `json:"evidence,omitempty"`
 	// InPlace says that it last ran in its own folder. Up to tfgate 1.1, none did.
 	InPlace bool `json:"in_place,omitempty"`
+	// OwesHook says that its last apply has yet to be followed by a successful after_apply.
+	OwesHook bool `json:"owes_hook,omitempty"`
 	// Mark is set while the sequence of rounds that applied the stack goes on.
 	Mark *Mark `json:"mark,omitempty"`
 
