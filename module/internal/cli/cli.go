@@ -45,7 +45,7 @@ func newRoot() *cobra.Command {
 		command("lock FILE", "Write each stack's lock file into its source folder", rendered, lockCommand),
 		command("validate FILE", "Check the file, its sources, variables and outputs, without a plan", unrendered, validateCommand),
 		command("graph FILE", "Print the merged stacks in their order of work", unrendered, graphCommand),
-		command("convert FILE", "Print another tool's file in tfgate's format", unrendered, convertCommand),
+		command("convert FILE|FOLDER", "Print another tool's file, or a Terragrunt tree, in tfgate's format", unrendered, convertCommand),
 		command("comment REPORT.md", "Put a report on a pull request, and a status on its commit", "The token is in TFGATE_FORGE_TOKEN.", commentCommand),
 		store,
 	)

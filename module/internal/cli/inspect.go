@@ -12,7 +12,10 @@ import (
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
+	"github.com/tfgate/tfgate/module/internal/terragrunt"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 const unrendered = "Jinja is rendered only with --extra-vars. Without, {{ name }} stays as it is."
@@ -56,6 +59,24 @@ func graphCommand(flags *pflag.FlagSet) runner {
 }
 
 func convertCommand(flags *pflag.FlagSet) runner {
+	convertFile := fileConverter(flags)
+	return func(ctx context.Context, args []string) error {
+		if len(args) != 1 || !tree.IsDir(args[0]) {
+			return convertFile(ctx, args)
+		}
+		if flags.NFlag() > 0 {
+			return usageError("converting a Terragrunt tree takes no flag")
+		}
+		text, warnings, err := terragrunt.Convert(ctx, args[0], process.Inherited())
+		for _, warning := range warnings {
+			fmt.Fprintln(os.Stderr, "warning:", warning)
+		}
+		fmt.Print(text)
+		return err
+	}
+}
+
+func fileConverter(flags *pflag.FlagSet) runner {
 	return inspecting(flags, func(_ context.Context, i *inspection) error {
 		top, err := i.parse()
 		if err == nil {

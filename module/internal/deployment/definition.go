@@ -41,6 +41,8 @@ type Definition struct {
 	// VariablePlaces says where each is set, and FilesLevel where variables_files is.
 	VariablePlaces map[string]Placed `json:"-"`
 	FilesLevel     Level             `json:"-"`
+	// VariablesAsText gives them, and the inputs, as TF_VAR_ would.
+	VariablesAsText bool `json:"variables_as_text,omitempty"`
 	// Configured says that its environment gives it variables.
 	Configured bool `json:"-"`
 	// TemplateVariables is nil if the sources hold no templates.
@@ -105,6 +107,7 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 	for _, name := range own.Get("variables").Keys() {
 		s.OwnVariables = append(s.OwnVariables, own.Get("variables", name))
 	}
+	s.VariablesAsText = l.Bool(all.Get("variables_as_text"))
 	s.SkipUnconfigured, s.Scripts = l.Bool(all.Get("skip_unconfigured")), l.Bool(all.Get("scripts"))
 	s.Watch, s.SkipWithDataSources = l.paths(all.Get("watch")), l.Bool(all.Get("skip_with_data_sources"))
 	for _, item := range l.Items(all.Get("watch")) {

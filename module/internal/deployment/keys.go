@@ -26,7 +26,7 @@ var topKeys = []key{
 	optional("environments", dictionary(record(append([]key{
 		optional("after", texts, "Environments whose stacks all come first, in a run that has both."),
 		optional("keep", flag, "Never destroy its stacks."),
-		optional("stacks", dictionary(record(append([]key{sourcesKey, afterKey, keepKey, movedFromKey}, settingKeys...)...)), "Settings for one stack in this environment."),
+		optional("stacks", dictionary(record(append([]key{sourcesKey, inputsKey, afterKey, keepKey, movedFromKey}, settingKeys...)...)), "Settings for one stack in this environment."),
 	}, settingKeys...)...)), "Each environment, by name."),
 	required("stacks", dictionary(&shape{
 		keys:   slices.Concat(stackKeys, forEachKeys, settingKeys),
@@ -88,6 +88,7 @@ var settingKeys = slices.Concat([]key{
 	optional("region", text, "AWS_REGION, and the region in the look-up of files. For the latter, by default the variable region."),
 	optional("variables", values, "Terraform's variables. A shared one reaches only the stacks that declare it."),
 	optional("optional_variables", values, "Weaker than variables, and they need not be declared."),
+	optional("variables_as_text", flag, "Variables and inputs count as TF_VAR_ would: if declared, below every file, and as text where there is no type."),
 	optional("env", dictionary(text), "Environment variables for Terraform."),
 	optional("workspace_per_environment", flag, "Use a workspace named after the environment."),
 	optional("skip_unconfigured", flag, "Skip a stack that has no variables for the environment."),
@@ -103,7 +104,15 @@ var settingKeys = slices.Concat([]key{
 
 // These may also be set for a stack in one environment.
 var (
-	sourcesKey   = optional("sources", listOf(&shape{keys: sourceKeys, schema: object{"minProperties": 1, "maxProperties": 1}}), "Sources to merge into one folder.")
+	sourcesKey = optional("sources", listOf(&shape{keys: sourceKeys, schema: object{"minProperties": 1, "maxProperties": 1}}), "Sources to merge into one folder.")
+	inputsKey  = optional("inputs", dictionary(&shape{short: outputReference, keys: []key{
+		optional("from", outputReference, ""),
+		optional("expr", text, "An HCL expression over STACK.outputs.NAME, with Terraform's functions."),
+		optional("stub", anything, "Stands in for the value in a preview, and in a destroy whose source is gone."),
+		optional("as", choice("variable", "local"), ""),
+		optional("format", text, "A text in which %s stands for the value."),
+		optional("sensitive", flag, "false lets a sensitive output into a variable that is not declared so. true makes a local sensitive."),
+	}}), "Variables that come from other stacks' outputs.")
 	afterKey     = optional("after", texts, "Stacks to follow, without taking a value.")
 	keepKey      = optional("keep", flag, "Never destroy the stack.")
 	movedFromKey = optional("moved_from", text, "The stack's former name or id. Its state is moved, once.")
@@ -115,14 +124,7 @@ var stackKeys = []key{
 	sourcesKey,
 	optional("scope", choice("environment", "global"), "A global stack exists once, not in each environment."),
 	optional("environments", texts, "Only these environments have the stack."),
-	optional("inputs", dictionary(&shape{short: outputReference, keys: []key{
-		optional("from", outputReference, ""),
-		optional("expr", text, "An HCL expression over STACK.outputs.NAME, with Terraform's functions."),
-		optional("stub", anything, "Stands in for the value in a preview, and in a destroy whose source is gone."),
-		optional("as", choice("variable", "local"), ""),
-		optional("format", text, "A text in which %s stands for the value."),
-		optional("sensitive", flag, "false lets a sensitive output into a variable that is not declared so. true makes a local sensitive."),
-	}}), "Variables that come from other stacks' outputs."),
+	inputsKey,
 	afterKey,
 	optional("destroy_after", texts, "Stacks that must be gone first. By default those that need this one."),
 	optional("bootstrap", flag, "The stack creates the bucket that holds its state."),

@@ -134,7 +134,7 @@ func (l *loader) placeVariables(s *Definition, ls layers, all *document.Node) {
 			place.IsOptional = true
 		}
 		// An imported stack has its values so, and its own tool's order among them.
-		if place.IsOptional && place.Level >= OnStack {
+		if place.IsOptional && (place.Level >= OnStack || s.VariablesAsText) {
 			continue
 		}
 		s.VariablePlaces[name] = place

@@ -23,6 +23,9 @@ const (
 	deepest    = 100
 )
 
+// GapTag marks a value that a person has yet to fill in.
+const GapTag = "!gap"
+
 // ReadFile parses the file at path.
 func ReadFile(path string) (*Node, error) {
 	file, err := os.Open(path)
@@ -48,7 +51,7 @@ func Parse(file string, content []byte) (*Node, error) {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB", file, LargestFile>>20)
 	}
 	if filepath.Ext(file) == ".hcl" && (strings.HasPrefix(filepath.Base(file), "terragrunt.") || terragruntStart.Match(content)) {
-		return nil, fmt.Errorf("%s is Terragrunt's, which tfgate does not import; see docs/terragrunt.md for moving by hand, with the same state", file)
+		return nil, fmt.Errorf("%s is Terragrunt's, which tfgate does not run; `tfgate convert FOLDER` prints its tree as a deployment file", file)
 	}
 	if filepath.Ext(file) == ".hcl" || hclStart.Match(content) {
 		return parseHCL(file, content)
@@ -182,6 +185,8 @@ func (c *converter) scalar(node *Node, source *yaml.Node) any {
 			return json.Number(source.Value)
 		}
 	case "!!str", "!!timestamp", "!!merge", "!unsafe":
+	case GapTag:
+		c.Fail(node, "%s is a gap that the conversion has left, for %s; write its value, or a look-up such as a vault's variable", node.Name, source.Value)
 	case "!vault":
 		c.Fail(node, `tag !vault is not supported; for a secret, use "{{ a_vault_variable }}"`)
 	default:

@@ -48,7 +48,12 @@ func checkInput(n *node, input deployment.Input) error {
 			return input.Node.Errorf("%s takes an output of %s, which is skipped", n.ID, from.ID)
 		}
 	}
-	if !input.Local && !declares(n, input.Name) {
+	switch {
+	case n.VariablesAsText && !input.Local && declares(n, input.Name):
+		return checkStaysSecret(n, input)
+	case n.VariablesAsText && !input.Local:
+		return nil
+	case !input.Local && !declares(n, input.Name):
 		return input.Node.Errorf("%s", undeclared(n, input.Name))
 	}
 	for _, file := range n.config.VariableFiles {

@@ -25,7 +25,7 @@ func configure(ctx context.Context, n *node) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(n.Generate)) {
 		if n.site.sources.Has(name) {
-			return fmt.Errorf("generate would overwrite %s; remove one", n.site.label(name))
+			return fmt.Errorf("generate would overwrite %s; remove one, or set overlay: true to replace it in a copy", n.site.label(name))
 		}
 	}
 	n.config, err = configOf(ctx, n, dir)
@@ -66,6 +66,7 @@ func configOf(ctx context.Context, n *node, dir string) (stack.Config, error) {
 	config.Destroy = n.destroys()
 	config.Dir = dir
 	config.Generate = n.Generate
+	config.VariablesAsText = n.VariablesAsText
 	config.DataDir = n.site.dataDir()
 	config.Label = "the stack"
 	config.RuleElsewhere = n.ruleElsewhere
@@ -143,6 +144,10 @@ func addOwnFiles(n *node) error {
 	ownFiles := variablesFile(n.Definition, n.config.Dir)
 	n.config.VariableFiles = slices.Concat(n.config.VariableFiles, ownFiles)
 	n.config.Variables = declaredVariables(n)
+	// A hook may yet declare one.
+	if n.VariablesAsText {
+		n.config.Variables = n.Variables
+	}
 	if err := weighFiles(n, ownFiles); err != nil {
 		return err
 	}

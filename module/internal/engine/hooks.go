@@ -83,7 +83,10 @@ func runCommands(ctx context.Context, n *node, v *visit, shell process.Program, 
 	phase, limit := limitOf(n, moment)
 	ctx, cancel := process.WithTimeout(ctx, phase, limit)
 	defer cancel()
-	shell = shell.With("TFGATE_STACK="+n.ID, "TFGATE_ENVIRONMENT="+n.Environment)
+	shell = shell.With("TFGATE_STACK="+n.ID, "TFGATE_ENVIRONMENT="+n.Environment, "TFGATE_DESTROY=")
+	if n.destroys() {
+		shell = shell.With("TFGATE_DESTROY=true")
+	}
 	run := func() error {
 		for _, command := range n.Hooks[moment] {
 			n.Progress("Running the hook " + string(moment))

@@ -102,6 +102,11 @@ func gatherSources(ctx context.Context, n *node, clones *gitsource.Clones) (*wor
 			return nil, source.Node.Errorf("%s: %w", n.ID, err)
 		}
 	}
+	for name := range n.Generate {
+		if n.Overlay && sources.Has(name) {
+			sources.Drop(name)
+		}
+	}
 	if !strings.HasPrefix(sources.Home(), clones.Dir) {
 		return sources, nil
 	}

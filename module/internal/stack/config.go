@@ -94,6 +94,8 @@ type Config struct {
 	Releases *terraform.Releases
 
 	Variables map[string]any
+	// VariablesAsText lets those count as TF_VAR_ would.
+	VariablesAsText bool
 	// ComplexVariables is community.general's option, by which that spells a boolean.
 	ComplexVariables bool
 	BackendConfig    map[string]any

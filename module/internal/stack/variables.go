@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -86,11 +87,14 @@ func (c Config) Values(module *tfconfig.Module) (map[string]any, error) {
 
 // collectVariables reads every source. direct holds the task's own values.
 func collectVariables(config Config, module *tfconfig.Module) (v *variables, direct map[string]any, err error) {
-	if direct, err = accept(module, config.Variables); err != nil {
-		return nil, nil, err
-	}
 	ambient, err := module.AmbientValues(config.Env)
 	if err != nil {
+		return nil, nil, err
+	}
+	if config.VariablesAsText {
+		config.Variables = asFromEnvironment(module, config.Variables, ambient)
+	}
+	if direct, err = accept(module, config.Variables); err != nil {
 		return nil, nil, err
 	}
 	v = &variables{given: maps.Clone(direct), direct: maps.Clone(direct)}
@@ -110,6 +114,28 @@ func collectVariables(config Config, module *tfconfig.Module) (v *variables, dir
 		v.sources = append(v.sources, values)
 	}
 	return v, direct, nil
+}
+
+// asFromEnvironment gives what Terraform would make of the values in TF_VAR_, with JSON for all but a string.
+func asFromEnvironment(module *tfconfig.Module, values map[string]any, stronger []map[string]any) map[string]any {
+	read := map[string]any{}
+	for name, value := range values {
+		variable, isDeclared := module.Variables[name]
+		isOverruled := slices.ContainsFunc(stronger, func(source map[string]any) bool { _, isSet := source[name]; return isSet })
+		if !isDeclared || isOverruled || value == nil {
+			continue
+		}
+		read[name] = value
+		text, isText := value.(string)
+		if !isText {
+			encoded, _ := json.Marshal(value) // a plain value always encodes
+			text = strings.ReplaceAll(strings.ReplaceAll(string(encoded), "$${", "${"), "${", "$${")
+		}
+		if parsed, isValid := variable.FromText(text); isValid {
+			read[name] = parsed
+		}
+	}
+	return read
 }
 
 func accept(module *tfconfig.Module, values map[string]any) (map[string]any, error) {

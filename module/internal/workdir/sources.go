@@ -82,11 +82,12 @@ func (s *Sources) AddText(name, origin string, content []byte, mode fs.FileMode)
 
 // Replace puts a file that we make in the place of one of the sources.
 func (s *Sources) Replace(old, name string, content []byte, mode fs.FileMode) {
-	s.drop(old)
+	s.Drop(old)
 	s.AddText(name, name, content, mode)
 }
 
-func (s *Sources) drop(name string) {
+// Drop leaves out one of their files.
+func (s *Sources) Drop(name string) {
 	if s.dropped == nil {
 		s.dropped = map[string]bool{}
 	}

@@ -43,7 +43,7 @@ func (s *Sources) Render(ctx context.Context, style string, warn func(string), r
 		if plain == "" || err != nil || info.IsDir() {
 			continue
 		}
-		s.drop(name)
+		s.Drop(name)
 		// The realm utility copies the plain files last.
 		if _, isTaken := entries[plain]; isTaken && !strings.HasSuffix(name, jinjaSuffix) {
 			warn(fmt.Sprintf("%s is not used, since the plain %s beside it wins, as in the realm utility; remove one", name, filepath.Base(plain)))

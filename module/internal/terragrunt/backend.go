@@ -1,0 +1,97 @@
+package terragrunt
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tree"
+)
+
+// With these Terragrunt makes the bucket. Terraform would refuse them.
+var ownSettings = map[string]*regexp.Regexp{
+	"s3": regexp.MustCompile(`^((s3_bucket|dynamodb_table)_tags|skip_(accesslogging_)?bucket_.*|accesslogging_.*|bucket_sse_.*|` +
+		`disable_bucket_update|enable_lock_table_ssencryption|disable_aws_client_checksums)$`),
+	"gcs": regexp.MustCompile(`^(project|location|gcs_bucket_labels|skip_bucket_.*|enable_bucket_policy_only)$`),
+}
+
+func (c *conversion) addBackend(u *unit) {
+	remote := u.config.RemoteState
+	if remote == nil || remote.Backend == "local" {
+		c.addLocalState(u)
+		return
+	}
+	place := u.placeOf("remote_state")
+	if remote.Encryption != nil {
+		c.refuse(place, "remote_state.encryption: write OpenTofu's encryption block with a generate block instead")
+	}
+	c.isFixed(remote.Backend, place, "remote_state.backend")
+	u.set(remote.Backend, "backend", "type")
+	for key, value := range remote.Config {
+		if own := ownSettings[remote.Backend]; value == nil || own != nil && own.MatchString(key) {
+			continue
+		}
+		if key == "lock_table" && remote.Backend == "s3" {
+			key = "dynamodb_table"
+		}
+		u.set(c.carried(value, "remote_state"), "backend", "config", key)
+	}
+	// Terraform's own default must count then, and no key of ours.
+	if key := terraform.KeySetting(remote.Backend); key != "" && remote.Config[key] == nil {
+		u.set(false, "backend", "derive_key")
+	}
+}
+
+// addLocalState keeps a state where it is, so that both tools find it.
+func (c *conversion) addLocalState(u *unit) {
+	place, name := u.placeOf("remote_state"), "terraform.tfstate"
+	if remote := u.config.RemoteState; remote != nil && c.isFixed(remote.Config, place, "the state's path") {
+		given, _ := remote.Config["path"].(string)
+		name = cmp.Or(given, name)
+	}
+	found := []string{name}
+	if !filepath.IsAbs(name) {
+		found = statesOf(u, filepath.Base(name))
+	}
+	for i, path := range found {
+		found[i] = c.relative(path)
+	}
+	switch {
+	case len(found) == 0:
+		return
+	case len(found) > 1:
+		c.refuse(place, "%s has several local states: %s; move away all but the one that is in use", c.relative(u.dir), strings.Join(found, ", "))
+	case strings.Contains(found[0], cacheDir):
+		c.warn(place, "the state of %s is %s, which goes with that cache; give the stack a backend, with init_migrate_state", c.relative(u.dir), found[0])
+	}
+	u.set("local", "backend", "type")
+	u.set(found[0], "backend", "config", "path")
+}
+
+// statesOf lists the files of this name that hold anything: those in the unit's cache, or else the one beside it.
+// Terragrunt copies the latter into the cache, and works on that copy.
+func statesOf(u *unit, name string) (paths []string) {
+	holdsState := func(path string) bool {
+		content, _ := os.ReadFile(path) // there may be no such file
+		return !terraform.ParseState(content).Empty()
+	}
+	cache := tree.From(u.dir, cmp.Or(u.config.DownloadDir, cacheDir))
+	_ = filepath.WalkDir(cache, func(path string, found fs.DirEntry, err error) error { // there may be no cache
+		switch {
+		case err != nil:
+		case found.Name() == ".terraform" || found.Name() == ".git":
+			return fs.SkipDir
+		case found.Name() == name && holdsState(path):
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	if beside := filepath.Join(u.dir, name); paths == nil && holdsState(beside) {
+		return []string{beside}
+	}
+	return paths
+}
