@@ -41,14 +41,14 @@ linters:
         layer-8:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
             - "!**/internal/deployment/*.go"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/deployment, desc: import only lower layers}
         layer-9:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
             - "!**/internal/deployment/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/forge, desc: import only lower layers}
@@ -57,7 +57,7 @@ linters:
         layer-10:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
             - "!**/internal/{deployment,forge,report,stack}/**"
             - "!**/internal/state/ledger/**"
           deny:
@@ -66,14 +66,14 @@ linters:
         layer-11:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
             - "!**/internal/{deployment,forge,report,stack,bundle,state}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inputs, desc: import only lower layers}
         layer-12:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
             - "!**/internal/{deployment,forge,report,stack,bundle,state,inputs}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inventory, desc: import only lower layers}
@@ -83,7 +83,7 @@ linters:
         layer-13:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
             - "!**/internal/{deployment,forge,report,stack,bundle,state,inputs,importing,inventory}/**"
             - "!**/internal/{plan,policy,workdir}/**"
           deny:

@@ -16,7 +16,7 @@ demo:
 
 # The tests compare versions, so they use the pinned ones.
 test-tools:
-	@scripts/install-tools test terraform tofu providers ansible-2.15 conftest fake-gcs-server gitea
+	@scripts/install-tools test terraform tofu providers ansible-2.15 conftest fake-gcs-server gitea terragrunt
 	@scripts/install-tools tofu-1.9 $(addprefix terraform-,1.14 1.13 1.11 1.10 1.9 1.5 0.13)
 	@scripts/install-system-packages
 
@@ -42,5 +42,4 @@ dist:
 	scripts/build-dist dist
 
 bench: test-tools
-	@scripts/install-tools terragrunt
 	cd tests && $(TOOLS)/test/bin/python -m bench $(BENCH)

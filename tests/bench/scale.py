@@ -37,7 +37,7 @@ esac
 
 
 class Usage(NamedTuple):
-    """That of the process that does a task's work. `seconds` is its CPU time, with that of the programs that it runs."""
+    """That of the process that does a task's work. `seconds` is its CPU time, with that of its children."""
 
     seconds: float
     own_seconds: float

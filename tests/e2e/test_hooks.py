@@ -62,7 +62,8 @@ def test_a_failure_stops_the_stack_and_its_followers_and_the_next_run_makes_up_f
 def test_values_come_in_the_environment_and_in_files_and_output_is_masked(box):
     box.write(
         "s/main.tf",
-        'resource "random_password" "a" { length = 20 }\noutput "key" {\n value = random_password.a.result\n sensitive = true\n}',
+        'resource "random_password" "a" { length = 20 }\n'
+        'output "key" {\n value = random_password.a.result\n sensitive = true\n}',
     )
     hooks = {
         "before_plan": [

@@ -133,7 +133,8 @@ def test_what_a_killed_run_has_generated_goes_unless_the_user_has_made_it_theirs
 def test_a_registry_module_is_the_root_module_and_a_round_keeps_its_version(both):
     def files(version):
         return {
-            "stack/main.tf": f'variable "given" {{}}\nresource "terraform_data" "a" {{ input = [var.given, "{version}"] }}\n'
+            "stack/main.tf": 'variable "given" {}\n'
+            f'resource "terraform_data" "a" {{ input = [var.given, "{version}"] }}\n'
             'module "shared" { source = "../shared" }\noutput "version" { value = module.shared.version }',
             "shared/main.tf": f'output "version" {{ value = "{version}" }}',
         }

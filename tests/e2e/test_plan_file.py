@@ -47,7 +47,10 @@ resource "local_sensitive_file" "dropped" {
   content  = "dropped-secret"
 }
 resource "terraform_data" "copies" {
-  input = ["schema-secret-${var.step}", var.step == 1 ? "dropped-secret" : "", var.step, fileexists("copy") ? file("copy") : ""]
+  input = [
+    "schema-secret-${var.step}", var.step == 1 ? "dropped-secret" : "", var.step,
+    fileexists("copy") ? file("copy") : "",
+  ]
 }
 output "plain" { value = var.step }
 output "unknown" { value = random_id.replaced.hex }

@@ -44,7 +44,7 @@ func inspecting(flags *pflag.FlagSet, inspect func(context.Context, *inspection)
 		if err == nil {
 			err = inspect(ctx, i)
 		}
-		return i.source.masked(secrets, err)
+		return i.masked(secrets, err)
 	}
 }
 
