@@ -28,7 +28,7 @@ def base_environment():
     config = config.replace(TOOLS / "mirror.tfrc")
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("TF_", "TFGATE_", "ANSIBLE_", "AWS_"))}
     inherited.pop("CI", None)  # a build has no default state_dir
-    on_path = (DEFAULT_TOOL, "test", "conftest")
+    on_path = (DEFAULT_TOOL, "test", "conftest", "terragrunt")
     go = json.loads(subprocess.check_output(["go", "env", "-json", "GOCACHE", "GOMODCACHE"]))
     return (
         inherited

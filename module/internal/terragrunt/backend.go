@@ -2,6 +2,7 @@ package terragrunt
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -80,9 +81,9 @@ func statesOf(u *unit, name string) (paths []string) {
 		return !terraform.ParseState(content).Empty()
 	}
 	cache := tree.From(u.dir, cmp.Or(u.config.DownloadDir, cacheDir))
-	_ = filepath.WalkDir(cache, func(path string, found fs.DirEntry, err error) error { // there may be no cache
+	_ = tree.Walk(context.Background(), cache, func(below string, found fs.DirEntry) error { // there may be no cache
+		path := filepath.Join(cache, below)
 		switch {
-		case err != nil:
 		case found.Name() == ".terraform" || found.Name() == ".git":
 			return fs.SkipDir
 		case found.Name() == name && holdsState(path):
