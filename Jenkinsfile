@@ -16,7 +16,7 @@ pipeline {
 
     parameters {
         choice(name: 'ACTION', choices: ['plan', 'apply', 'destroy'], description: 'plan changes nothing; apply and destroy ask first')
-        choice(name: 'PROVIDER', choices: ['local', 'aws', 'google'], description: 'The folder in terraform_scripts')
+        choice(name: 'PROVIDER', choices: ['local', 'aws', 'google', 'gce'], description: 'The folder in terraform_scripts; gce is google')
         string(name: 'REGION', defaultValue: '', description: 'Empty for the default region of the provider')
         string(name: 'INSTANCE_NAME', defaultValue: 'demo', description: 'The name of the instance')
     }
@@ -72,8 +72,8 @@ pipeline {
 }
 
 void checkParameters() {
-    if (!['local', 'aws', 'google'].contains(params.PROVIDER)) {
-        error 'PROVIDER must be local, aws or google'
+    if (!['local', 'aws', 'google', 'gce'].contains(params.PROVIDER)) {
+        error 'PROVIDER must be local, aws, google or gce'
     }
     if (!(params.REGION ==~ /[a-z0-9-]{0,40}/)) {
         error 'REGION must be a name such as eu-west-1: lower-case letters, digits and hyphens'
@@ -87,7 +87,7 @@ List credentialsOf(String provider, String suffix) {
     if (provider == 'aws') {
         return [usernamePassword(credentialsId: 'tfgate-aws' + suffix, usernameVariable: 'AWS_ACCESS_KEY_ID', passwordVariable: 'AWS_SECRET_ACCESS_KEY')]
     }
-    if (provider == 'google') {
+    if (provider == 'google' || provider == 'gce') {
         return [file(credentialsId: 'tfgate-google' + suffix, variable: 'GOOGLE_APPLICATION_CREDENTIALS')]
     }
     return []

@@ -6,6 +6,10 @@
   gather_facts: false
   vars_files: [vars/paths.yml, vars/examples.yml]
   pre_tasks:
+    - name: Refuse a provider that has no example
+      ansible.builtin.fail:
+        msg: There is no provider "{{ provider }}"; choose from {{ tfgate_examples | join(', ') }}.
+      when: tf_project_path is undefined and not tfgate_provider
     - name: Refuse a variable that would be ignored
       ansible.builtin.import_tasks: tasks/check_names.yml
       vars:

@@ -8,7 +8,8 @@ tfgate_own_project:
   backend_config: {}
   data_dir: ""
 
-tfgate_provider: "{{ provider | default('local') }}"
+tfgate_examples: {local: local, aws: aws, google: google, gce: google}
+tfgate_provider: "{{ tfgate_examples[provider | default('local')] | default('') }}"
 tfgate_region: "{{ region | default('us-central1' if tfgate_provider == 'google' else 'us-east-1', true) }}"
 
 tfgate_example_takes: "{{ ['provider', 'region', 'instance_name']

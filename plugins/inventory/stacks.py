@@ -35,6 +35,8 @@ options:
   base_path: {description: Where the deployment file's relative paths start., type: str}
   state_dir: {description: Where the stacks with no backend keep their state., type: str}
   worker_options: {description: "For a terraform-worker file, what it took from its command line.", type: dict}
+  runway_tags: {description: "For a file of Runway's, the tags that a module must have.", type: list, elements: str}
+  realm_destination: {description: "For a realm, the folder that the utility wrote into.", type: str}
   binary_path: {description: "The program to run. By default C(terraform), else C(tofu).", type: str}
   max_parallel: {description: How many states are read at once., type: int, default: 4}
 """
@@ -70,6 +72,8 @@ class InventoryModule(StateInventory):
         "base_path",
         "state_dir",
         "worker_options",
+        "runway_tags",
+        "realm_destination",
         "binary_path",
         "max_parallel",
     )

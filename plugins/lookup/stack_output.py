@@ -22,6 +22,8 @@ options:
   base_path: {description: Where the deployment file's relative paths start., type: str}
   state_dir: {description: Where the stacks with no backend keep their state., type: str, vars: [name: tf_state_dir]}
   worker_options: {description: "For a terraform-worker file, what it took from its command line.", type: dict}
+  runway_tags: {description: "For a file of Runway's, the tags that a module must have.", type: list, elements: str}
+  realm_destination: {description: "For a realm, the folder that the utility wrote into.", type: str}
   binary_path: {description: "The program to run. By default C(terraform), else C(tofu).", type: str}
   max_parallel: {description: How many states are read at once., type: int, default: 4}
 """
@@ -47,7 +49,7 @@ from ansible.plugins.lookup import LookupBase
 from ..plugin_utils.deployment_query import ask_about
 from ..plugin_utils.rendering import Renderer
 
-OPTIONS = ("src", "environments", "base_path", "state_dir", "worker_options", "binary_path", "max_parallel")
+OPTIONS = ("src", "environments", "base_path", "state_dir", "worker_options", "runway_tags", "realm_destination", "binary_path", "max_parallel")
 
 
 class LookupModule(LookupBase):

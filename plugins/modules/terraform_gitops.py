@@ -49,6 +49,8 @@ options:
   work_dir: {description: "Where data folders, copies, clones and providers are kept.", type: path}
   state_dir: {description: "Where the run record is kept, and the state of stacks with no backend.", type: path}
   worker_options: {description: "For a terraform-worker file, what the worker took from its command line.", type: dict}
+  runway_tags: {description: "For a file of Runway's, the tags that a module must have.", type: list, elements: str}
+  realm_destination: {description: "For a realm, the folder that the utility wrote into.", type: path}
   hide_sensitive_outputs: {description: Leave the values of sensitive outputs out of the registered result too., type: bool, default: false}
   binary_path: {description: "The program to run. By default the one that the project is run with; otherwise C(terraform), else C(tofu).", type: path}
 """

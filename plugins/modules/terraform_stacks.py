@@ -108,6 +108,15 @@ options:
   worker_options:
     description: For a terraform-worker file, what the worker took from its command line, such as C(deployment).
     type: dict
+  runway_tags:
+    description: For a file of Runway's, run only the modules that have every one of these tags.
+    type: list
+    elements: str
+    version_added: 2.0.0
+  realm_destination:
+    description: For a file of the realm utility's, the folder that the utility wrote into. A path with C(../) starts there.
+    type: path
+    version_added: 2.0.0
   hide_sensitive_outputs:
     description: Leave the values of sensitive outputs out of the registered result too. No callback or log gets them anyway.
     type: bool

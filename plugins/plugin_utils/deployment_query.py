@@ -16,7 +16,7 @@ def render_file(renderer: Renderer, arguments: dict[str, Any]) -> str:
     source = arguments["src"]
     text, context = renderer.read(source), None
     # Most files are spared the question.
-    if "definitions" in text and "{" in text:
+    if "{" in text and ("definitions" in text or arguments.get("worker_options")):
         options = arguments.get("worker_options")
         question = {"src": source, "text": text, "worker_options": options if isinstance(options, Mapping) else None}
         context = ask(plain({**question, "_ansible_module_name": "_jinja_context"}))["context"]
@@ -31,6 +31,8 @@ def ask_about(renderer: Renderer, arguments: dict[str, Any]) -> dict[str, Any]:
     if approval := pipeline.approval():
         arguments["_tfgate_approval"] = approval
     result = ask(arguments)
-    if "tfgate_templates" in result:
-        return ask({**arguments, "_tfgate_templates": plain(renderer.templates(result["tfgate_templates"]))})
+    templates: dict[str, Any] = {}
+    while set(result.get("tfgate_templates", ())) - set(templates):
+        templates.update(plain(renderer.templates(result["tfgate_templates"])))
+        result = ask({**arguments, "_tfgate_templates": templates})
     return result

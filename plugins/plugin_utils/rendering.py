@@ -14,14 +14,23 @@ from ansible import template
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
+from jinja2 import Environment, TemplateSyntaxError
 
 from .quoting import render_yaml
 from .vault import found_in, is_encrypted, unnoted, vault_values
 
 # Since ansible-core 2.19, only text that is marked as trusted is rendered.
 trust = getattr(template, "trust_as_template", None)
-# Ansible drops the line end after a statement, and Jinja by itself does not.
-PLAIN_JINJA = "#jinja2:trim_blocks:False\n"
+
+
+def as_plain_jinja(template: str) -> str:
+    """Ansible prints a null as nothing, and drops the line end after a statement. Jinja by itself does neither."""
+    try:
+        tokens = list(Environment(keep_trailing_newline=True).lex(template))
+    except TemplateSyntaxError:
+        return template  # Ansible words the error
+    forms = {"variable_begin": "{}(", "variable_end": ") | string {}"}
+    return "#jinja2:trim_blocks:False\n" + "".join(forms.get(kind, "{}").format(text) for _line, kind, text in tokens)
 
 
 def render_mako(name: str, text: str, variables: dict[str, Any]) -> str:
@@ -46,10 +55,10 @@ class Renderer:
         return self._deployment(source, self.read(source), context)
 
     def _deployment(self, source: str, text: str, context: dict[str, Any] | None) -> str:
-        variables, header = self._variables, ""
-        if context:
-            variables, header = self._as_worker(context, source, text), PLAIN_JINJA
-        return render_yaml(source, text, lambda marked: self._render(source, header + marked, variables))
+        if not context:
+            return render_yaml(source, text, lambda marked: self._render(source, marked, self._variables))
+        variables = self._as_worker(context, source, text)
+        return render_yaml(source, text, lambda marked: self._render(source, as_plain_jinja(marked), variables))
 
     def _as_worker(self, context: dict[str, Any], source: str, text: str) -> dict[str, Any]:
         for name in context["defaults"]:
@@ -71,16 +80,16 @@ class Renderer:
         }
 
     def _template(self, name: str, text: str, own: dict[str, Any]) -> str:
-        # The deployment file itself, as an earlier commit had it.
+        # A deployment file itself: that of an earlier commit, or a further one of terraform-worker's.
         if own["style"] == "deployment":
             with unnoted():
                 decrypted = self._loader._vault.decrypt(text).decode() if text.startswith("$ANSIBLE_VAULT;") else text
-            return self._deployment(name, str.__str__(decrypted).removeprefix("\ufeff"), None)
+            return self._deployment(name, str.__str__(decrypted).removeprefix("\ufeff"), own["variables"])
         if not name.endswith(".j2"):
             return render_mako(name, text, json.loads(own["ordered"]))
         if own["style"] == "worker":
             variables = {**self._variables, "env": dict(os.environ), **json.loads(own["ordered"])}
-            return self._render(name, PLAIN_JINJA + text.removeprefix("\ufeff"), variables)
+            return self._render(name, as_plain_jinja(text.removeprefix("\ufeff")), variables)
         return self._render(name, text, {**self._variables, **own["variables"]})
 
     def secrets_in(self, given: Any, source: str | None, earlier: Iterable[str] = ()) -> dict[str, Any]:

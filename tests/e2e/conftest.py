@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import servers
+from support.imported import ImportingSandbox
 from support.sandbox import Sandbox
 
 
@@ -21,8 +22,10 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
-def box(tmp_path):
+def box(tmp_path, request):
     """A sandbox with the default tool."""
+    if request.path.name.startswith("test_import_"):
+        return ImportingSandbox(tmp_path)
     return Sandbox(tmp_path)
 
 

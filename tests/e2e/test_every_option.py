@@ -157,6 +157,8 @@ FLAGS = {
     "work_dir": ("plan --work-dir={root}/work", r"\nwork/"),
     "state_dir": ("apply --auto-approve --state-dir={root}/states", r"\nstates/|/states/"),
     "worker_options": ("plan --worker-option=deployment=x", "no file of terraform-worker"),
+    "runway_tags": ("plan --tag=x", "no file of Runway"),
+    "realm_destination": ("plan --destination=x", "no file of the realm utility"),
 }
 # The command and its argument say these, or they are about Ansible's result.
 NO_FLAG = {"src", "state", "require_digest", "hide_sensitive_outputs", "keep_workdirs"}

@@ -88,3 +88,29 @@ def test_a_new_environment_has_no_lock_table_yet(box, aws):
     assert (
         again.changed == 0 and "not locked" not in again.stderr and resource_names(aws.objects(bucket)["lab"]) == ["a"]
     )
+
+
+def test_environments_go_in_turn_and_the_first_failure_ends_the_run(box):
+    provisioners = """
+        provisioner "local-exec" { command = "test ! -e ROOT/fails && echo up ${environment} >>ROOT/log" }
+        provisioner "local-exec" {
+          when    = destroy
+          command = "echo down ${environment} >>ROOT/log"
+        }"""
+    mako_realm(box, 'resource "terraform_data" "a" {' + provisioners.replace("ROOT", str(box.root)) + "\n}")
+    box.write("realm.yaml", "globals: {realm: dev}\nenvironments: {lab: {}, stage: {}, prod: {}}")
+    box.write("fails", "")
+    assert box.play("stacks", deployment="realm.yaml", ok=False).text.count("which did not succeed") >= 2
+    (box.root / "fails").unlink()
+    box.play("stacks", deployment="realm.yaml")
+    box.play("stacks", deployment="realm.yaml", tf_state="absent", tf_environments="stage")
+    box.play("stacks", deployment="realm.yaml", tf_state="absent", tf_environments="prod,lab")
+    log = (box.root / "log").read_text().splitlines()
+    assert log == ["up lab", "up stage", "up prod", "down stage", "down lab", "down prod"]
+
+
+def test_a_fixed_path_starts_at_the_destination(box):
+    mako_realm(box, 'module "m" { source = "../../../../modules/m" }\noutput "from" { value = module.m.from }')
+    box.write("infra/modules/m/main.tf", 'output "from" { value = "the destination" }')
+    run = box.play("stacks", deployment="realm.yaml", terraform_stacks_realm_destination="infra/deployments/acme")
+    assert "lab/deployment.from = the destination" in run.stdout

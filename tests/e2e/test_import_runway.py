@@ -56,3 +56,57 @@ def test_in_our_own_format_a_stacks_variable_beats_its_folders_file(box):
     result = box.stacks()
     assert values(result["stacks"]["m"]["outputs"]) == {"size": "ours"} and (box.root / "file.tfstate").exists()
     assert "warnings" not in result
+
+
+WHO = """
+variable "size" { default = "none" }
+resource "terraform_data" "who" {
+  provisioner "local-exec" { command = "python3 ../who.py >who" }
+}
+output "size" { value = var.size }
+"""
+
+
+def modules_that_say_who_calls(box, aws, *names):
+    box.env |= aws.env
+    box.write("who.py", "import boto3\nprint(boto3.client('sts').get_caller_identity()['Arn'])")
+    for name in names:
+        box.write(f"{name}/main.tf", WHO)
+        box.write(f"{name}/dev.tfvars", "")
+
+
+def test_roles_carry_on_and_the_account_is_checked_first(box, aws):
+    modules_that_say_who_calls(box, aws, "a", "b", "c")
+    deployments = [
+        {"modules": ["a"], "assume_role": "arn:aws:iam::222222222222:role/first"},
+        {"modules": ["b"], "account_id": "222222222222"},
+        {"modules": ["c"], "assume_role": "arn:aws:iam::333333333333:role/second", "account_id": "222222222222"},
+    ]
+
+    def run(**options):
+        box.write("deployment.yml", {"deployments": [one | {"regions": ["us-east-1"]} for one in deployments]})
+        return box.stacks(environments=["dev"], **options)
+
+    assert "belongs in the AWS account 222222222222, and the credentials are of 333333333333" in run(ok=False)["msg"]
+    assert not (box.root / "a/who").exists()
+    deployments[2]["account_id"] = "333333333333"
+    run()
+    callers = [(box.root / name / "who").read_text().split("/")[1] for name in "abc"]
+    assert callers == ["first", "first", "second"]
+
+
+def test_the_terraform_modules_of_a_mixed_file(box, aws):
+    modules_that_say_who_calls(box, aws, "a", "b")
+    box.env["SIZE"] = "large"
+    box.write("runway.variables.yml", "sizes: {dev: small}")
+    modules = [
+        {"path": "bucket.cfn", "parameters": {"other": "${cfn stack.Name}"}},
+        {"path": "a", "tags": ["web"], "parameters": {"size": "${env SIZE}"}},
+        {"path": "b", "parameters": {"size": "${var sizes.${env DEPLOY_ENVIRONMENT}}"}},
+    ]
+    box.write("deployment.yml", {"deployments": [{"modules": modules, "regions": ["us-east-1"]}]})
+    assert "bucket.cfn is cloudformation" in box.stacks(environments=["dev"], ok=False)["msg"]
+    both = box.stacks(environments=["dev"], stacks=["*"])
+    assert [stack["outputs"]["size"]["value"] for stack in both["stacks"].values()] == ["large", "small"]
+    tagged = box.stacks(environments=["dev"], runway_tags=["web"])
+    assert statuses(tagged) == {"dev/a-us-east-1": "unchanged"} and "warnings" not in tagged

@@ -1,8 +1,11 @@
 """Where terracd's ways are not tfgate's own. Its examples are in test_gitops.py."""
 
+import base64
 import json
 import shutil
+import subprocess
 
+from support import servers
 from support.projects import ONE, TWO
 
 
@@ -66,3 +69,43 @@ def test_a_destroy_runs_once(box):
     box.write("src/main.tf", ONE)
     config = {"command": "destroy", "recurrence": {"min_interval": "1ms"}, "state_store": {"fs": {"enabled": True}}}
     assert [terracd(box, **config)["outcome"]["result"] for _ in range(2)] == ["success", "skip"]
+
+
+def test_the_record_in_s3_lasts_beyond_the_agent(box, aws):
+    box.write("src/main.tf", ONE)
+    box.write("keys.yml", {"access_key": "test", "secret_key": "test"})
+    bucket = aws.bucket()
+    store = {"endpoint": aws.url, "bucket": bucket, "path": "/team a/", "auth": {"key_auth": "keys.yml"}}
+    config = {"recurrence": {"min_interval": "1h"}, "state_store": {"s3": store}}
+    assert terracd(box, **config)["outcome"]["result"] == "success"
+    shutil.rmtree(box.root / ".tfgate")
+    assert terracd(box, **config)["outcome"]["result"] == "skip"
+    assert list(aws.objects(bucket)) == ["team a/tfgate/config.run.json"]
+    store["bucket"] = "missing"
+    assert "the bucket missing cannot be read, so nothing was run" in terracd(box, ok=False, **config)["msg"]
+
+
+def test_a_password_for_git_and_a_hook_that_takes_any_status(box):
+    box.write("repo/main.tf", ONE)
+    box.commit(box.root / "repo")
+    password = "p@ss '$word"
+
+    def answer(method, path, headers, body):
+        if path == "/hook":
+            return 404, b""
+        if headers.get("Authorization") != "Basic " + base64.b64encode(f"ada:{password}".encode()).decode():
+            return 401, b"", ("WWW-Authenticate", 'Basic realm="git"')
+        command = ["git", "upload-pack", "--stateless-rpc", box.root / "repo"]
+        if method == "POST":
+            return 200, subprocess.check_output(command, input=body)
+        refs = b"001e# service=git-upload-pack\n0000" + subprocess.check_output([*command, "--advertise-refs"])
+        return 200, refs, ("Content-Type", "application/x-git-upload-pack-advertisement")
+
+    with servers.http(answer) as url:
+        repo = {"url": f"{url}/repo.git", "ref": "main", "auth": {"https": {"password_auth": "login.yml"}}}
+        hooks = {"success": {"http_call": {"method": "POST", "endpoint": f"{url}/hook"}}}
+        box.write("login.yml", {"username": "ada", "password": "wrong-one"})
+        refused = terracd(box, ok=False, sources=[{"repo": repo}])["msg"]
+        assert "Authentication failed" in refused and "wrong-one" not in refused
+        box.write("login.yml", {"username": "ada", "password": password})
+        assert terracd(box, sources=[{"repo": repo}], termination_hooks=hooks)["changed"]

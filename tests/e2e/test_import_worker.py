@@ -1,4 +1,4 @@
-"""terraform-worker's files. What a file translates to is in module/internal/deployment."""
+"""terraform-worker's files. What a file translates to is in module/internal/dialect."""
 
 import base64
 
@@ -197,3 +197,32 @@ def test_every_provider_works_as_the_role_and_takes_expressions(box, aws):
     worker(box, {"a": {"path": "a"}}, {"aws_role_arn": "arn:aws:iam::222222222222:role/r"}, providers={"aws": provider})
     assert outputs(box.stacks(check=True), "a") == {"all": ["222222222222", "eu-west-1", "us-west-2"]}
     assert not list(box.temp.glob("tfgate-*"))
+
+
+def test_the_variable_deployment_and_always_include(box):
+    box.write("a/main.tf", 'variable "deployment" {}\noutput "name" { value = var.deployment }')
+    box.write("b/main.tf", 'variable "deployment" { default = "own" }\noutput "name" { value = var.deployment }')
+    definitions = {"a": {"path": "a", "always_include": True}, "b": {"path": "b"}, "c": {"path": "a"}}
+    definitions["set"] = {"path": "a", "terraform_vars": {"deployment": "given"}}
+    worker(box, definitions, plugins={"aws": {"version": "3.16.0"}})
+    result = box.stacks(stacks=["b", "set"])
+    assert {name: outputs(result, name)["name"] for name in result["stacks"]} == {"a": "shop", "b": "own", "set": "given"}
+
+
+def test_several_files_are_rendered_one_by_one(box, ansible):
+    box.write("a/main.tf", 'variable "x" {}\nvariable "y" {}\noutput "all" { value = [var.x, var.y] }')
+    worker(box, {"a": {"path": "a", "terraform_vars": {"x": "first", "y": "first"}}})
+    box.write("later.yml", "terraform:\n  definitions: {a: {terraform_vars: {y: '{{ team }}-{{ none }}'}}}")
+    options = {"config_file": ["later.yml"], "config_var": ["team=dba"]}
+    run = box.play("stacks", ansible=ansible, deployment="deployment.yml", terraform_stacks_worker_options=options)
+    assert "a.all = [first, dba-None]" in run.stdout
+
+
+def test_a_provider_that_only_a_submodule_requires(box, aws):
+    box.env |= aws.env
+    needs = 'terraform {{\n required_providers {{\n {0} = {{ source = "hashicorp/{0}" }}\n }}\n}}\n'
+    box.write("a/main.tf", needs.format("null") + 'module "m" { source = "./m" }\noutput "r" { value = module.m.r }')
+    box.write("a/m/main.tf", needs.format("aws") + 'data "aws_region" "it" {}\noutput "r" { value = data.aws_region.it.region }')
+    aws_provider = {"requirements": {"version": ">= 5.0"}, "vars": {"region": "eu-west-1"}}
+    worker(box, {"a": {"path": "a"}}, providers={"aws": aws_provider})
+    assert outputs(box.stacks(check=True), "a") == {"r": "eu-west-1"}

@@ -70,3 +70,10 @@ def test_google_example_is_valid(box):
     shutil.copytree(REPO / "terraform_scripts/google", box.project, ignore=shutil.ignore_patterns(".terraform*"))
     box.cli("init", "-backend=false")
     assert "The configuration is valid" in box.cli("validate")
+
+
+def test_the_providers_names(box):
+    assert "choose from local, aws, google, gce" in box.play("apply", provider="azure", ok=False).text
+    box.env["TFGATE_STATE_BUCKET"] = "states"
+    program = box.script("bin/terraform", 'echo "in $(basename "$PWD")" >&2; exit 1')
+    assert "in google" in box.play("apply", "--check", provider="gce", terraform_binary_path=program, ok=False).text

@@ -65,6 +65,8 @@ OF_DEPLOYMENTS = OF_RUNS | {
     "work_dir": Effect("{root}/work", r"\nwork/"),
     "state_dir": Effect("{root}/states", r"\nstates/", check=False),
     "worker_options": Effect({"deployment": "x"}, "no file of terraform-worker"),
+    "runway_tags": Effect(["x"], "no file of Runway"),
+    "realm_destination": Effect("x", "no file of the realm utility"),
 }
 EFFECTS = {
     "terraform": OF_RUNS

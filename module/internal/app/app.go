@@ -10,7 +10,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/checkout"
-	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
+	"github.com/tfgate/tfgate/module/internal/dialect/terracd"
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/script"

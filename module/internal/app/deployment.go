@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/dialect"
 	"github.com/tfgate/tfgate/module/internal/digest"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/engine"
@@ -17,6 +18,8 @@ import (
 // Deployment is some or all of the stacks of a deployment file.
 type Deployment struct {
 	*deployment.Deployment
+	// Tool is the one whose format the file is in.
+	Tool dialect.Tool
 	// With no selection, the run takes everything.
 	Environments, Stacks  []string
 	Destroy, KeepWorkdirs bool
@@ -26,9 +29,40 @@ type Deployment struct {
 	engine.Skipping
 }
 
-// Load gives it the file, and puts names in the place of the patterns in its selection.
-func (d *Deployment) Load(top *document.Node, options deployment.Options) (err error) {
-	d.Deployment, err = deployment.Load(top, options)
+// Reading is what a task or the command line says of how a deployment file is read.
+type Reading struct {
+	dialect.ToolOptions
+	Base, WorkDir, StateDir string
+	// Current is where the command was typed, if that is known.
+	Current string
+}
+
+// Setting is what another tool would know beside this file, for a run with the selection of d.
+func (a *App) Setting(file string, reading Reading, d Deployment) dialect.Setting {
+	setting := dialect.Setting{
+		ToolOptions: reading.ToolOptions, Base: deployment.Options{Base: reading.Base}.BaseOf(file), Current: reading.Current,
+		Env: a.Env, Environments: d.Environments, Stacks: d.Stacks,
+	}
+	if reading.Base != "" || reading.Current == "" {
+		setting.Current = setting.Base
+	}
+	if a.Render != nil {
+		setting.Render = func(file, text string, context map[string]any) (string, error) {
+			return a.Render(deployment.AsTemplate(file, context), file, text)
+		}
+	}
+	return setting
+}
+
+// Load gives d its file, and puts names in the place of the patterns in its selection.
+func (a *App) Load(d *Deployment, top *document.Node, reading Reading) (err error) {
+	a.Secrets.AddCredentials(reading.WorkerOptions)
+	setting := a.Setting(top.File, reading, *d)
+	d.Tool = dialect.Of(top)
+	d.Deployment, err = deployment.Load(top, deployment.Options{
+		Base: reading.Base, WorkDir: reading.WorkDir, StateDir: reading.StateDir, Arguments: reading.Arguments(),
+		Translate: func(file *document.Node) (*document.Node, error) { return dialect.Translate(file, setting) },
+	})
 	if err != nil {
 		return err
 	}

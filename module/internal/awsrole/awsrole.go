@@ -26,13 +26,26 @@ type Profiles struct {
 // Close removes the files.
 func (p *Profiles) Close() error { return os.RemoveAll(p.dir) }
 
-const (
-	roleProfile   = "tfgate-role"
-	sourceProfile = "tfgate-source"
-)
+const profileStart = "tfgate-role"
 
-// Assume returns the environment in which the credentials of env serve only to assume the role.
+// Assume returns the environment in which the credentials of env serve only to assume the role, or the first of those
+// that it lists in "through".
 func (p *Profiles) Assume(env process.Env, role map[string]any) (process.Env, error) {
+	through, _ := role["through"].([]any)
+	for i, earlier := range through {
+		settings, _ := earlier.(map[string]any)
+		var err error
+		env, err = p.assumeAs(fmt.Sprint(profileStart, "-", i+1), env, settings)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return p.assumeAs(profileStart, env, role)
+}
+
+const sourceProfile = "tfgate-source"
+
+func (p *Profiles) assumeAs(roleProfile string, env process.Env, role map[string]any) (process.Env, error) {
 	setting := func(name string) string {
 		if role[name] == nil {
 			return ""
@@ -46,7 +59,10 @@ func (p *Profiles) Assume(env process.Env, role map[string]any) (process.Env, er
 	lines := slices.Concat([]string{
 		"[profile " + roleProfile + "]", "role_arn = " + setting("role_arn"), "role_session_name = " + cmp.Or(setting("session_name"), "tfgate"),
 		fmt.Sprint("duration_seconds = ", int(duration.Seconds())), "external_id = " + setting("external_id"), origin,
-	}, profile.settings, []string{"[profile " + sourceProfile + "]"}, source, profile.settings)
+	}, profile.settings)
+	if source != nil {
+		lines = slices.Concat(lines, []string{"[profile " + sourceProfile + "]"}, source, profile.settings)
+	}
 	text := string(own) + "\n"
 	for _, line := range lines {
 		if strings.ContainsAny(line, "\r\n") {

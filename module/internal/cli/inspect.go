@@ -2,19 +2,20 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/pflag"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/tfgate/tfgate/module/internal/app"
-	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/dialect"
+	"github.com/tfgate/tfgate/module/internal/dialect/terragrunt"
 	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/jinja"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
-	"github.com/tfgate/tfgate/module/internal/terragrunt"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
@@ -32,19 +33,24 @@ func inspecting(flags *pflag.FlagSet, inspect func(context.Context, *inspection)
 	i.declareReading(flags)
 	flags.StringVarP(&i.format, "format", "f", "text", "for graph: text, json or mermaid")
 	return func(ctx context.Context, args []string) error {
-		err := i.take(flags, args)
-		if err == nil && i.ExtraVars != nil {
-			err = i.render(ctx)
-		}
-		if err != nil {
+		if err := i.take(flags, args); err != nil {
 			return err
 		}
-		secrets := &secret.Set{}
-		i.session, err = i.open(secrets)
-		if err == nil {
-			err = inspect(ctx, i)
+		i.keepsJinja = i.ExtraVars == nil
+		if !i.keepsJinja {
+			if err := i.render(ctx); err != nil {
+				return err
+			}
 		}
-		return i.masked(secrets, err)
+		return i.withTemplates(ctx, func() (map[string]app.StackTemplates, error) {
+			secrets := &secret.Set{}
+			opened, err := i.open(secrets)
+			if err != nil {
+				return opened.templates.Missing, i.masked(secrets, err)
+			}
+			i.session = opened
+			return nil, i.masked(secrets, inspect(ctx, i))
+		})
 	}
 }
 
@@ -78,17 +84,29 @@ func convertCommand(flags *pflag.FlagSet) runner {
 
 func fileConverter(flags *pflag.FlagSet) runner {
 	return inspecting(flags, func(_ context.Context, i *inspection) error {
-		top, err := i.parse()
-		if err == nil {
-			top, err = deployment.Translate(top, i.options())
-		}
-		if err != nil {
-			return err
-		}
-		encoder := yaml.NewEncoder(os.Stdout)
-		encoder.SetIndent(2)
-		return errors.Join(encoder.Encode(top), encoder.Close())
+		text, err := i.converted()
+		fmt.Print(text)
+		return err
 	})
+}
+
+func (i *inspection) converted() (string, error) {
+	top, err := i.parse()
+	if err != nil {
+		return "", err
+	}
+	setting := i.Setting(i.File, i.reading(), app.Deployment{Environments: i.Environments, Stacks: i.Stacks})
+	if i.keepsJinja {
+		setting.Render = nil
+	}
+	translated, err := dialect.Translate(top, setting)
+	if err != nil {
+		return "", err
+	}
+	if original, _ := json.Marshal(top.Plain()); i.keepsJinja && jinja.Needed(string(original)) { // plain data always encodes
+		return dialect.PrintTemplate(translated)
+	}
+	return dialect.Print(translated, i.Env)
 }
 
 func validateCommand(flags *pflag.FlagSet) runner {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/dialect"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/extravars"
 	"github.com/tfgate/tfgate/module/internal/graph"
@@ -30,6 +31,8 @@ import (
 type source struct {
 	File, Base, WorkDir, StateDir, Binary string
 	WorkerOptions                         map[string]string
+	RunwayTags                            []string
+	RealmDestination                      string
 	Environments, Stacks, ExtraVars       []string
 	MaxParallel                           int
 	// Project is nil unless File is a folder.
@@ -41,6 +44,8 @@ type source struct {
 	Templates map[string]map[string]string
 	// Known holds the secrets among those.
 	Known secret.FromAnsible
+	// keepsJinja is set by a command that only inspects the file, and has no variables for it.
+	keepsJinja bool
 }
 
 func (s *source) declareReading(flags *pflag.FlagSet) {
@@ -49,6 +54,8 @@ func (s *source) declareReading(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.ExtraVars, "extra-vars", nil, "variables for the file's Jinja, as Ansible takes them: `NAME=VALUE` or @FILE")
 	flags.StringVar(&s.Base, "base-path", "", "the `FOLDER` where the file's relative paths start (default: its own)")
 	flags.StringToStringVar(&s.WorkerOptions, "worker-option", nil, "one of terraform-worker's options, as `NAME=VALUE`")
+	flags.StringSliceVar(&s.RunwayTags, "tag", nil, "for a file of Runway's, only the modules that have every such `TAG`")
+	flags.StringVar(&s.RealmDestination, "destination", "", "for a realm, the `FOLDER` that the utility wrote into")
 }
 
 func (s *source) declareRunning(flags *pflag.FlagSet) {
@@ -109,7 +116,8 @@ func (s *source) render(ctx context.Context) error {
 	if !jinja.Needed(string(content)) {
 		return nil
 	}
-	text, err := s.ansible().File(ctx, s.File, deployment.JinjaContext(s.File, string(content), s.options()))
+	setting := app.New(stack.Observer{}).Setting(s.File, s.reading(), app.Deployment{})
+	text, err := s.ansible().File(ctx, s.File, dialect.JinjaContext(s.File, string(content), setting))
 	s.Rendered = &text
 	return err
 }
@@ -140,13 +148,16 @@ func (s *source) parse() (*document.Node, error) {
 	return document.ReadFile(s.File)
 }
 
-func (s *source) options() deployment.Options {
-	options := deployment.Options{Base: s.Base, WorkDir: s.WorkDir, StateDir: s.StateDir, WorkerOptions: map[string]any{}, Environments: s.Environments}
-	options.Current, _ = os.Getwd() // without one, paths start at the file
+func (s *source) reading() app.Reading {
+	reading := app.Reading{Base: s.Base, WorkDir: s.WorkDir, StateDir: s.StateDir}
+	reading.Current, _ = os.Getwd() // without one, paths start at the file
+	reading.RunwayTags = s.RunwayTags
+	reading.RealmDestination = s.RealmDestination
+	reading.WorkerOptions = map[string]any{}
 	for name, value := range s.WorkerOptions {
-		options.WorkerOptions[name] = value
+		reading.WorkerOptions[name] = value
 	}
-	return options
+	return reading
 }
 
 // session is an App that speaks to the terminal, with its target.
@@ -163,6 +174,7 @@ type session struct {
 	warnings []string
 }
 
+// open gives a session even after a failure, which may be for want of its templates.
 func (s *source) open(secrets *secret.Set) (*session, error) {
 	secrets.AddByOrigin(s.Known.Values)
 	opened := &session{templates: &app.Templates{Rendered: s.Templates}, reword: s.inOwnWords}
@@ -176,14 +188,16 @@ func (s *source) open(secrets *secret.Set) (*session, error) {
 	}
 	top, err := s.parse()
 	if err != nil {
-		return nil, err
+		return opened, err
+	}
+	if !s.keepsJinja {
+		opened.Render = opened.templates.Render
+	}
+	opened.target = app.Deployment{Environments: s.Environments, Stacks: s.Stacks, MaxParallel: s.MaxParallel, Binary: s.Binary}
+	if err := opened.Load(&opened.target, top, s.reading()); err != nil {
+		return opened, err
 	}
 	opened.Render = opened.templates.Render
-	opened.Secrets.AddCredentials(s.options().WorkerOptions)
-	opened.target = app.Deployment{Environments: s.Environments, Stacks: s.Stacks, MaxParallel: s.MaxParallel, Binary: s.Binary}
-	if err := opened.target.Load(top, s.options()); err != nil {
-		return nil, err
-	}
 	if s.Known.FileIsEncrypted {
 		opened.target.LearnValues(secrets)
 	}
@@ -223,11 +237,10 @@ func (s *source) use(ctx context.Context, command func(*session) error) error {
 	return s.withTemplates(ctx, func() (map[string]app.StackTemplates, error) {
 		secrets := &secret.Set{}
 		opened, err := s.open(secrets)
-		if err != nil {
-			return nil, s.masked(secrets, err)
+		if err == nil {
+			err = command(opened)
 		}
-		err = s.masked(secrets, command(opened))
-		return opened.templates.Missing, err
+		return opened.templates.Missing, s.masked(secrets, err)
 	})
 }
 

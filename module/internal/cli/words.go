@@ -18,6 +18,7 @@ var forAnyTarget = strings.NewReplacer(
 	"binary_path: exec", "--binary: exec", "fail_on_changes is set", "--fail-on-changes is given",
 	"give environments (tf_environments, or -e)", "give -e", "when stacks names it", "when -s names it",
 	"name it in stacks (tf_stacks, or -s ", "name it (-s ", "worker_options is given", "--worker-option is given",
+	"runway_tags", "--tag", "realm_destination", "--destination",
 	"the task's environments", "-e", "the task's stacks", "-s", "this task", "this command", "the task's", "the command's",
 	"the task", "the command", "the option replace", "--replace",
 )

@@ -95,7 +95,7 @@ func Answer(ctx context.Context, request []byte) []byte {
 func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error) {
 	s, err := o.Source.open(secrets)
 	if err != nil {
-		return answer{}, err
+		return answer{Missing: s.templates.Missing}, err
 	}
 	s.DryRun, s.Sequence, s.target.Destroy = o.DryRun, o.Sequence, o.Destroy
 	s.target.Skipping = o.Skipping

@@ -44,8 +44,11 @@ const (
 // The styles of template. The first is the default.
 var templateStyles = []string{"ansible", "worker", "realm"}
 
-// FileStyle is that of a deployment file itself, as an earlier commit had it.
-const FileStyle = "deployment"
+// AsTemplate stands for a deployment file itself, where a stack's templates are asked for. id tells it from the others.
+// context is what another tool gives its Jinja, or nil.
+func AsTemplate(id string, context map[string]any) *Definition {
+	return &Definition{ID: id, TemplateVariables: context, Conventions: Conventions{TemplateStyle: "deployment"}}
+}
 
 var conventionKeys = []key{
 	optional("overlay", flag, "A later source's file replaces an earlier one's."),
@@ -87,6 +90,9 @@ func (l *loader) conventions(all *document.Node) Conventions {
 	}
 	if role := all.Get("assume_role"); l.Bool(role.Get("everywhere")) {
 		l.Need(role, "role_arn")
+		for _, earlier := range l.Items(role.Get("through")) {
+			l.Need(earlier, "role_arn")
+		}
 		c.Role = l.Values(role)
 	}
 	return c

@@ -2,6 +2,7 @@ package deployment
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -24,8 +25,11 @@ type Definition struct {
 	// After holds the stacks that it follows without taking a value, and Needs those and its inputs' stacks.
 	After []string `json:"after,omitempty"`
 	Needs []string `json:"needs"`
-	// Follows holds the stacks of the environments that come before its own. It needs none of them.
-	Follows []string `json:"follows,omitempty"`
+	// Follows holds the stacks that only come first, as those of an earlier environment do. DestroyFollows is for a destroy.
+	Follows        []string `json:"follows,omitempty"`
+	DestroyFollows []string `json:"destroy_follows,omitempty"`
+	// AlwaysInclude makes it part of any selection of stacks.
+	AlwaysInclude bool `json:"always_include,omitempty"`
 	// DestroyAfter holds the stacks that must be gone first. Unless the file says otherwise, those that need this one.
 	DestroyAfter []string `json:"destroy_after,omitempty"`
 	Bootstrap    bool     `json:"bootstrap,omitempty"`
@@ -35,6 +39,10 @@ type Definition struct {
 	Backend   Backend             `json:"backend"`
 	Providers map[string]Provider `json:"providers,omitempty"`
 	Region    string              `json:"region,omitempty"`
+	// Accounts holds the AWS accounts that it may run in. With none, it runs in any.
+	Accounts []string `json:"aws_accounts,omitempty"`
+	// FallbackVariables holds texts for the variables that would otherwise have no value.
+	FallbackVariables map[string]any `json:"fallback_variables,omitempty"`
 	// Variables holds all of them, and OwnVariables those set on this very stack, which it must declare.
 	Variables    map[string]any   `json:"variables,omitempty"`
 	OwnVariables []*document.Node `json:"-"`
@@ -93,6 +101,7 @@ type Provider struct {
 	Expressions map[string]any            `json:"expressions,omitempty"`
 	Aliases     map[string]map[string]any `json:"aliases,omitempty"`
 	IfRequired  bool                      `json:"if_required,omitempty"`
+	RequiredIn  string                    `json:"required_in,omitempty"`
 }
 
 // read fills the stack from all its layers. own is the layers that name this very stack.
@@ -107,6 +116,9 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 	for _, name := range own.Get("variables").Keys() {
 		s.OwnVariables = append(s.OwnVariables, own.Get("variables", name))
 	}
+	s.FallbackVariables = l.Values(all.Get("fallback_variables"))
+	s.AlwaysInclude = l.Bool(all.Get("always_include"))
+	s.Accounts = l.accounts(all.Get("aws_accounts"))
 	s.VariablesAsText = l.Bool(all.Get("variables_as_text"))
 	s.SkipUnconfigured, s.Scripts = l.Bool(all.Get("skip_unconfigured")), l.Bool(all.Get("scripts"))
 	s.Watch, s.SkipWithDataSources = l.paths(all.Get("watch")), l.Bool(all.Get("skip_with_data_sources"))
@@ -123,10 +135,14 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 		s.TemplateVariables = l.Values(all.Get("template_variables"))
 	}
 	role := all.Get("assume_role")
-	if s.Conventions = l.conventions(all); s.Role != nil {
+	s.Conventions = l.conventions(all)
+	switch {
+	case s.Role != nil:
 		role = nil
-	} else if role.Get("everywhere") != nil {
+	case role.Get("everywhere") != nil:
 		l.Fail(role.Get("everywhere"), "everywhere is true, or is left out")
+	case role.Get("through") != nil:
+		l.Fail(role.Get("through"), "through needs everywhere: true")
 	}
 	s.Backend, s.Providers = l.backend(all.Get("backend"), role, d, s.ID), l.providers(all.Get("providers"), role)
 	region, _ := s.Variables["region"].(string)
@@ -135,6 +151,17 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 	s.MovedFrom = l.String(own.Get("moved_from"))
 	s.Consent = l.consent(all.Get("init_reconfigure"))
 	l.readSettings(s, all)
+}
+
+var accountID = regexp.MustCompile(`^\d{12}$`)
+
+func (l *loader) accounts(n *document.Node) []string {
+	for _, item := range l.Items(n) {
+		if id := l.String(item); !accountID.MatchString(id) && !isTemplate(id) {
+			l.Fail(item, "%q is no AWS account, whose id has 12 digits", id)
+		}
+	}
+	return l.Strings(n)
 }
 
 func (l *loader) readSettings(s *Definition, all *document.Node) {
@@ -196,6 +223,7 @@ func (l *loader) providers(n, role *document.Node) map[string]Provider {
 		providers[name] = Provider{
 			Source: l.String(provider.Get("source")), Version: l.String(provider.Get("version")), Config: l.Values(provider.Get("config")),
 			Expressions: l.Values(provider.Get("expressions")), Aliases: aliases, IfRequired: l.Bool(provider.Get("if_required")),
+			RequiredIn: l.fileName(provider.Get("required_in")),
 		}
 	}
 	return providers

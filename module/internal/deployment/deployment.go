@@ -1,6 +1,6 @@
 // Package deployment turns a deployment file into a validated graph of stacks. It runs nothing.
 //
-// A file in another tool's format is first translated into ours, lines and all, so there is one validator.
+// The package dialect first translates a file in another tool's format, lines and all, so there is one validator.
 package deployment
 
 import (
@@ -41,8 +41,7 @@ type Deployment struct {
 	// Warnings is what the file says that may not be meant.
 	Warnings []string `json:"-"`
 
-	Gitops      Gitops `json:"-"`
-	FromTerracd bool   `json:"-"`
+	Gitops Gitops `json:"-"`
 
 	// groups holds the names of the stacks that each for_each makes.
 	groups  map[string][]string

@@ -39,8 +39,9 @@ type Gitops struct {
 	CurrentBackend, NextBackend string
 	// Hooks holds a hook for each result that has one.
 	Hooks map[string]Hook
-	// Etcd is nil if the run record is in a file, and Metrics if none are pushed.
+	// Etcd and S3 are nil if the run record is in a file, and Metrics if none are pushed.
 	Etcd    *Etcd
+	S3      *S3
 	Metrics *Metrics
 }
 
@@ -48,6 +49,8 @@ type Gitops struct {
 type Hook struct {
 	Command     []string
 	Method, URL string
+	// AnyStatus makes every answer to the call a success.
+	AnyStatus bool
 }
 
 // Auth holds the paths of the files with which a client and a server know each other.
@@ -60,6 +63,13 @@ type Etcd struct {
 	Timeout, RetryInterval, LockTTL time.Duration
 	Retries                         int
 	Auth                            Auth
+}
+
+// S3 is a store for the run record alone. KeyFile has an access key and a secret key.
+type S3 struct {
+	URL, Bucket, Path, Region string
+	CACert, KeyFile           string
+	Timeout                   time.Duration
 }
 
 // Metrics names a Prometheus Pushgateway.
@@ -86,6 +96,12 @@ func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
 	}
 	if n.Get("etcd").IsSet() {
 		g.Etcd = l.etcd(n.Get("etcd"), g.longestRun(d))
+	}
+	if n.Get("s3").IsSet() {
+		g.S3 = l.s3(n.Get("s3"))
+	}
+	if g.Etcd != nil && g.S3 != nil {
+		l.Fail(n.Get("s3"), "the run record has one place; keep etcd or s3")
 	}
 	if metrics := n.Get("metrics"); metrics.IsSet() {
 		gateway := l.Need(metrics, "pushgateway")
@@ -126,6 +142,7 @@ func (l *loader) hook(n *document.Node) (hook Hook) {
 	}
 	if call := n.Get("http_call"); call.IsSet() {
 		hook.Method, hook.URL = strings.ToUpper(l.String(l.Need(call, "method"))), l.address(l.Need(call, "endpoint"), "")
+		hook.AnyStatus = l.Bool(call.Get("any_status"))
 	}
 	return hook
 }
@@ -145,6 +162,19 @@ func (l *loader) etcd(n *document.Node, longestRun time.Duration) *Etcd {
 		l.Fail(n, "etcd needs at least one endpoint")
 	}
 	return etcd
+}
+
+func (l *loader) s3(n *document.Node) *S3 {
+	timeout := max(l.Duration(n.Get("connection_timeout")), l.Duration(n.Get("request_timeout")))
+	return &S3{
+		URL:     strings.TrimRight(l.address(l.Need(n, "endpoint"), "https://"), "/"),
+		Bucket:  l.String(l.Need(n, "bucket")),
+		Path:    l.String(n.Get("path")),
+		Region:  cmp.Or(l.String(n.Get("region")), "us-east-1"),
+		CACert:  l.path(n.Get("auth", "ca_cert")),
+		KeyFile: l.path(l.Need(l.Need(n, "auth"), "key_auth")),
+		Timeout: cmp.Or(timeout, 30*time.Second),
+	}
 }
 
 func (l *loader) auth(n *document.Node) Auth {

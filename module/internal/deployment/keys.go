@@ -26,7 +26,7 @@ var topKeys = []key{
 	optional("environments", dictionary(record(append([]key{
 		optional("after", texts, "Environments whose stacks all come first, in a run that has both."),
 		optional("keep", flag, "Never destroy its stacks."),
-		optional("stacks", dictionary(record(append([]key{sourcesKey, inputsKey, afterKey, keepKey, movedFromKey}, settingKeys...)...)), "Settings for one stack in this environment."),
+		optional("stacks", dictionary(record(slices.Concat(inEnvironmentKeys, settingKeys)...)), "Settings for one stack in this environment."),
 	}, settingKeys...)...)), "Each environment, by name."),
 	required("stacks", dictionary(&shape{
 		keys:   slices.Concat(stackKeys, forEachKeys, settingKeys),
@@ -79,15 +79,19 @@ var settingKeys = slices.Concat([]key{
 		optional("source", text, ""), optional("version", text, ""), optional("config", values, ""),
 		optional("expressions", values, "More settings, whose texts are Terraform's templates."),
 		optional("aliases", dictionary(values), "Such settings for each alias."),
-		optional("if_required", flag, "Leave it out of a stack whose required_providers name only others."),
+		optional("if_required", flag, "Leave it out of a stack whose required_providers, in any folder of it, name only others."),
+		optional("required_in", text, "For if_required, only this file counts."),
 	)), "Generated provider blocks, by name."),
-	optional("assume_role", record(
-		optional("role_arn", text, ""), optional("external_id", text, ""), optional("session_name", text, ""), optional("duration", text, ""),
+	optional("assume_role", record(append([]key{
 		optional("everywhere", flag, "For all that Terraform and its scripts do in AWS."),
-	), "For the aws provider and the s3 backend."),
+		optional("through", listOf(record(roleKeys...)), "With everywhere, the roles that are assumed first, in turn."),
+	}, roleKeys...)...), "For the aws provider and the s3 backend."),
+	optional("aws_accounts", texts, "The run is refused unless the stack's credentials belong to one of these accounts."),
 	optional("region", text, "AWS_REGION, and the region in the look-up of files. For the latter, by default the variable region."),
 	optional("variables", values, "Terraform's variables. A shared one reaches only the stacks that declare it."),
 	optional("optional_variables", values, "Weaker than variables, and they need not be declared."),
+	optional("fallback_variables", dictionary(text), "Texts for the variables that have no default, and that nothing else sets."),
+	optional("always_include", flag, "Plan and apply the stack whichever others of its environment are selected."),
 	optional("variables_as_text", flag, "Variables and inputs count as TF_VAR_ would: if declared, below every file, and as text where there is no type."),
 	optional("env", dictionary(text), "Environment variables for Terraform."),
 	optional("workspace_per_environment", flag, "Use a workspace named after the environment."),
@@ -102,6 +106,13 @@ var settingKeys = slices.Concat([]key{
 	optional("versions_file", text, "When this file changes, the stack's cached providers are dropped."),
 }, runKeys, conventionKeys)
 
+var roleKeys = []key{
+	optional("role_arn", text, ""),
+	optional("external_id", text, ""),
+	optional("session_name", text, ""),
+	optional("duration", text, ""),
+}
+
 // These may also be set for a stack in one environment.
 var (
 	sourcesKey = optional("sources", listOf(&shape{keys: sourceKeys, schema: object{"minProperties": 1, "maxProperties": 1}}), "Sources to merge into one folder.")
@@ -113,10 +124,14 @@ var (
 		optional("format", text, "A text in which %s stands for the value."),
 		optional("sensitive", flag, "false lets a sensitive output into a variable that is not declared so. true makes a local sensitive."),
 	}}), "Variables that come from other stacks' outputs.")
-	afterKey     = optional("after", texts, "Stacks to follow, without taking a value.")
-	keepKey      = optional("keep", flag, "Never destroy the stack.")
-	movedFromKey = optional("moved_from", text, "The stack's former name or id. Its state is moved, once.")
+	afterKey          = optional("after", texts, "Stacks to follow, without taking a value.")
+	followsKey        = optional("follows", texts, "Stacks that come first in a run that has both. It needs none of them.")
+	destroyFollowsKey = optional("destroy_follows", texts, "The same for a destroy.")
+	keepKey           = optional("keep", flag, "Never destroy the stack.")
+	movedFromKey      = optional("moved_from", text, "The stack's former name or id. Its state is moved, once.")
 )
+
+var inEnvironmentKeys = []key{sourcesKey, inputsKey, afterKey, followsKey, destroyFollowsKey, keepKey, movedFromKey}
 
 // stackKeys may be set only on a stack.
 var stackKeys = []key{
@@ -126,6 +141,8 @@ var stackKeys = []key{
 	optional("environments", texts, "Only these environments have the stack."),
 	inputsKey,
 	afterKey,
+	followsKey,
+	destroyFollowsKey,
 	optional("destroy_after", texts, "Stacks that must be gone first. By default those that need this one."),
 	optional("bootstrap", flag, "The stack creates the bucket that holds its state."),
 	keepKey,
@@ -155,6 +172,7 @@ var sourceKeys = []key{
 	optional("git", record(
 		required("url", text, ""), optional("ref", text, "A branch, tag or commit."), optional("path", text, ""),
 		optional("ssh_key", text, ""), optional("known_hosts", text, ""),
+		optional("password_auth", text, "A YAML file with username and password, for https."),
 		optional("submodules", flag, "Fetch them too. True by default."),
 		optional("keyrings", texts, "OpenPGP keys, one of which must have signed the commit."),
 	), ""),
@@ -173,7 +191,9 @@ var auth = record(
 
 var hook = record(
 	optional("command", record(required("command", text, ""), optional("args", texts, "")), ""),
-	optional("http_call", record(required("method", text, ""), required("endpoint", text, "")), ""),
+	optional("http_call", record(
+		required("method", text, ""), required("endpoint", text, ""), optional("any_status", flag, "Any answer is a success."),
+	), ""),
 )
 
 var gitopsKeys = []key{
@@ -191,6 +211,14 @@ var gitopsKeys = []key{
 		optional("retry_interval", duration, ""), optional("retries", count, ""),
 		optional("lock_ttl", duration, "The run is stopped after this long."), optional("auth", auth, ""),
 	), "Keep the run record and the lock in etcd."),
+	optional("s3", record(
+		required("endpoint", text, "Without a scheme, https."), required("bucket", text, ""),
+		optional("path", text, ""), optional("region", text, "By default us-east-1."),
+		optional("connection_timeout", duration, ""), optional("request_timeout", duration, ""),
+		required("auth", record(
+			optional("ca_cert", text, ""), required("key_auth", text, "A YAML file with access_key and secret_key."),
+		), ""),
+	), "Keep the run record in a bucket."),
 	optional("backend_migration", record(
 		optional("current_backend", text, "A file of the sources."), optional("next_backend", text, "The file that takes its place."),
 	), ""),

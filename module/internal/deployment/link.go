@@ -39,7 +39,12 @@ func (l *loader) link(d *Deployment, environments *document.Node) {
 	}
 	earlier := g.promotion(d, environments)
 	for _, s := range d.Stacks {
-		s.After, s.Follows = g.findAll(s, s.own.Get("after")), earlier[s.Environment]
+		s.After = g.findAll(s, s.own.Get("after"))
+		s.Follows = earlier[s.Environment]
+		if own := g.findAll(s, s.own.Get("follows")); own != nil {
+			s.Follows = sortedSet(append(own, s.Follows...))
+		}
+		s.DestroyFollows = g.findAll(s, s.own.Get("destroy_follows"))
 		for _, bootstrap := range bootstraps {
 			if !s.Bootstrap && (bootstrap.Environment == "" || bootstrap.Environment == s.Environment) {
 				s.After = append(s.After, bootstrap.ID)
@@ -76,7 +81,7 @@ func (g linker) order(d *Deployment) {
 	for _, s := range d.Stacks {
 		nodes = append(nodes, graph.Node{
 			ID: s.ID, Name: s.Name, Environment: s.Environment,
-			Needs: s.Needs, Follows: s.Follows, DestroyAfter: s.DestroyAfter,
+			Needs: s.Needs, Follows: s.Follows, DestroyAfter: s.DestroyAfter, DestroyFollows: s.DestroyFollows,
 		})
 	}
 	var err error

@@ -2,23 +2,14 @@ package deployment
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tfgate/tfgate/module/internal/deployment/realm"
-	"github.com/tfgate/tfgate/module/internal/deployment/runway"
-	"github.com/tfgate/tfgate/module/internal/deployment/terracd"
-	"github.com/tfgate/tfgate/module/internal/deployment/tfworker"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/expr"
-	"github.com/tfgate/tfgate/module/internal/importing"
-	"github.com/tfgate/tfgate/module/internal/process"
-	"github.com/tfgate/tfgate/module/internal/secret"
 )
 
 // MostStacks is the limit on stacks, counted in every environment.
@@ -31,48 +22,16 @@ type Options struct {
 	// Base is where relative paths start. By default it is the file's folder.
 	Base              string
 	WorkDir, StateDir string
-	// WorkerOptions stands for terraform-worker's command line.
-	WorkerOptions map[string]any
-	// Other tools' files also depend on where the command was typed, and on the environments that the run has chosen.
-	Current      string
-	Environments []string
+	// Translate, if it is set, puts another tool's file into our format. Arguments holds the flags that it depends on.
+	Translate func(*document.Node) (*document.Node, error)
+	Arguments []string
 }
 
-// Translate returns the file in our format, which its top-level keys tell from the others.
-func Translate(top *document.Node, options Options) (*document.Node, error) {
-	setting := options.setting(top.File)
-	switch {
-	case top.Get("stacks") != nil:
-	case top.Get("terraform") != nil:
-		return tfworker.Translate(top, setting)
-	case top.Get("globals") != nil || top.Get("action_order") != nil:
-		return realm.Translate(top, setting)
-	case top.Get("deployments") != nil:
-		return runway.Translate(top, setting)
-	case isTerracd(top):
-		return terracd.Translate(top, setting)
-	}
-	return top, nil
-}
+// WarningsKey is where a translated file has what its reader should know.
+const WarningsKey = "x-warnings"
 
-// JinjaContext is what another tool would give the Jinja in this text, or nil.
-func JinjaContext(file, text string, options Options) *tfworker.Context {
-	return tfworker.ContextOf(file, text, options.setting(file))
-}
-
-func (o Options) setting(file string) importing.Setting {
-	setting := importing.Setting{Base: o.base(file), Current: o.Current, Env: process.Inherited(), Environments: o.Environments, WorkerOptions: o.WorkerOptions}
-	if o.Base != "" || o.Current == "" {
-		setting.Current = setting.Base
-	}
-	return setting
-}
-
-func isTerracd(top *document.Node) bool {
-	return top.Get("stacks") == nil && (top.Get("sources") != nil || top.Get("terraform_path") != nil)
-}
-
-func (o Options) base(file string) string {
+// BaseOf is where the relative paths of a file start, unless the file itself says otherwise.
+func (o Options) BaseOf(file string) string {
 	base, _ := filepath.Abs(cmp.Or(o.Base, filepath.Dir(file))) // it fails only with no current folder
 	return base
 }
@@ -85,24 +44,20 @@ func (o Options) invocation(file string) []string {
 			args = append(args, flag[0], flag[1])
 		}
 	}
-	public := secret.Public(o.WorkerOptions)
-	for _, name := range slices.Sorted(maps.Keys(public)) {
-		args = append(args, "--worker-option", fmt.Sprint(name, "=", public[name]))
-	}
-	return args
+	return append(args, o.Arguments...)
 }
 
 // Load validates a parsed file.
 func Load(top *document.Node, options Options) (*Deployment, error) {
-	l := &loader{base: options.base(top.File), expressions: map[*document.Node]*expr.Expression{}}
-	fromTerracd, invocation := isTerracd(top), options.invocation(top.File)
+	l := &loader{base: options.BaseOf(top.File), expressions: map[*document.Node]*expr.Expression{}}
+	invocation := options.invocation(top.File)
 	given := top
-	top, err := Translate(top, options)
-	if err != nil {
-		return nil, err
-	}
-	if len(options.WorkerOptions) > 0 && (top == given || given.Get("terraform") == nil) {
-		return nil, given.Errorf("worker_options is given, and this is no file of terraform-worker's")
+	if options.Translate != nil {
+		var err error
+		top, err = options.Translate(given)
+		if err != nil {
+			return nil, err
+		}
 	}
 	if version := l.String(top.Get("version")); version != "" && version != formatVersion {
 		return nil, top.Get("version").Errorf("this tfgate reads version %s of the format, not %s", formatVersion, version)
@@ -116,7 +71,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	l.base = cmp.Or(l.path(top.Get("base_path")), l.base)
 	d := &Deployment{
 		Base: l.base, Name: l.name(l.Need(top, "name")), Environments: l.Keys(top.Get("environments")),
-		Binary: l.String(top.Get("binary_path")), FromTerracd: fromTerracd, Invocation: invocation,
+		Binary: l.String(top.Get("binary_path")), Invocation: invocation,
 		IsImported: top != given, File: invocation[0], top: top, options: options,
 	}
 	if strings.Contains(d.Binary, "/") {
@@ -128,7 +83,7 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	d.WorkDir = l.resolve(cmp.Or(options.WorkDir, l.String(top.Get("work_dir")), ".tfgate"))
 	d.StateDir = l.resolve(cmp.Or(options.StateDir, l.String(top.Get("state_dir")), filepath.Join(".tfgate", "state")))
 	d.NamesStateDir = options.StateDir != "" || l.String(top.Get("state_dir")) != ""
-	d.Warnings = l.Strings(top.Get(importing.WarningsKey))
+	d.Warnings = l.Strings(top.Get(WarningsKey))
 	l.expand(d, top)
 	l.checkLifts()
 	d.Gitops, d.Ledger, d.Forget = l.gitops(top.Get("gitops"), d), l.ledger(top.Get("ledger")), l.Strings(top.Get("forget"))

@@ -159,6 +159,7 @@ func (d *Deployment) With(revived []*Definition, successor func(id string) strin
 	earlier := g.promotion(&grown, d.top.Get("environments"))
 	for _, s := range revived {
 		s.Follows = earlier[s.Environment]
+		s.DestroyFollows = nil
 	}
 	if l.Err == nil {
 		g.order(&grown)

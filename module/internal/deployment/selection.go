@@ -30,6 +30,16 @@ func (d *Deployment) IsAtHand(environments []string, word string) bool {
 	})
 }
 
+// AlwaysIncluded gives the ids of the stacks that join any selection in the chosen environments.
+func (d *Deployment) AlwaysIncluded(environments []string) (ids []string) {
+	for _, s := range d.Stacks {
+		if s.AlwaysInclude && d.IsAtHand(environments, s.ID) {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}
+
 // One finds the id that a name or an id means in the chosen environments.
 func (d *Deployment) One(environments []string, name string) (string, error) {
 	if err := d.CheckEnvironments(environments); err != nil {

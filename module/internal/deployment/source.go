@@ -40,6 +40,8 @@ type Git struct {
 	Path       string `json:"path,omitempty"`
 	SSHKey     string `json:"ssh_key,omitempty"`
 	KnownHosts string `json:"known_hosts,omitempty"`
+	// PasswordFile has a username and a password.
+	PasswordFile string `json:"password_auth,omitempty"`
 	// Keyrings holds files and folders of public keys, one of which must have signed the commit.
 	Keyrings     []string `json:"keyrings,omitempty"`
 	NoSubmodules bool     `json:"no_submodules,omitempty"`
@@ -87,6 +89,7 @@ func (l *loader) git(n *document.Node) *Git {
 		URL: l.String(l.Need(n, "url")), Ref: l.String(n.Get("ref")), Path: filepath.Clean(strings.TrimLeft(l.String(n.Get("path")), "/")),
 		SSHKey: l.path(n.Get("ssh_key")), KnownHosts: l.path(n.Get("known_hosts")), Keyrings: l.paths(n.Get("keyrings")),
 	}
+	git.PasswordFile = l.path(n.Get("password_auth"))
 	git.NoSubmodules = n.Get("submodules").IsSet() && !l.Bool(n.Get("submodules"))
 	if !strings.Contains(git.URL, ":") {
 		git.URL = l.resolve(git.URL)

@@ -40,6 +40,20 @@ func ReadFile(path string) (*Node, error) {
 	return Parse(path, content)
 }
 
+// ReadEntries gives the texts under these keys of a file, each of which must be there.
+func ReadEntries(path string, keys ...string) ([]string, error) {
+	top, err := ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var r Reader
+	var texts []string
+	for _, key := range keys {
+		texts = append(texts, r.String(r.Need(top, key)))
+	}
+	return texts, r.Err
+}
+
 var (
 	hclStart        = regexp.MustCompile(`(?m)^\x{FEFF}?terraform\s*\{`)
 	terragruntStart = regexp.MustCompile(`(?m)^\x{FEFF}?(remote_state|include|dependency|dependencies|inputs|generate|locals)\b`)

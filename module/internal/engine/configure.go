@@ -148,6 +148,7 @@ func addOwnFiles(n *node) error {
 	if n.VariablesAsText {
 		n.config.Variables = n.Variables
 	}
+	n.config.Env = n.config.Env.With(fallbackVariables(n)...)
 	if err := weighFiles(n, ownFiles); err != nil {
 		return err
 	}
@@ -156,6 +157,16 @@ func addOwnFiles(n *node) error {
 		n.result.SetAside(Skipped, "has no variables for this environment")
 	}
 	return nil
+}
+
+// fallbackVariables travel as TF_VAR_, which every other way to set a variable beats.
+func fallbackVariables(n *node) (entries []string) {
+	for name, value := range n.FallbackVariables {
+		if declares(n, name) && !n.module.Variables[name].HasDefault && n.config.Env["TF_VAR_"+name] == "" {
+			entries = append(entries, fmt.Sprint("TF_VAR_", name, "=", value))
+		}
+	}
+	return entries
 }
 
 // declaredVariables leaves out each variable that stacks share, and that this one does not declare.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,7 +32,9 @@ type generator struct {
 
 func generate(ctx context.Context, n *node) (generated, error) {
 	g := &generator{generated{files: map[string][]byte{}, variables: map[string]any{}}, n}
-	g.addProviders()
+	if err := g.addProviders(); err != nil {
+		return generated{}, err
+	}
 	if err := g.addRemoteStates(ctx); err != nil {
 		return generated{}, err
 	}
@@ -114,16 +117,34 @@ func (g *generator) variableFor(value any) any {
 	return "${var." + name + "}"
 }
 
-func (g *generator) addProviders() {
+// required gives the providers that count for one that is if_required.
+func (g *generator) required(provider deployment.Provider) (map[string]tfconfig.Requirement, error) {
+	if !provider.IfRequired {
+		return nil, nil
+	}
+	if provider.RequiredIn != "" {
+		return tfconfig.RequiredIn(filepath.Join(g.n.config.Dir, provider.RequiredIn)), nil
+	}
+	required, err := tfconfig.RequiredBelow(g.n.config.Dir)
+	maps.Copy(required, g.n.module.RequiredProviders)
+	return required, err
+}
+
+func (g *generator) addProviders() error {
 	requirements := map[string]any{}
 	configs := map[string]any{}
 	aliases := map[string][]any{}
 	for _, name := range slices.Sorted(maps.Keys(g.n.Providers)) {
 		provider := g.n.Providers[name]
-		own, isRequired := g.n.module.RequiredProviders[name]
-		if provider.IfRequired && !isRequired && len(g.n.module.RequiredProviders) > 0 {
+		required, err := g.required(provider)
+		if err != nil {
+			return err
+		}
+		if _, isRequired := required[name]; !isRequired && len(required) > 0 {
 			continue
 		}
+		own := g.n.module.RequiredProviders[name]
+		own.Source = cmp.Or(own.Source, required[name].Source)
 		setUnlessEmpty(requirements, name, requirementOf(provider, own))
 		config, _ := tfconfig.Literal(provider.Config).(map[string]any)
 		maps.Copy(config, provider.Expressions)
@@ -144,6 +165,7 @@ func (g *generator) addProviders() {
 	if len(aliases) > 0 {
 		addJSON(g.files, tfconfig.AliasesFile, map[string]any{"provider": aliases})
 	}
+	return nil
 }
 
 func (g *generator) providerBlock(settings map[string]any) map[string]any {

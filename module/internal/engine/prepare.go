@@ -107,8 +107,10 @@ func (r *Run) prepare(ctx context.Context) error {
 	if err := r.history.CheckApart(); err != nil {
 		return err
 	}
-	_, err := ownersOfFiles(r.common)
-	return err
+	if _, err := ownersOfFiles(r.common); err != nil {
+		return err
+	}
+	return checkAccounts(ctx, r.common)
 }
 
 // choose selects the stacks, in a graph that has the links of all those which are at hand.
@@ -126,6 +128,9 @@ func (r *Run) choose(ctx context.Context) error {
 	named := slices.DeleteFunc(slices.Clone(r.Stacks), func(word string) bool { return r.mayHaveLeft(word) })
 	if len(named) == 0 && len(r.Stacks) > 0 {
 		return nil
+	}
+	if len(named) > 0 && !r.destroying() && !r.OnlyReads && !r.ByHand {
+		named = append(named, r.deployment.AlwaysIncluded(r.Environments)...)
 	}
 	ids, err := r.graph.Select(graph.Selection{Environments: r.Environments, Stacks: named, Destroy: r.destroying()})
 	for _, id := range ids {

@@ -182,8 +182,7 @@ func (r *Run) reviver() revive.Reviver {
 	return revive.Reviver{
 		Today: r.deployment, Checkout: r.history.Checkout, Clones: filepath.Join(r.workDir, "git"),
 		Render: func(commit, text string) (string, error) {
-			file := &deployment.Definition{ID: commit, Conventions: deployment.Conventions{TemplateStyle: deployment.FileStyle}}
-			return r.Render(file, r.deployment.File, text)
+			return r.Render(deployment.AsTemplate(commit, nil), r.deployment.File, text)
 		},
 	}
 }

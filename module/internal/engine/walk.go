@@ -75,7 +75,7 @@ func inputsFirst(n graph.Node) []string { return n.Needs }
 func (c *common) direction(n graph.Node) []string {
 	switch {
 	case c.destroying():
-		return n.DestroyAfter
+		return n.DestroyedFirst()
 	case c.byID[n.ID].isSelected:
 		return n.Predecessors()
 	}

@@ -35,13 +35,21 @@ func (s fileStore) peek(context.Context) (claim, error) {
 }
 
 func (s fileStore) claim(ctx context.Context) (claim, error) {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return claim{}, fmt.Errorf("making the folder of the run record: %w", err)
-	}
-	if taken, err := s.lock.TryLock(); !taken {
-		return claim{busy: "another run holds " + s.lock.Path()}, err
+	if busy, err := s.take(); busy != "" || err != nil {
+		return claim{busy: busy}, err
 	}
 	return s.peek(ctx)
+}
+
+// take says who has the lock, if another run has.
+func (s fileStore) take() (busy string, err error) {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return "", fmt.Errorf("making the folder of the run record: %w", err)
+	}
+	if taken, err := s.lock.TryLock(); !taken {
+		return "another run holds " + s.lock.Path(), err
+	}
+	return "", nil
 }
 
 func (s fileStore) release(_ context.Context, record *Record) error {

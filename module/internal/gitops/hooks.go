@@ -45,8 +45,12 @@ func (r run) runCommand(ctx context.Context, command []string, result string) er
 
 func callHook(ctx context.Context, hook deployment.Hook) error {
 	c, err := newClient(deployment.Auth{}, requestTimeout)
-	if err == nil {
-		_, err = c.send(ctx, hook.Method, hook.URL, nil, func(*http.Request) {})
+	if err != nil {
+		return err
+	}
+	_, err = c.send(ctx, hook.Method, hook.URL, nil, func(*http.Request) {})
+	if _, isAnswered := errors.AsType[badStatus](err); isAnswered && hook.AnyStatus {
+		return nil
 	}
 	return err
 }

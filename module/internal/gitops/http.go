@@ -65,14 +65,17 @@ func readLogin(file string) (*login, error) {
 	if file == "" {
 		return nil, nil
 	}
-	top, err := document.ReadFile(file)
+	entries, err := document.ReadEntries(file, "username", "password")
 	if err != nil {
 		return nil, fmt.Errorf("password_auth: %w", err)
 	}
-	var r document.Reader
-	read := &login{r.String(r.Need(top, "username")), r.String(r.Need(top, "password"))}
-	return read, r.Err
+	return &login{entries[0], entries[1]}, nil
 }
+
+// badStatus is an answer that is no success. It is worded as Ansible's uri words it.
+type badStatus int
+
+func (s badStatus) Error() string { return fmt.Sprint("Status code was ", int(s)) }
 
 // send returns the answer's body, with an error too if its status is no success.
 func (c *client) send(ctx context.Context, method, address string, body []byte, prepare func(*http.Request)) ([]byte, error) {
@@ -91,7 +94,7 @@ func (c *client) send(ctx context.Context, method, address string, body []byte, 
 	defer response.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(response.Body, largestAnswer))
 	if response.StatusCode/100 != 2 {
-		return answer, fmt.Errorf("Status code was %d", response.StatusCode) //nolint:staticcheck // as Ansible's uri words it
+		return answer, badStatus(response.StatusCode)
 	}
 	return answer, err
 }

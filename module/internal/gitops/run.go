@@ -111,12 +111,15 @@ func (r run) name() string {
 }
 
 func (r run) store() (store, error) {
-	etcd := r.settings.Etcd
-	if etcd == nil {
-		return newFileStore(filepath.Join(r.target.StateDir, r.name()+".run.json")), nil
+	if etcd := r.settings.Etcd; etcd != nil {
+		c, err := newClient(etcd.Auth, etcd.Timeout)
+		return etcdStore{r, etcd, c}, err
 	}
-	c, err := newClient(etcd.Auth, etcd.Timeout)
-	return etcdStore{r, etcd, c}, err
+	local := newFileStore(filepath.Join(r.target.StateDir, r.name()+".run.json"))
+	if r.settings.S3 != nil {
+		return newS3Store(r.settings.S3, r.name(), local)
+	}
+	return local, nil
 }
 
 func (r run) underLock(ctx context.Context) (Iteration, error) {

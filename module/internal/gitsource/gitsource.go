@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -48,8 +47,12 @@ func gitIn(dir string, env process.Env) process.Program {
 func (c *Clones) Checkout(ctx context.Context, source deployment.Git) (workdir.Source, error) {
 	key := Key(source)
 	ref, git := cmp.Or(c.Pinned[key], source.Ref, "HEAD"), c.git(key)
+	online, err := withCredentials(git, source)
+	if err != nil {
+		return workdir.Source{}, err
+	}
 	if c.Commits[key] == "" {
-		commit, err := fetch(ctx, git.With(sshCommand(source)...), source.URL, ref)
+		commit, err := fetch(ctx, online, source.URL, ref)
 		if err == nil {
 			err = checkOut(ctx, git, commit)
 		}
@@ -67,7 +70,7 @@ func (c *Clones) Checkout(ctx context.Context, source deployment.Git) (workdir.S
 		}
 	}
 	if !source.NoSubmodules && !slices.Contains(c.withSubmodules, key) {
-		if err := fetchSubmodules(ctx, git.With(sshCommand(source)...), source.URL); err != nil {
+		if err := fetchSubmodules(ctx, online, source.URL); err != nil {
 			return workdir.Source{}, fmt.Errorf("fetching %s of %s: %w", ref, source.URL, err)
 		}
 		if err := removeFormerSubmodules(ctx, git); err != nil {
@@ -128,63 +131,4 @@ func (c *Clones) Inherit(ctx context.Context, from, to string) error {
 
 func namesIn(listed string) []string {
 	return strings.FieldsFunc(listed, func(r rune) bool { return r == 0 })
-}
-
-// sshCommand holds ssh to the given key and known hosts. The paths travel in variables, since git hands the command to a shell.
-func sshCommand(source deployment.Git) []string {
-	if source.SSHKey == "" && source.KnownHosts == "" {
-		return nil
-	}
-	command := "ssh -o BatchMode=yes -o ControlPath=none"
-	if source.SSHKey != "" {
-		command += ` -o IdentitiesOnly=yes -o IdentityAgent=none -i "$TFGATE_SSH_KEY"`
-	}
-	if source.KnownHosts != "" {
-		command += ` -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o GlobalKnownHostsFile=/dev/null -o "UserKnownHostsFile=\"$TFGATE_KNOWN_HOSTS\""`
-	}
-	return []string{"GIT_SSH_COMMAND=" + command, "TFGATE_SSH_KEY=" + source.SSHKey, "TFGATE_KNOWN_HOSTS=" + source.KnownHosts}
-}
-
-// verify trusts the keyrings alone: it runs gpg in an empty home.
-func verify(ctx context.Context, git process.Program, commit string, keyrings []string) error {
-	home, err := os.MkdirTemp("", "tfgate-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(home)
-	if err := os.WriteFile(filepath.Join(home, "gpg.conf"), []byte("no-autostart\nno-auto-key-retrieve\n"), 0o600); err != nil {
-		return err
-	}
-	gpg := process.Program{Path: "gpg", Env: git.Env}.With("GNUPGHOME=" + home)
-	for _, keyring := range keyrings {
-		err := filepath.WalkDir(keyring+trailingSlashIfDir(keyring), func(path string, _ fs.DirEntry, err error) error {
-			if info, _ := os.Stat(path); err == nil && info != nil && !info.IsDir() {
-				_, err = gpg.Run(ctx, nil, "--batch", "--quiet", "--import", "--", path)
-			}
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("reading keyring %s: %w", keyring, err)
-		}
-	}
-	run, err := git.With("GNUPGHOME="+home).Run(ctx, nil, "-c", "gpg.program=gpg", "-c", "gpg.openpgp.program=gpg", "verify-commit", "--raw", commit)
-	switch {
-	case err == nil && strings.Contains(run.Stderr, "[GNUPG:] GOODSIG "):
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case run.Stderr == "":
-		return fmt.Errorf("it is not signed, and the source names keyrings")
-	case strings.Contains(run.Stderr, "[GNUPG:] NO_PUBKEY "):
-		return fmt.Errorf("its signer is in none of the keyrings %s", strings.Join(keyrings, ", "))
-	}
-	return fmt.Errorf("it has no good OpenPGP signature: %s", strings.TrimSpace(run.Stderr))
-}
-
-// trailingSlashIfDir lets the walk enter a folder that is itself a link.
-func trailingSlashIfDir(path string) string {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return "/"
-	}
-	return ""
 }

@@ -13,16 +13,21 @@ type Node struct {
 	ID, Name, Environment string
 	// Needs holds the stacks that it depends on.
 	Needs []string
-	// Follows holds the stacks of the environments that come before its own. It needs none of them.
+	// Follows holds the stacks that only come first, as those of an earlier environment do. It needs none of them.
 	Follows []string
 	// DestroyAfter holds the stacks that must be gone first.
 	DestroyAfter []string
+	// DestroyFollows holds those that only go first, in a destroy that has both.
+	DestroyFollows []string
 	// WaitsFor holds those that only come first, around a stack that is retired.
 	WaitsFor []string
 }
 
 // Predecessors lists the stacks that are applied before this one.
 func (n Node) Predecessors() []string { return slices.Concat(n.Needs, n.Follows, n.WaitsFor) }
+
+// DestroyedFirst lists the stacks that are destroyed before this one.
+func (n Node) DestroyedFirst() []string { return slices.Concat(n.DestroyAfter, n.DestroyFollows) }
 
 // Graph has no cycle, in either direction. The zero value is empty.
 type Graph struct {
@@ -50,13 +55,11 @@ func New(nodes []Node) (Graph, error) {
 		return Graph{}, err
 	}
 	g.nodes = ordered
-	if _, err := g.sorted(destroyAfter); err != nil {
+	if _, err := g.sorted(Node.DestroyedFirst); err != nil {
 		return Graph{}, err
 	}
 	return g, nil
 }
-
-func destroyAfter(n Node) []string { return n.DestroyAfter }
 
 // sorted is a depth-first topological sort.
 func (g Graph) sorted(edges func(Node) []string) ([]*Node, error) {
@@ -121,7 +124,7 @@ func (g Graph) With(edges []Edge) (Graph, []Edge) {
 			continue
 		}
 		dependent.Needs = withID(dependent.Needs, needed.ID)
-		if !grown.reaches(dependent.ID, needed.ID, destroyAfter) {
+		if !grown.reaches(dependent.ID, needed.ID, Node.DestroyedFirst) {
 			needed.DestroyAfter = withID(needed.DestroyAfter, dependent.ID)
 		}
 	}

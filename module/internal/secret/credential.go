@@ -60,13 +60,18 @@ const shortestInherited = 8
 // AddEnvironment registers the credentials among environment variables. A path to a file of them is none.
 func (s *Set) AddEnvironment(env map[string]string) {
 	for name, value := range env {
-		if IsCredentialVariable(name) && len(value) >= shortestInherited && !strings.HasPrefix(value, "/") {
+		if IsInherited(name, value) {
 			s.Add(value)
 		}
 		if strings.Contains(value, "://") {
 			s.AddURL(value)
 		}
 	}
+}
+
+// IsInherited reports whether a variable of the environment is a secret.
+func IsInherited(name, value string) bool {
+	return IsCredentialVariable(name) && len(value) >= shortestInherited && !strings.HasPrefix(value, "/")
 }
 
 // IsCredentialVariable reports whether an environment variable of this name holds a credential.

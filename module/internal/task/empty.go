@@ -10,7 +10,7 @@ import (
 // would widen the run, skip an approval or a rule, drop values, or lead to another state.
 var neverEmpty = []string{
 	"backend_config_files", "base_path", "environments", "forbid", "plan_digest", "plan_dir", "plan_file", "policies",
-	"project_path", "stacks", "state_dir", "state_file", "targets", "variables_files", "workspace",
+	"project_path", "realm_destination", "runway_tags", "stacks", "state_dir", "state_file", "targets", "variables_files", "workspace",
 }
 
 // The modules that we replace take an empty list of targets for none. The engine refuses that in a destroy.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tfgate/tfgate/module/internal/ansible"
 	"github.com/tfgate/tfgate/module/internal/app"
-	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/dialect"
 	"github.com/tfgate/tfgate/module/internal/inventory"
 	"github.com/tfgate/tfgate/module/internal/stack"
 	"github.com/tfgate/tfgate/module/internal/state"
@@ -30,11 +30,12 @@ var queries = map[string]module{
 
 func jinjaContext(_ context.Context, r request) (ansible.Result, error) {
 	var o struct {
-		Src, Text     string
-		WorkerOptions map[string]any `json:"worker_options"`
+		dialect.ToolOptions
+		Src, Text string
 	}
 	err := r.Options(&o)
-	return ansible.Result{"context": deployment.JinjaContext(o.Src, o.Text, deployment.Options{WorkerOptions: o.WorkerOptions})}, err
+	setting := r.app.Setting(o.Src, app.Reading{ToolOptions: o.ToolOptions}, app.Deployment{})
+	return ansible.Result{"context": dialect.JinjaContext(o.Src, o.Text, setting)}, err
 }
 
 func stackOutput(ctx context.Context, r request) (ansible.Result, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/app"
 	"github.com/tfgate/tfgate/module/internal/approval"
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/dialect"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/engine"
 	"github.com/tfgate/tfgate/module/internal/report"
@@ -19,19 +20,19 @@ import (
 
 // deploymentOptions are those of every module that runs a deployment file.
 type deploymentOptions struct {
-	Src                  string         `json:"src"`
-	BasePath             string         `json:"base_path"`
-	WorkDir              string         `json:"work_dir"`
-	StateDir             string         `json:"state_dir"`
-	WorkerOptions        map[string]any `json:"worker_options"`
-	Environments         []string       `json:"environments"`
-	Stacks               []string       `json:"stacks"`
-	MaxParallel          int            `json:"max_parallel"`
-	KeepWorkdirs         bool           `json:"keep_workdirs"`
-	BinaryPath           string         `json:"binary_path"`
-	HideSensitiveOutputs bool           `json:"hide_sensitive_outputs"`
-	OnlyChanged          bool           `json:"only_changed"`
-	MaxSkipAge           string         `json:"max_skip_age"`
+	dialect.ToolOptions
+	Src                  string   `json:"src"`
+	BasePath             string   `json:"base_path"`
+	WorkDir              string   `json:"work_dir"`
+	StateDir             string   `json:"state_dir"`
+	Environments         []string `json:"environments"`
+	Stacks               []string `json:"stacks"`
+	MaxParallel          int      `json:"max_parallel"`
+	KeepWorkdirs         bool     `json:"keep_workdirs"`
+	BinaryPath           string   `json:"binary_path"`
+	HideSensitiveOutputs bool     `json:"hide_sensitive_outputs"`
+	OnlyChanged          bool     `json:"only_changed"`
+	MaxSkipAge           string   `json:"max_skip_age"`
 }
 
 type stacksOptions struct {
@@ -55,10 +56,10 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if command := target.Gitops.Command; target.FromTerracd && command != deployment.Apply && r.Given("state") == nil {
+	if command := target.Gitops.Command; target.Tool == dialect.Terracd && command != deployment.Apply && r.Given("state") == nil {
 		return nil, fmt.Errorf("the file's command is %s, and this module would apply; use playbooks/gitops.yml, or give a state", command)
 	}
-	if target.FromTerracd {
+	if target.Tool == dialect.Terracd {
 		r.Warn("the file's command, recurrence, hooks and metrics are not used here; playbooks/gitops.yml uses them")
 	}
 	target.Destroy, saving.RequireDigest = o.destroys(), o.RequireDigest
@@ -113,9 +114,8 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 	if err != nil {
 		return target, err
 	}
-	r.Secrets.AddCredentials(o.WorkerOptions)
-	err = target.Load(top, deployment.Options{
-		Base: o.BasePath, WorkDir: o.WorkDir, StateDir: o.StateDir, WorkerOptions: o.WorkerOptions, Current: r.Current, Environments: o.Environments,
+	err = r.app.Load(&target, top, app.Reading{
+		ToolOptions: o.ToolOptions, Base: o.BasePath, WorkDir: o.WorkDir, StateDir: o.StateDir, Current: r.Current,
 	})
 	if err == nil && r.Known.FileIsEncrypted {
 		target.LearnValues(r.Secrets)

@@ -34,6 +34,8 @@ type Variable struct {
 	Const bool
 	// HasType tells `type = any` from no type. Terraform reads a text for the first as HCL, and for the second as text.
 	HasType bool
+	// HasDefault is true for a default of null too.
+	HasDefault bool
 
 	defaults *typeexpr.Defaults
 }
@@ -351,6 +353,7 @@ func (m *Module) readVariable(block *hcl.Block, settings hcl.Attributes) {
 		}
 	}
 	if settings["default"] != nil {
+		variable.HasDefault = true
 		variable.Default = constant(settings["default"])
 	}
 	isSet := func(flag string) bool { return fmt.Sprint(constant(settings[flag])) == "true" }
@@ -400,6 +403,15 @@ func constants(body hcl.Body) map[string]any {
 		settings[block.Type] = constants(block.Body)
 	}
 	return settings
+}
+
+// BackendSettingsIn gives the constant settings in a file for -backend-config. Terraform reports a malformed one.
+func BackendSettingsIn(path string) map[string]any {
+	body, err := parseFile(path)
+	if err != nil {
+		return nil
+	}
+	return constants(body)
 }
 
 var backendBlocks = map[string]int{"workspaces": 0, "exec": 0}

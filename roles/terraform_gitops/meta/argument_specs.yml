@@ -44,6 +44,12 @@ argument_specs:
       terraform_gitops_worker_options:
         description: The module's C(worker_options).
         type: dict
+      terraform_gitops_runway_tags:
+        description: The module's C(runway_tags).
+        type: raw
+      terraform_gitops_realm_destination:
+        description: The module's C(realm_destination).
+        type: str
       terraform_gitops_hide_sensitive_outputs:
         description: The module's C(hide_sensitive_outputs). Here it is V(true) by default.
         type: bool

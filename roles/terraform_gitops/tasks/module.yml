@@ -14,6 +14,8 @@
     work_dir: "{{ terraform_gitops_work_dir | default(omit) }}"
     state_dir: "{{ tf_state_dir | default(terraform_gitops_state_dir | default(omit)) }}"
     worker_options: "{{ terraform_gitops_worker_options | default(omit) }}"
+    runway_tags: "{{ terraform_gitops_runway_tags | default(omit) }}"
+    realm_destination: "{{ terraform_gitops_realm_destination | default(omit) }}"
     hide_sensitive_outputs: "{{ terraform_gitops_hide_sensitive_outputs | default(true) }}"
     binary_path: "{{ terraform_gitops_binary_path | default(omit) }}"
   register: tf_output

@@ -65,6 +65,12 @@ argument_specs:
       terraform_stacks_worker_options:
         description: The module's C(worker_options).
         type: dict
+      terraform_stacks_runway_tags:
+        description: The module's C(runway_tags).
+        type: raw
+      terraform_stacks_realm_destination:
+        description: The module's C(realm_destination).
+        type: str
       terraform_stacks_hide_sensitive_outputs:
         description: The module's C(hide_sensitive_outputs).
         type: bool

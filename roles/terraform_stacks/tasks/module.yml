@@ -21,6 +21,8 @@
     work_dir: "{{ terraform_stacks_work_dir | default(omit) }}"
     state_dir: "{{ tf_state_dir | default(terraform_stacks_state_dir | default(omit)) }}"
     worker_options: "{{ terraform_stacks_worker_options | default(omit) }}"
+    runway_tags: "{{ terraform_stacks_runway_tags | default(omit) }}"
+    realm_destination: "{{ terraform_stacks_realm_destination | default(omit) }}"
     hide_sensitive_outputs: "{{ terraform_stacks_hide_sensitive_outputs | default(omit) }}"
     binary_path: "{{ terraform_stacks_binary_path | default(omit) }}"
   register: tf_output

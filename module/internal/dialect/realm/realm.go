@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/dialect/importing"
 	"github.com/tfgate/tfgate/module/internal/document"
-	"github.com/tfgate/tfgate/module/internal/importing"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 type translator struct {
@@ -46,12 +46,19 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 		environments.Set(name, given.Map("template_variables", variables))
 	}
 	name := strings.Trim(t.String(globals.Get("company"))+"-"+t.String(globals.Get("realm")), "-")
+	order := t.order(top)
+	stacks := t.stacks(order, globals, len(environments.Keys()) > 0)
+	t.takeInTurn(environments, order.Get("apply"), "follows")
+	t.takeInTurn(environments, order.Get("destroy"), "destroy_follows")
+	if t.RealmDestination != "" {
+		t.place(stacks, environments, order, filepath.Join(tree.From(t.Current, t.RealmDestination), t.String(globals.Get("realm"))))
+	}
 	return t.Finish(top.Map(
 		"name", cmp.Or(name, "realm"),
 		// Each stack makes its own lock table.
 		"defaults", top.Map("scripts", true, "template_style", "realm", "look_up", []any{}, "backend", top.Map("optional_locks", true)),
 		"environments", environments,
-		"stacks", t.stacks(t.order(top), globals, len(environments.Keys()) > 0),
+		"stacks", stacks,
 	))
 }
 
@@ -109,59 +116,4 @@ func (t *translator) withDefaults(given *document.Node, levels []string) *docume
 	}
 	merged.Set(levels[1], members)
 	return merged
-}
-
-// stacks chains the folders in the order of apply. One that destroy does not list is kept.
-func (t *translator) stacks(order, globals *document.Node, hasEnvironments bool) *document.Node {
-	stacks := order.Map()
-	for _, item := range t.Items(t.Need(order, "apply")) {
-		name, folder, isGlobal := t.entry(item)
-		if stacks.Get(name) != nil {
-			t.Fail(item, "two entries of action_order would both be the stack %q", name)
-		}
-		if !isGlobal && !hasEnvironments {
-			continue
-		}
-		stack := item.Map("path", folder, "keep", true)
-		if isGlobal {
-			stack.Set("scope", "global")
-			stack.Set("template_variables", globals)
-		}
-		if earlier := stacks.Keys(); len(earlier) > 0 {
-			stack.Set("after", []any{earlier[len(earlier)-1]})
-		} else if name == "backend" {
-			stack.Set("bootstrap", true)
-		}
-		stacks.Set(name, stack)
-	}
-	previous := []any{}
-	for _, item := range t.Items(order.Get("destroy")) {
-		name, _, isGlobal := t.entry(item)
-		if stack := stacks.Get(name); stack != nil {
-			stack.Set("keep", false)
-			stack.Set("destroy_after", previous)
-			previous = []any{name}
-		} else if isGlobal || hasEnvironments {
-			t.Fail(item, "destroy lists %s, and apply does not", t.String(item))
-		}
-	}
-	for _, name := range stacks.Keys() {
-		if stack := stacks.Get(name); stack.Get("destroy_after") == nil {
-			stack.Set("destroy_after", []any{})
-		}
-	}
-	return stacks
-}
-
-func (t *translator) entry(item *document.Node) (name, folder string, isGlobal bool) {
-	first, rest, _ := strings.Cut(path.Clean(t.String(item)), "/")
-	name = strings.NewReplacer("/", "-", ".", "-").Replace(rest)
-	switch first {
-	case "global":
-		return cmp.Or(name, first), path.Join(t.templates, "global", rest), true
-	case "environments":
-		return strings.TrimSuffix("deployment-"+name, "-"), path.Join(t.templates, "deployment", rest), false
-	}
-	t.Fail(item, `an entry of action_order starts with "global" or "environments", not %q`, first)
-	return "", "", true
 }

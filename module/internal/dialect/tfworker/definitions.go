@@ -33,11 +33,11 @@ func (t *translator) stacks(root *document.Node) *document.Node {
 	stacks := definitions.Map()
 	for i, name := range t.Keys(definitions) {
 		definition := t.Only(definitions.Get(name), known...)
-		t.Refuse(definition, "always_include", "remove it, and name the definition in the task's stacks")
 		stack := definition.Map(
 			"sources", []any{t.source(definition)}, "stands_in", t.placeOf(definition), "always_apply", definition.Get("always_apply"),
 			"optional_variables", t.typed(t.vars(root, definition, "terraform_vars")), "template_variables", t.templateVariables(root, definition),
 		)
+		stack.Set("always_include", definition.Get("always_include"))
 		if t.Bool(definition.Get("hooks_disable_remotes")) {
 			stack.Set("worker_hooks", stack.Map("remotes", false))
 		}
@@ -125,7 +125,8 @@ func (t *translator) addRemotes(stack, remotes *document.Node, earlier []string)
 		remote := remotes.Get(name)
 		switch parts := remoteOutput.FindStringSubmatch(t.String(remote)); {
 		case parts == nil:
-			t.Fail(remote, "remote_vars.%s must have the form DEFINITION.outputs.NAME, as Terraform has needed since 0.12", name)
+			t.Warn(remote, "remote_vars.%s lacks the form DEFINITION.outputs.NAME, which Terraform has needed since 0.12", name)
+			locals.Set(name, fmt.Sprintf("${data.terraform_remote_state.%s}", t.String(remote)))
 		case slices.Contains(earlier, parts[1]) && simpleOutput.MatchString(parts[2]):
 			// The worker reads it with terraform_remote_state, which marks nothing.
 			inputs.Set(name, remote.Map("from", remote, "as", "local", "sensitive", false))

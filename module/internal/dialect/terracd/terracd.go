@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/dialect/importing"
 	"github.com/tfgate/tfgate/module/internal/document"
-	"github.com/tfgate/tfgate/module/internal/importing"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
@@ -65,18 +65,19 @@ func (t *translator) program(n *document.Node) *document.Node {
 	return n
 }
 
+// versionsFile passes over the caches in S3, which only save time.
 func (t *translator) versionsFile(cache *document.Node) *document.Node {
 	t.Only(cache, "versions_file", "providers", "git_sources")
-	t.Refuse(cache, "git_sources", "clones are kept in work_dir, so remove it")
-	t.Refuse(t.Only(cache.Get("providers"), "versions_file", "s3"), "s3", "providers are kept in work_dir, so remove it")
+	t.Only(cache.Get("providers"), "versions_file", "s3")
 	return cmp.Or(cache.Get("providers", "versions_file"), cache.Get("versions_file"))
 }
 
 func (t *translator) gitops(top *document.Node) *document.Node {
 	gitops := top.Map(
 		"command", top.Get("command"), "random_jitter", top.Get("random_jitter"), "wait", top.Get("timeouts", "wait"),
-		"etcd", t.etcd(top.Get("state_store")), "metrics", t.metrics(top.Get("metrics")), "fail_with_hooks", true,
+		"metrics", t.metrics(top.Get("metrics")), "fail_with_hooks", true,
 	)
+	t.addStore(gitops, top.Get("state_store"))
 	t.addHooks(gitops, top.Get("termination_hooks"))
 	// terracd never skips a wait.
 	if recurrence := t.Only(top.Get("recurrence"), "min_interval", "git_triggers"); recurrence.IsMap() && t.String(top.Get("command")) != "wait" {
@@ -100,6 +101,8 @@ func (t *translator) addHooks(gitops, given *document.Node) {
 				t.Warn(hook, "terracd runs only the command of a hook that has an http_call too, and so does tfgate")
 			}
 			hook = hook.Map("command", document.Merge(command, command.Map("command", t.program(command.Get("command")))))
+		} else if call := hook.Get("http_call"); call.IsMap() {
+			hook = hook.Map("http_call", document.Merge(call, call.Map("any_status", true)))
 		}
 		hooks.Set(result, hook)
 	}
@@ -152,7 +155,7 @@ func (t *translator) repository(repo *document.Node) *document.Node {
 	// exec chooses the git program, which is all that we use.
 	t.Only(repo, "url", "ref", "path", "auth", "gpg_public_keys_paths", "exec")
 	auth := t.Only(repo.Get("auth"), "ssh_key_path", "known_hosts_path", "ssh", "https")
-	t.Refuse(auth, "https", "give git the password with a credential helper")
+	password := t.Path(t.Only(auth.Get("https"), "password_auth").Get("password_auth"))
 	if auth.Get("ssh") != nil {
 		auth = t.Only(auth.Get("ssh"), "ssh_key_path", "known_hosts_path", "user")
 	}
@@ -163,6 +166,7 @@ func (t *translator) repository(repo *document.Node) *document.Node {
 	return repo.Map(
 		"url", withUser(t.String(t.Need(repo, "url")), t.String(auth.Get("user"))), "ref", repo.Get("ref"), "path", repo.Get("path"), "submodules", false,
 		"ssh_key", t.Path(auth.Get("ssh_key_path")), "known_hosts", t.Path(auth.Get("known_hosts_path")), "keyrings", keyrings,
+		"password_auth", password,
 	)
 }
 
@@ -180,19 +184,22 @@ func withUser(address, user string) string {
 	return address
 }
 
-// etcd returns nil for the store in a file, which is our default.
-func (t *translator) etcd(store *document.Node) *document.Node {
-	t.Refuse(t.Only(store, "fs", "etcd", "s3"), "s3", "keep the run record in etcd, or use fs with a state_dir that lasts")
-	inFile, given := t.Bool(t.Only(store.Get("fs"), "enabled").Get("enabled")), store.Get("etcd")
-	if !given.IsSet() {
-		return nil
+// addStore adds nothing for the store in a file, which is our default.
+func (t *translator) addStore(gitops, store *document.Node) {
+	t.Only(store, "fs", "etcd", "s3")
+	inFile := t.Bool(t.Only(store.Get("fs"), "enabled").Get("enabled"))
+	for _, kind := range []string{"etcd", "s3"} {
+		given := store.Get(kind)
+		if !given.IsSet() {
+			continue
+		}
+		if inFile {
+			t.Fail(store, "state_store names both fs and %s; keep one", kind)
+		}
+		settings := given.Map()
+		for _, key := range t.Keys(given) {
+			settings.Set(strings.ToLower(key), given.Get(key)) // terracd's manual writes "Endpoints"
+		}
+		gitops.Set(kind, t.withAuthPaths(settings))
 	}
-	if inFile {
-		t.Fail(store, "state_store names both fs and etcd; keep one")
-	}
-	etcd := given.Map()
-	for _, key := range t.Keys(given) {
-		etcd.Set(strings.ToLower(key), given.Get(key)) // terracd's manual writes "Endpoints"
-	}
-	return t.withAuthPaths(etcd)
 }

@@ -2,23 +2,50 @@
 package importing
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tfgate/tfgate/module/internal/deployment"
 	"github.com/tfgate/tfgate/module/internal/document"
 	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
+// ToolOptions is what the other tools take from their command lines.
+type ToolOptions struct {
+	WorkerOptions    map[string]any `json:"worker_options"`
+	RunwayTags       []string       `json:"runway_tags"`
+	RealmDestination string         `json:"realm_destination"`
+}
+
+// Arguments gives them as flags of tfgate's command line, without any credential.
+func (o ToolOptions) Arguments() (arguments []string) {
+	public := secret.Public(o.WorkerOptions)
+	for _, name := range slices.Sorted(maps.Keys(public)) {
+		arguments = append(arguments, "--worker-option", fmt.Sprint(name, "=", public[name]))
+	}
+	for _, tag := range o.RunwayTags {
+		arguments = append(arguments, "--tag", tag)
+	}
+	if o.RealmDestination != "" {
+		arguments = append(arguments, "--destination", o.RealmDestination)
+	}
+	return arguments
+}
+
 // Setting is what a tool knows beside its file.
 type Setting struct {
+	ToolOptions
 	// Base is where tfgate's own paths start. Current is where the command was typed, or else the same.
 	Base, Current string
 	Env           process.Env
-	// Environments holds those that the run has chosen, and WorkerOptions terraform-worker's command line.
-	Environments  []string
-	WorkerOptions map[string]any
+	// Environments and Stacks hold those that the run has chosen.
+	Environments, Stacks []string
+	// Render gives the text of a further file after Jinja. If it is nil, the text stays as it is.
+	Render func(file, text string, context map[string]any) (string, error)
 }
-
-// WarningsKey is where a translated file has what its reader should know.
-const WarningsKey = "x-warnings"
 
 // Translator reads a file, and keeps the first error and every warning.
 type Translator struct {
@@ -42,7 +69,7 @@ func (t *Translator) Refuse(n *document.Node, key, advice string) {
 // Finish adds the warnings to a translated file.
 func (t *Translator) Finish(translated *document.Node) (*document.Node, error) {
 	if t.Warnings != nil {
-		translated.Set(WarningsKey, t.Warnings)
+		translated.Set(deployment.WarningsKey, t.Warnings)
 	}
 	return translated, t.Err
 }

@@ -1,21 +1,19 @@
 package tfworker
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfgate/tfgate/module/internal/document"
-	"github.com/tfgate/tfgate/module/internal/importing"
 )
 
 const defaultPrefix = "terraform/state/{deployment}"
 
 // optionVariables holds each option, with the environment variable that the worker takes it from, if there is one.
 var optionVariables = map[string]string{
-	"deployment": "", "backend_config": "", "config_var": "", "terraform_modules_dir": "", "b64_encode": "WORKER_B64_ENCODE",
+	"deployment": "", "backend_config": "", "config_var": "", "config_file": "", "terraform_modules_dir": "", "b64_encode": "WORKER_B64_ENCODE",
 	"backend": "WORKER_BACKEND", "backend_bucket": "WORKER_BACKEND_BUCKET", "backend_prefix": "WORKER_BACKEND_PREFIX", "backend_region": "WORKER_BACKEND_REGION",
 	"terraform_bin": "WORKER_TERRAFORM_BIN", "repository_path": "WORKER_REPOSITORY_PATH",
 	"aws_profile": "AWS_PROFILE", "aws_region": "AWS_DEFAULT_REGION", "aws_access_key_id": "AWS_ACCESS_KEY_ID", "aws_secret_access_key": "AWS_SECRET_ACCESS_KEY",
@@ -26,7 +24,7 @@ var optionVariables = map[string]string{
 // These change no plan.
 var idleOptions = []string{
 	"clean", "show_output", "stream_output", "color", "log_level", "log_format", "working_dir", "provider_cache", "strict_locking",
-	"create_backend_bucket", "backend_use_all_remotes", "run_id", "apply", "tf_apply", "plan",
+	"create_backend_bucket", "backend_use_all_remotes", "run_id", "apply", "tf_apply", "plan", "plan_failures", "fail_on_plan_error",
 }
 
 var refusedOptions = map[string]string{
@@ -108,7 +106,7 @@ func (t *translator) substitute(n *document.Node) *document.Node {
 	name := strings.ReplaceAll(match[1], "-", "_")
 	if t.isCurrent {
 		if _, isOption := optionVariables[name]; isOption {
-			t.Fail(n, "%s is an option's value up to the worker's 0.10, and plain text since; write {{ %s }}, or the value", match[0], name)
+			t.Warn(n, "%s is plain text to the worker since 0.11; for the option's value, write {{ %s }}", match[0], name)
 		}
 		return n
 	}
@@ -120,47 +118,4 @@ func (t *translator) substitute(n *document.Node) *document.Node {
 	}
 	t.Warn(n, "%s is the worker's default, %v, since worker_options has no %s", match[0], defaultOptions[name], name)
 	return n.From(n.Name, defaultOptions[name])
-}
-
-// Context is what the worker gives the Jinja of its file, beside the environment as env.
-type Context struct {
-	// Given beats Ansible's variables, and those beat Weak. Of the weak ones, Defaults names those that nobody has set.
-	Given    map[string]any `json:"given"`
-	Weak     map[string]any `json:"weak"`
-	Defaults []string       `json:"defaults"`
-}
-
-var (
-	workerStart = regexp.MustCompile(`(?m)^\x{FEFF}?(["']?terraform["']?\s*[:={]|\s*\{\s*"terraform"\s*:)`)
-	statement   = regexp.MustCompile(`(?s)\{%.*?%\}|\{#.*?#\}`)
-	expression  = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-)
-
-// ContextOf is nil unless the text, which Jinja has not rendered yet, is a worker's file.
-func ContextOf(file, text string, setting importing.Setting) *Context {
-	if !workerStart.MatchString(text) {
-		return nil
-	}
-	const unknown = "__jinja__"
-	outline, err := document.Parse(file, []byte(expression.ReplaceAllString(statement.ReplaceAllString(text, ""), unknown)))
-	root := outline.Get("terraform")
-	if err != nil || !root.IsMap() {
-		root = (&document.Node{File: file}).Map()
-	}
-	t := newTranslator(root, setting)
-	options := t.Values(t.options)
-	maps.DeleteFunc(options, func(_ string, value any) bool { return strings.Contains(fmt.Sprint(value), unknown) })
-	c := &Context{Given: map[string]any{}, Weak: maps.Clone(options), Defaults: []string{}}
-	for name, value := range defaultOptions {
-		if options[name] == nil {
-			c.Weak[name], options[name], c.Defaults = value, value, append(c.Defaults, name)
-		}
-	}
-	maps.Copy(options, t.Values(t.configVars()))
-	c.Weak["var"] = options
-	maps.Copy(c.Given, setting.WorkerOptions)
-	if name := c.Weak["deployment"]; name != nil {
-		c.Given["deployment"] = name
-	}
-	return c
 }

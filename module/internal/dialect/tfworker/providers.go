@@ -17,6 +17,9 @@ func (t *translator) providers(root *document.Node) *document.Node {
 		t.Refuse(given, "baseURL", "give Terraform a provider mirror in its CLI configuration")
 		requirements := t.Only(given.Get("requirements"), "version", "source")
 		provider := given.Map("if_required", true, "source", cmp.Or(requirements.Get("source"), given.Get("source")))
+		if !t.isCurrent {
+			provider.Set("required_in", "versions.tf")
+		}
 		if version := t.String(cmp.Or(requirements.Get("version"), given.Get("vars", "version"))); version != "" {
 			provider.Set("version", versionSigns.Replace(version))
 		}

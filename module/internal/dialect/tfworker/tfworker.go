@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/dialect/importing"
 	"github.com/tfgate/tfgate/module/internal/document"
-	"github.com/tfgate/tfgate/module/internal/importing"
 )
 
 type translator struct {
@@ -29,13 +29,15 @@ func newTranslator(root *document.Node, setting importing.Setting) *translator {
 
 // Translate converts a worker file.
 func Translate(top *document.Node, setting importing.Setting) (*document.Node, error) {
-	root := top.Get("terraform").AsPython()
-	if !root.IsMap() {
-		return nil, top.Get("terraform").Errorf(`terraform needs "definitions"`)
+	root, err := mergeFiles(top, setting)
+	if err != nil {
+		return nil, err
 	}
 	t := newTranslator(root, setting)
 	t.Only(top, "terraform")
-	t.Only(root, "worker_options", "providers", "definitions", "terraform_vars", "remote_vars", "template_vars", "global_vars", "parallel_options", "handlers")
+	// The worker has not read plugins since 0.10.
+	t.Only(root, "worker_options", "providers", "definitions", "terraform_vars", "remote_vars", "template_vars", "global_vars",
+		"parallel_options", "handlers", "plugins")
 	t.Refuse(root, "handlers", "use policies, report and tfgate comment, or a task of the playbook")
 	root = t.substitute(root)
 
@@ -49,6 +51,10 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 		"template_style", "worker", "remote_states", true, "update_modules", true,
 		"worker_hooks", root.Map("style", style, "base64", t.options.Get("b64_encode")),
 	)
+	// Up to 0.10.2 every definition got this variable, and later none. One that cannot do without it is that old.
+	if t.option("deployment") != "" {
+		defaults.Set("fallback_variables", root.Map("deployment", name))
+	}
 	if t.option("aws_role_arn") != "" {
 		defaults.Set("assume_role", root.Map("role_arn", t.options.Get("aws_role_arn"), "external_id", t.options.Get("aws_external_id"), "everywhere", true))
 	}

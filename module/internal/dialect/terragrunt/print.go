@@ -3,15 +3,14 @@ package terragrunt
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/tfgate/tfgate/module/internal/dialect/importing"
 	"github.com/tfgate/tfgate/module/internal/document"
 )
 
@@ -22,9 +21,6 @@ var keyOrder = []string{
 	"inputs",
 }
 
-// brace stands for one that Jinja must not see, until the YAML is written.
-const brace = "@@brace@@"
-
 func printed(file map[string]any, warnings []string) (string, error) {
 	var text strings.Builder
 	text.WriteString("# Converted from Terragrunt. Its paths start at the converted folder, so save it there.\n")
@@ -33,10 +29,8 @@ func printed(file map[string]any, warnings []string) (string, error) {
 	}
 	top, _ := nodeOf(file)
 	top.Style = 0
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(top), encoder.Close())
-	return strings.ReplaceAll(text.String(), brace, `\x7b`), err
+	encoded, err := importing.Encode(top)
+	return text.String() + encoded, err
 }
 
 // nodeOf also gives the value's width on one line. A short list or map is written on one.
@@ -84,8 +78,6 @@ func compareKeys(a, b string) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
 }
 
-var jinjaStart = regexp.MustCompile(`\{[{%#]`)
-
 func scalarOf(value any) (node *yaml.Node, width int) {
 	node = &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
 	switch value := value.(type) {
@@ -95,15 +87,15 @@ func scalarOf(value any) (node *yaml.Node, width int) {
 	case gap:
 		node.Tag = document.GapTag
 		node.Style = yaml.DoubleQuotedStyle
-		node.Value = strings.ReplaceAll(string(value), "{", brace)
+		node.Value = importing.HideBraces(string(value))
 	case lookUps:
 		node.Style = yaml.DoubleQuotedStyle
-		node.Value = envMarker.ReplaceAllStringFunc(strings.ReplaceAll(string(value), "{", brace), lookUpOf)
+		node.Value = envMarker.ReplaceAllStringFunc(importing.HideBraces(string(value)), lookUpOf)
 	case string:
 		node.Tag = "!!str"
-		if jinjaStart.MatchString(value) {
+		if importing.LooksLikeJinja(value) {
 			node.Style = yaml.DoubleQuotedStyle
-			node.Value = strings.ReplaceAll(value, "{", brace)
+			node.Value = importing.HideBraces(value)
 		}
 	}
 	if strings.Contains(node.Value, "\n") {
