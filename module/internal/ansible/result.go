@@ -19,7 +19,8 @@ func (c *Call) Answer(result Result, err error) []byte {
 		result = Result{"changed": false}
 	}
 	if err != nil {
-		result["failed"], result["msg"] = true, err.Error()
+		result["failed"] = true
+		result["msg"] = err.Error()
 	}
 	if warnings := c.Warnings(); warnings != nil {
 		result["warnings"] = warnings

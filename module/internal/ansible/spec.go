@@ -152,7 +152,8 @@ func (o Option) coerceList(value any, name string) (any, error) {
 		return nil, wrongType(name, "list", value)
 	case string:
 		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				items = append(items, item)
 			}
 		}
@@ -163,7 +164,8 @@ func (o Option) coerceList(value any, name string) (any, error) {
 	coerced := make([]any, len(items))
 	for i, item := range items {
 		var err error
-		if coerced[i], err = element.coerce(item, fmt.Sprintf("%s[%d]", name, i)); err != nil {
+		coerced[i], err = element.coerce(item, fmt.Sprintf("%s[%d]", name, i))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -201,7 +203,8 @@ func parseDict(text string) (entries map[string]any, isValid bool) {
 		if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, `'`) {
 			value = value[1 : len(value)-1]
 		}
-		entries[pair[1]], text = value, text[len(pair[0]):]
+		entries[pair[1]] = value
+		text = text[len(pair[0]):]
 	}
 	return entries, true
 }

@@ -99,7 +99,8 @@ func (a *App) StackOutputs(ctx context.Context, d Deployment, references []strin
 	wanted := make([]deployment.Reference, len(references))
 	d.Stacks = nil
 	for i, text := range references {
-		if wanted[i], err = deployment.ParseReference(text); err != nil {
+		wanted[i], err = deployment.ParseReference(text)
+		if err != nil {
 			return nil, err
 		}
 		if d.IsAtHand(d.Environments, wanted[i].Stack) {
@@ -125,7 +126,8 @@ func (a *App) StackOutputs(ctx context.Context, d Deployment, references []strin
 		output, err := deployed[i].Output(reference)
 		if errors.Is(err, engine.ErrNotApplied) && a.DryRun {
 			a.Warnf("%s has no output %s yet, so this dry run takes a stub", reference.Stack, reference.Output)
-			output, err = plan.Output{Value: plan.StubText, Stub: true}, nil
+			output = plan.Output{Value: plan.StubText, Stub: true}
+			err = nil
 		}
 		if err != nil {
 			return nil, err

@@ -84,7 +84,8 @@ func (p Pipeline) Run(ctx context.Context, a *app.App, task Task) (Outcome, erro
 	case p.Digest != "" && a.DryRun:
 		return Outcome{}, errors.New("this task would not apply the approved plan; remove its check_mode: true")
 	}
-	a.BuildFolder, a.Sequence = p.Workspace, p.Build
+	a.BuildFolder = p.Workspace
+	a.Sequence = p.Build
 	a.Occasion = p.occasion(a)
 	a.Consulted = p.Consulted
 	var outcome Outcome

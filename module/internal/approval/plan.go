@@ -69,13 +69,15 @@ func preview(ctx context.Context, a *app.App, task Task, reason string) (Outcome
 }
 
 func asDeferred(previewed app.Report, reason string) Outcome {
-	if previewed.Digest = ""; len(previewed.Stacks) == 0 {
+	previewed.Digest = ""
+	if len(previewed.Stacks) == 0 {
 		previewed.Stacks = []engine.Result{{}}
 	}
 	for i := range previewed.Stacks {
 		result := &previewed.Stacks[i]
 		result.Covered = nil
-		if result.Err = nil; !slices.Contains([]engine.Status{engine.Orphaned, engine.Skipped, engine.Retired}, result.Shown()) {
+		result.Err = nil
+		if !slices.Contains([]engine.Status{engine.Orphaned, engine.Skipped, engine.Retired}, result.Shown()) {
 			result.Defer(reason)
 		}
 	}

@@ -118,7 +118,8 @@ func (run *progress) add(e entry, task Task, outcome Outcome, failure error) {
 	for _, result := range outcome.Stacks {
 		added.Waits = added.Waits || result.Status() == engine.Deferred && failure == nil
 		if status := result.Status(); failure == nil && (status == engine.Ready || status == engine.Applied || result.Covered != nil) {
-			added.Changed, added.States = true, append(added.States, digest.OfValues(result.Address))
+			added.Changed = true
+			added.States = append(added.States, digest.OfValues(result.Address))
 			added.ChangesOutputs = added.ChangesOutputs || result.Plan == nil || len(result.Plan.ChangedOutputs) > 0
 			added.MayWrite = added.MayWrite || result.MayWrite
 			if !strings.Contains(result.ID, "/") {
@@ -129,7 +130,8 @@ func (run *progress) add(e entry, task Task, outcome Outcome, failure error) {
 	if failure != nil && len(outcome.Stacks) == 0 {
 		outcome.Stacks = []engine.Result{{Err: failure}}
 	}
-	run.Done, run.Stopped = append(run.Done, added), run.Stopped || outcome.StopsPlay
+	run.Done = append(run.Done, added)
+	run.Stopped = run.Stopped || outcome.StopsPlay
 	run.Summaries = append(run.Summaries, task.Describe(outcome.Report, &run.Document))
 }
 

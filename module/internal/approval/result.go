@@ -86,7 +86,8 @@ func (p Pipeline) publish(run *progress) error {
 	var failures []error
 	if p.Digest == "" {
 		published.Digest = digestOf(entries)
-		run.Document.Digest, run.Document.Commit = published.Digest, p.Commit
+		run.Document.Digest = published.Digest
+		run.Document.Commit = p.Commit
 		page := filepath.Join(p.Dir, "report")
 		failures = append(failures, writeJSON(filepath.Join(p.Dir, tasksFile), tasks{version, entries}),
 			run.Document.WritePage(filepath.Join(page, "index.html"), filepath.Join(page, "page.css")), run.Document.Write(page+".md"))

@@ -111,7 +111,8 @@ func (p *Profiles) write(text string) (path string, err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.dir == "" {
-		if p.dir, err = os.MkdirTemp("", "tfgate-"); err != nil {
+		p.dir, err = os.MkdirTemp("", "tfgate-")
+		if err != nil {
 			return "", err
 		}
 	}

@@ -153,9 +153,11 @@ func Open(place Place, wanted string) (Approved, error) {
 }
 
 func open(place Place, wanted string) (Approved, error) {
-	path, kind := filepath.Join(place.Path, manifestFile), "round"
+	path := filepath.Join(place.Path, manifestFile)
+	kind := "round"
 	if place.Form == PlanFile {
-		path, kind = place.Path, "plan"
+		path = place.Path
+		kind = "plan"
 	}
 	content, err := os.ReadFile(path)
 	switch {

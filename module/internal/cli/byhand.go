@@ -48,7 +48,8 @@ func lockCommand(flags *pflag.FlagSet) runner {
 			return err
 		}
 		if how.Mirror != "" && !strings.Contains(how.Mirror, "://") {
-			if how.Mirror, err = filepath.Abs(how.Mirror); err != nil {
+			how.Mirror, err = filepath.Abs(how.Mirror)
+			if err != nil {
 				return err
 			}
 		}

@@ -48,7 +48,8 @@ func (o *order) complete(ctx context.Context, flags *pflag.FlagSet, args []strin
 		}
 	}
 	if o.Saving.Path != "" {
-		if o.Saving.Path, err = filepath.Abs(o.Saving.Path); err != nil {
+		o.Saving.Path, err = filepath.Abs(o.Saving.Path)
+		if err != nil {
 			return err
 		}
 	}
@@ -126,15 +127,19 @@ func (o *order) askForEachRound(ctx context.Context) error {
 	defer os.RemoveAll(dir)
 	o.Sequence = rand.Text()
 	for round := 1; ; round++ {
-		o.DryRun, o.Saving = true, app.Saving{Path: dir, PlanOnly: true}
+		o.DryRun = true
+		o.Saving = app.Saving{Path: dir, PlanOnly: true}
 		planned, err := o.send(ctx)
-		if planned.showPlans(); err != nil {
+		planned.showPlans()
+		if err != nil {
 			return err
 		}
-		o.DryRun, o.Saving = false, app.Saving{Path: dir, Digest: planned.Digest}
+		o.DryRun = false
+		o.Saving = app.Saving{Path: dir, Digest: planned.Digest}
 		if !planned.Changed {
 			// A round with no plan changes nothing, and tells the ledger what was seen.
-			o.Quiet, o.Report = true, ""
+			o.Quiet = true
+			o.Report = ""
 			_, err := o.send(ctx)
 			fmt.Println("\nThere is nothing to " + o.verb() + ".")
 			return err
@@ -144,7 +149,8 @@ func (o *order) askForEachRound(ctx context.Context) error {
 		}
 		o.IsConfirmed = true
 		applied, err := o.send(ctx)
-		if applied.showTable(); err != nil || len(applied.Deferred) == 0 {
+		applied.showTable()
+		if err != nil || len(applied.Deferred) == 0 {
 			return err
 		}
 		fmt.Println()

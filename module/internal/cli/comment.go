@@ -33,7 +33,8 @@ func commentCommand(flags *pflag.FlagSet) func(ctx context.Context, args []strin
 		}
 		if *pull != "" {
 			var err error
-			if post.Pull, err = strconv.Atoi(*pull); err != nil || post.Pull < 1 {
+			post.Pull, err = strconv.Atoi(*pull)
+			if err != nil || post.Pull < 1 {
 				return fmt.Errorf("--pull must be a pull request's number, not %q", *pull)
 			}
 		}

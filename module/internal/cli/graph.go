@@ -58,7 +58,8 @@ func printTable(d *deployment.Deployment) error {
 		for _, id := range slices.Concat(s.Needs, s.Follows) {
 			depths[s.ID] = max(depths[s.ID], depths[id])
 		}
-		if depths[s.ID]++; depths[s.ID] > len(levels) {
+		depths[s.ID]++
+		if depths[s.ID] > len(levels) {
 			levels = append(levels, nil)
 		}
 		levels[depths[s.ID]-1] = append(levels[depths[s.ID]-1], s)
@@ -111,7 +112,8 @@ func withoutSensitive(s *deployment.Definition) map[string]any {
 	sensitive := map[string]bool{}
 	unknown := s.TemplateVariables != nil || s.Generate != nil
 	for _, source := range s.Sources {
-		if unknown = unknown || source.IsFetched(); source.Dir == "" {
+		unknown = unknown || source.IsFetched()
+		if source.Dir == "" {
 			continue
 		}
 		module, err := tfconfig.Load(source.Dir, func() (bool, error) { return true, nil })

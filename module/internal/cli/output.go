@@ -103,7 +103,8 @@ func (how outputFlags) printAll(ctx context.Context, s *session) error {
 	}
 	byStack := map[string]plan.Outputs{}
 	for _, stack := range deployed {
-		if byStack[stack.ID] = stack.Outputs; !how.showSensitive {
+		byStack[stack.ID] = stack.Outputs
+		if !how.showSensitive {
 			byStack[stack.ID] = stack.Outputs.WithoutSecrets()
 		}
 	}

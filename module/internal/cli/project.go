@@ -126,9 +126,11 @@ func (g given) read(module *tfconfig.Module) (map[string]any, error) {
 
 // takeKind refuses the flags that do not go with what the argument is.
 func (s *source) takeKind(flags *pflag.FlagSet, isFolder bool) error {
-	others, kind := projectFlags, "a folder, and %s is a deployment file; set that in the file"
+	others := projectFlags
+	kind := "a folder, and %s is a deployment file; set that in the file"
 	if isFolder {
-		others, kind = deploymentFlags, "a deployment file, and %s is a folder"
+		others = deploymentFlags
+		kind = "a deployment file, and %s is a folder"
 	}
 	if isFolder && s.Project == nil {
 		return usageError("%s takes a deployment file, and %s is a folder", flags.Name(), s.File)

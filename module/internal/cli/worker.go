@@ -97,7 +97,9 @@ func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error
 	if err != nil {
 		return answer{Missing: s.templates.Missing}, err
 	}
-	s.DryRun, s.Sequence, s.target.Destroy = o.DryRun, o.Sequence, o.Destroy
+	s.DryRun = o.DryRun
+	s.Sequence = o.Sequence
+	s.target.Destroy = o.Destroy
 	s.target.Skipping = o.Skipping
 	s.target.CoverPreviews = o.CoverPreviews
 	s.ReportFile = o.Report

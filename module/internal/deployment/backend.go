@@ -33,7 +33,8 @@ type Backend struct {
 func (l *loader) backend(n, role *document.Node, d *Deployment, id string) Backend {
 	b := Backend{Type: l.String(n.Get("type")), Config: l.Values(n.Get("config")), role: l.Values(role)}
 	b.deriveKey = !n.Get("derive_key").IsSet() || l.Bool(n.Get("derive_key"))
-	b.prefix, b.stateDir = cmp.Or(l.String(n.Get("prefix")), d.Name), d.StateDir
+	b.prefix = cmp.Or(l.String(n.Get("prefix")), d.Name)
+	b.stateDir = d.StateDir
 	if prefix := n.Get("prefix"); prefix.IsSet() && l.String(prefix) == "" {
 		d.Warnings = append(d.Warnings, prefix.Errorf(`an empty prefix means the deployment's name, %q; for keys with no prefix, write prefix: "."`, d.Name).Error())
 	}
@@ -60,7 +61,8 @@ func (b Backend) Alternatives() (others []Backend) {
 
 // For returns the backend with the place that another id has in it.
 func (b Backend) For(id string) Backend {
-	b.id, b.Place = id, path.Join(b.prefix, id)
+	b.id = id
+	b.Place = path.Join(b.prefix, id)
 	b.LocalDir = filepath.Join(b.stateDir, b.Place)
 	return b
 }
@@ -88,7 +90,8 @@ func (b Backend) Derived(kind string) map[string]any {
 	}
 	switch setting := b.KeySetting(kind); {
 	case kind == "local":
-		derived["path"], derived["workspace_dir"] = filepath.Join(b.LocalDir, file), filepath.Join(b.LocalDir, "workspaces")
+		derived["path"] = filepath.Join(b.LocalDir, file)
+		derived["workspace_dir"] = filepath.Join(b.LocalDir, "workspaces")
 	case setting == "key":
 		derived[setting] = path.Join(b.Place, file)
 	case setting != "":

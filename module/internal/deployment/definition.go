@@ -120,8 +120,10 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 	s.AlwaysInclude = l.Bool(all.Get("always_include"))
 	s.Accounts = l.accounts(all.Get("aws_accounts"))
 	s.VariablesAsText = l.Bool(all.Get("variables_as_text"))
-	s.SkipUnconfigured, s.Scripts = l.Bool(all.Get("skip_unconfigured")), l.Bool(all.Get("scripts"))
-	s.Watch, s.SkipWithDataSources = l.paths(all.Get("watch")), l.Bool(all.Get("skip_with_data_sources"))
+	s.SkipUnconfigured = l.Bool(all.Get("skip_unconfigured"))
+	s.Scripts = l.Bool(all.Get("scripts"))
+	s.Watch = l.paths(all.Get("watch"))
+	s.SkipWithDataSources = l.Bool(all.Get("skip_with_data_sources"))
 	for _, item := range l.Items(all.Get("watch")) {
 		if !doublestar.ValidatePattern(l.String(item)) || l.String(item) == "" {
 			l.Fail(item, "%q is no glob", l.String(item))
@@ -144,7 +146,8 @@ func (l *loader) read(s *Definition, d *Deployment, own, all *document.Node) {
 	case role.Get("through") != nil:
 		l.Fail(role.Get("through"), "through needs everywhere: true")
 	}
-	s.Backend, s.Providers = l.backend(all.Get("backend"), role, d, s.ID), l.providers(all.Get("providers"), role)
+	s.Backend = l.backend(all.Get("backend"), role, d, s.ID)
+	s.Providers = l.providers(all.Get("providers"), role)
 	region, _ := s.Variables["region"].(string)
 	s.Region = cmp.Or(l.String(all.Get("region")), region)
 

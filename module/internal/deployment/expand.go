@@ -17,7 +17,8 @@ type member struct {
 
 // expand makes one stack for each name, key and environment, from its layers of settings.
 func (l *loader) expand(d *Deployment, top *document.Node) {
-	environments, stacks := top.Get("environments"), top.Get("stacks")
+	environments := top.Get("environments")
+	stacks := top.Get("stacks")
 	members := l.members(d, stacks)
 	names := slices.Clone(stacks.Keys())
 	for _, m := range members {
@@ -68,12 +69,14 @@ func (l *loader) members(d *Deployment, stacks *document.Node) (members []member
 
 func (l *loader) forEach(group string, declared *document.Node) (members []member) {
 	given := declared.Get("for_each")
-	keys, places := given.Keys(), []*document.Node{}
+	keys := given.Keys()
+	places := []*document.Node{}
 	for _, key := range keys {
 		places = append(places, given.Get(key))
 	}
 	if !given.IsMap() {
-		keys, places = l.Strings(given), l.Items(given)
+		keys = l.Strings(given)
+		places = l.Items(given)
 	}
 	switch {
 	case !given.IsMap() && !given.IsList() && !isTemplate(l.String(given)):
@@ -83,7 +86,8 @@ func (l *loader) forEach(group string, declared *document.Node) (members []membe
 	}
 	each := l.String(declared.Get("each"))
 	for i := 0; i < len(keys) && l.Err == nil; i++ {
-		key, ofKey := keys[i], places[i].Map()
+		key := keys[i]
+		ofKey := places[i].Map()
 		l.checkName(places[i], key)
 		if places[i].IsMap() {
 			ofKey = places[i]

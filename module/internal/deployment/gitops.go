@@ -92,7 +92,8 @@ func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
 	}
 	if g.Command == Migrate {
 		l.Need(n, "backend_migration")
-		g.CurrentBackend, g.NextBackend = l.fileName(l.Need(migration, "current_backend")), l.path(l.Need(migration, "next_backend"))
+		g.CurrentBackend = l.fileName(l.Need(migration, "current_backend"))
+		g.NextBackend = l.path(l.Need(migration, "next_backend"))
 	}
 	if n.Get("etcd").IsSet() {
 		g.Etcd = l.etcd(n.Get("etcd"), g.longestRun(d))
@@ -129,7 +130,8 @@ func (g Gitops) longestRun(d *Deployment) (sum time.Duration) {
 func (l *loader) hooks(n *document.Node) map[string]Hook {
 	hooks := map[string]Hook{}
 	for _, result := range []string{Success, Failure, Skip} {
-		if hooks[result] = l.hook(n.Get(result)); n.Get("always").IsSet() {
+		hooks[result] = l.hook(n.Get(result))
+		if n.Get("always").IsSet() {
 			hooks[result] = l.hook(n.Get("always"))
 		}
 	}
@@ -141,7 +143,8 @@ func (l *loader) hook(n *document.Node) (hook Hook) {
 		hook.Command = append([]string{l.String(l.Need(command, "command"))}, l.Strings(command.Get("args"))...)
 	}
 	if call := n.Get("http_call"); call.IsSet() {
-		hook.Method, hook.URL = strings.ToUpper(l.String(l.Need(call, "method"))), l.address(l.Need(call, "endpoint"), "")
+		hook.Method = strings.ToUpper(l.String(l.Need(call, "method")))
+		hook.URL = l.address(l.Need(call, "endpoint"), "")
 		hook.AnyStatus = l.Bool(call.Get("any_status"))
 	}
 	return hook

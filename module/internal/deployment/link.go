@@ -29,7 +29,8 @@ func (l *loader) link(d *Deployment, environments *document.Node) {
 	}
 	var bootstraps []*Definition
 	for _, s := range d.Stacks {
-		g.byID[s.ID], g.byName[s.Name] = s, append(g.byName[s.Name], s.ID)
+		g.byID[s.ID] = s
+		g.byName[s.Name] = append(g.byName[s.Name], s.ID)
 		if s.Group != "" {
 			g.groups[s.Group] = append(g.groups[s.Group], s)
 		}
@@ -96,7 +97,8 @@ func (g linker) order(d *Deployment) {
 
 // promotion gives, for each environment, the stacks of those that it comes after.
 func (g linker) promotion(d *Deployment, environments *document.Node) map[string][]string {
-	members, earlier := map[string][]string{}, map[string][]string{}
+	members := map[string][]string{}
+	earlier := map[string][]string{}
 	for _, s := range d.Stacks {
 		members[s.Environment] = append(members[s.Environment], s.ID)
 	}

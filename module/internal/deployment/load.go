@@ -64,7 +64,8 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	}
 	anchors := slices.DeleteFunc(slices.Clone(top.Keys()), func(key string) bool { return !anchorKey.MatchString(key) })
 	l.Only(top, slices.Concat(names(topKeys), anchors)...)
-	if l.plainKeys(top, topKeys); len(top.Get("stacks").Keys()) == 0 {
+	l.plainKeys(top, topKeys)
+	if len(top.Get("stacks").Keys()) == 0 {
 		l.Fail(top, "there are no stacks%s", hintAtLastStack(top))
 	}
 
@@ -86,7 +87,9 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 	d.Warnings = l.Strings(top.Get(WarningsKey))
 	l.expand(d, top)
 	l.checkLifts()
-	d.Gitops, d.Ledger, d.Forget = l.gitops(top.Get("gitops"), d), l.ledger(top.Get("ledger")), l.Strings(top.Get("forget"))
+	d.Gitops = l.gitops(top.Get("gitops"), d)
+	d.Ledger = l.ledger(top.Get("ledger"))
+	d.Forget = l.Strings(top.Get("forget"))
 	l.checkHistory(d, top.Get("forget"))
 	if l.Err == nil {
 		l.readRetire(d, top.Get("retire"))

@@ -199,7 +199,8 @@ func (l *loader) gateAsToday(d *Deployment, s *Definition) {
 func (g linker) relink(s *Definition, successor func(id string) string) {
 	present := func(ids []string) (kept []string) {
 		for _, id := range ids {
-			if id = successor(id); g.byID[id] != nil {
+			id = successor(id)
+			if g.byID[id] != nil {
 				kept = append(kept, id)
 			}
 		}

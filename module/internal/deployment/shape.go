@@ -161,9 +161,11 @@ func (s *shape) describe() object {
 	case s.values != nil:
 		return object{"type": []string{"object", "null"}, "additionalProperties": s.values.describe()}
 	}
-	properties, needed := object{}, []string{}
+	properties := object{}
+	needed := []string{}
 	for _, k := range s.keys {
-		if properties[k.name] = k.describe(); slices.Contains(settingKeys, k) {
+		properties[k.name] = k.describe()
+		if slices.Contains(settingKeys, k) {
 			properties[k.name] = object{"$ref": "#/definitions/" + k.name}
 		}
 		if k.required {

@@ -104,7 +104,8 @@ func (l *loader) git(n *document.Node) *Git {
 }
 
 func (l *loader) httpBackend(n *document.Node) *HTTPBackend {
-	addresses, methods := []string{"address", "lock_address", "unlock_address"}, []string{"update_method", "lock_method", "unlock_method"}
+	addresses := []string{"address", "lock_address", "unlock_address"}
+	methods := []string{"update_method", "lock_method", "unlock_method"}
 	backend := &HTTPBackend{File: cmp.Or(l.fileName(n.Get("filename")), "backend.tf"), Settings: map[string]any{}}
 	// Terraform would pass over any other file, and start a new state on this disk.
 	if filepath.Ext(backend.File) != ".tf" || filepath.Dir(backend.File) != "." || strings.HasPrefix(filepath.Base(backend.File), ".") {

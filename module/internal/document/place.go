@@ -10,7 +10,8 @@ import (
 
 // noteStart lets PlaceOf find the parts of a scalar.
 func (c *converter) noteStart(node *Node, source *yaml.Node) {
-	line, column := source.Line, source.Column
+	line := source.Line
+	column := source.Column
 	switch {
 	case source.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		line++
@@ -52,7 +53,8 @@ func (n *Node) PlaceOf(offset int) string {
 		return fmt.Sprintf("%s:%d:%d", n.File, n.Line, offset+1)
 	}
 	wanted := []rune(strings.Join(strings.FieldsFunc(text[:min(offset+1, len(text))], unicode.IsSpace), ""))
-	line, column := n.typedLine, n.typedColumn
+	line := n.typedLine
+	column := n.typedColumn
 	for _, character := range n.typed {
 		if len(wanted) > 0 && character == wanted[0] {
 			wanted = wanted[1:]

@@ -123,7 +123,8 @@ type converter struct {
 
 func (c *converter) convert(source *yaml.Node, name string, depth int) *Node {
 	node := &Node{File: c.file, Line: source.Line, Name: name}
-	if c.values++; c.values > MostValues {
+	c.values++
+	if c.values > MostValues {
 		c.Fail(node, "with its aliases expanded, the file is over the limit of %d values", MostValues)
 	} else if depth > deepest {
 		c.Fail(node, "values nest deeper than the limit of %d levels; does an alias contain itself?", deepest)

@@ -69,10 +69,12 @@ func checkInput(n *node, input deployment.Input) error {
 // checkStaysSecret has Terraform track a secret, since no search of a text can follow what a stack makes of it.
 // A destroy shows what the state has, which no declaration changes any more.
 func checkStaysSecret(n *node, input deployment.Input) error {
-	isSecret, what := false, "input "+input.Name
+	isSecret := false
+	what := "input " + input.Name
 	for _, taken := range input.Takes() {
 		if slices.Contains(n.run.byID[taken.Stack].module.SensitiveOutputs, taken.Output) {
-			isSecret, what = true, fmt.Sprintf("output %s of %s", taken.Output, taken.Stack)
+			isSecret = true
+			what = fmt.Sprintf("output %s of %s", taken.Output, taken.Stack)
 		}
 	}
 	if input.Sensitive != nil {

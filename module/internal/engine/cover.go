@@ -48,7 +48,8 @@ func differenceOf(previewed, final bundle.Preview) string {
 	case previewed.Dependencies != final.Dependencies:
 		return "a module, a provider or Terraform has changed since the preview"
 	}
-	added, dropped := without(final.Actions, previewed.Actions), without(previewed.Actions, final.Actions)
+	added := without(final.Actions, previewed.Actions)
+	dropped := without(previewed.Actions, final.Actions)
 	var parts []string
 	if len(added) > 0 {
 		parts = append(parts, "would now "+listed(added))

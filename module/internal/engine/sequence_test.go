@@ -13,7 +13,8 @@ func planWith(changes, drift []plan.Change) *stack.Planned {
 }
 
 func TestWhenAPlanOnlyRepeatsTheAppliedOne(t *testing.T) {
-	always, other := []plan.Change{{Address: "a.always"}}, []plan.Change{{Address: "a.other"}}
+	always := []plan.Change{{Address: "a.always"}}
+	other := []plan.Change{{Address: "a.other"}}
 	mark := &ledger.Mark{Changes: changesOf(planWith(always, nil))}
 	for name, c := range map[string]struct {
 		planned *stack.Planned

@@ -73,7 +73,8 @@ var length = takes(anything).giving(cty.Number).does(func(args []cty.Value) (cty
 })
 
 var lookup = takes(anything, cty.String).andAny(anyOrNull).does(func(args []cty.Value) (cty.Value, error) {
-	kind, fallbacks := args[0].Type(), args[2:]
+	kind := args[0].Type()
+	fallbacks := args[2:]
 	if !kind.IsMapType() && !kind.IsObjectType() || len(fallbacks) > 1 {
 		return cty.NilVal, errors.New("it takes a map, a key and at most one default")
 	}

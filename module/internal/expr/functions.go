@@ -138,7 +138,9 @@ var base64Decode = takes(cty.String).giving(cty.String).does(func(args []cty.Val
 
 // replace takes what stands between slashes for a regular expression.
 var replace = takes(cty.String, cty.String, cty.String).giving(cty.String).does(func(args []cty.Value) (cty.Value, error) {
-	text, wanted, replacement := args[0].AsString(), args[1].AsString(), args[2].AsString()
+	text := args[0].AsString()
+	wanted := args[1].AsString()
+	replacement := args[2].AsString()
 	if len(wanted) < len("//") || !strings.HasPrefix(wanted, "/") || !strings.HasSuffix(wanted, "/") {
 		return cty.StringVal(strings.ReplaceAll(text, wanted, replacement)), nil
 	}

@@ -78,7 +78,8 @@ func TestEveryFunctionGivesWhatTerraformConsoleDoes(t *testing.T) {
 		decoded, _ := base64.StdEncoding.DecodeString(strings.Trim(encoded, "\"\n"))
 		return gjson.ParseBytes(decoded).Array()
 	}
-	theirs, ours := results(string(printed)), results(value.AsString())
+	theirs := results(string(printed))
+	ours := results(value.AsString())
 	for i, call := range allCalls() {
 		if theirs[i].Raw != ours[i].Raw {
 			t.Errorf("%s is %s, and in Terraform %s", call, ours[i].Raw, theirs[i].Raw)

@@ -43,7 +43,8 @@ const tooQuickly = 10 * time.Second
 
 // failure sorts an answer that is no success.
 func failure(response *http.Response, reason string) error {
-	status, header := response.StatusCode, response.Header
+	status := response.StatusCode
+	header := response.Header
 	message := strings.TrimSuffix(fmt.Sprintf("%s %s: %d %s: %s", response.Request.Method, response.Request.URL, status, http.StatusText(status), reason), ": ")
 	wait, asked := askedWait(header)
 	switch {

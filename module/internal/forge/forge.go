@@ -119,7 +119,8 @@ func webAddress(text string) (address *url.URL, valid bool) {
 
 // Publish posts the comment and the status. If the forge is down, or the pull request has moved on, it only warns.
 func (f *Forge) Publish(ctx context.Context, post Post) error {
-	post.Report, post.Description = f.secrets.Redact(post.Report), f.secrets.Redact(post.Description)
+	post.Report = f.secrets.Redact(post.Report)
+	post.Description = f.secrets.Redact(post.Description)
 	post, err := post.complete()
 	if err == nil {
 		err = f.retry(ctx, func(again bool) error { return f.publish(ctx, post, again) })

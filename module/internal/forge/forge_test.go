@@ -80,7 +80,8 @@ func TestTheHeadMayMoveDuringAWait(t *testing.T) {
 }
 
 func TestWaits(t *testing.T) {
-	now, s := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), time.Second
+	now := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	s := time.Second
 	for name, c := range map[string]struct {
 		status  int
 		message string
@@ -164,18 +165,25 @@ func TestBadFlags(t *testing.T) {
 	for cause, spoil := range map[string]func(*Config, *Post){
 		"--forge is required": func(c *Config, _ *Post) { c.Kind = "" },
 		`no forge "githab"`:   func(c *Config, _ *Post) { c.Kind = "githab" },
-		"--api is required":   func(c *Config, _ *Post) { c.Kind, c.API = "gitea", "" },
-		"--api must":          func(c *Config, _ *Post) { c.API = strings.Replace(c.API, "//", "//me:password@", 1) },
-		"--repo must":         func(c *Config, _ *Post) { c.Repo = "../user" },
-		"only on GitLab":      func(c *Config, _ *Post) { c.Repo = "a/b/c" },
-		"no token has":        func(c *Config, _ *Post) { c.Token = "two\nlines" },
-		"give --pull":         func(_ *Config, p *Post) { p.Pull, p.Commits = 0, []string{""} },
-		"no full SHA":         func(_ *Config, p *Post) { p.Commits = []string{"abc1234"} },
-		"--state must":        func(_ *Config, p *Post) { p.State = "ok" },
-		"--key must":          func(_ *Config, p *Post) { p.Key = "a\nb" },
-		"--url must":          func(_ *Config, p *Post) { p.URL = "job/1" },
+		"--api is required": func(c *Config, _ *Post) {
+			c.Kind = "gitea"
+			c.API = ""
+		},
+		"--api must":     func(c *Config, _ *Post) { c.API = strings.Replace(c.API, "//", "//me:password@", 1) },
+		"--repo must":    func(c *Config, _ *Post) { c.Repo = "../user" },
+		"only on GitLab": func(c *Config, _ *Post) { c.Repo = "a/b/c" },
+		"no token has":   func(c *Config, _ *Post) { c.Token = "two\nlines" },
+		"give --pull": func(_ *Config, p *Post) {
+			p.Pull = 0
+			p.Commits = []string{""}
+		},
+		"no full SHA":  func(_ *Config, p *Post) { p.Commits = []string{"abc1234"} },
+		"--state must": func(_ *Config, p *Post) { p.State = "ok" },
+		"--key must":   func(_ *Config, p *Post) { p.Key = "a\nb" },
+		"--url must":   func(_ *Config, p *Post) { p.URL = "job/1" },
 	} {
-		m, post := gitHubModel(t), Post{Pull: 7}
+		m := gitHubModel(t)
+		post := Post{Pull: 7}
 		spoil(&m.config, &post)
 		wantError(t, m.try(post), cause)
 	}

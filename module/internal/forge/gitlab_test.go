@@ -27,7 +27,8 @@ func gitLabModel(t *testing.T) *model {
 	m.writes(request+"/notes", "PUT", request+"/notes/{id}", 1_000_000, 400)
 	m.mux.HandleFunc("POST /api/v4/projects/{project}/statuses/{sha}", func(w http.ResponseWriter, r *http.Request) {
 		status := m.fields(r, "state", "name", "context", "ref", "description", "target_url")
-		status["project"], status["sha"] = r.PathValue("project"), r.PathValue("sha")
+		status["project"] = r.PathValue("project")
+		status["sha"] = r.PathValue("sha")
 		address, hasAddress := status["target_url"]
 		switch last := len(m.statuses) - 1; {
 		case !slices.Contains([]string{"pending", "running", "success", "failed", "canceled", "skipped"}, status["state"]):

@@ -34,13 +34,15 @@ var fullSHA = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // complete fills in the defaults and checks the result.
 func (p Post) complete() (Post, error) {
-	p.State, p.Key = cmp.Or(p.State, "success"), cmp.Or(p.Key, "tfgate")
+	p.State = cmp.Or(p.State, "success")
+	p.Key = cmp.Or(p.Key, "tfgate")
 	p.Report = plainLines(p.Report)
 	p.Description = shortLine(cmp.Or(p.Description, firstHeading(p.Report)))
 	given := p.Commits
 	p.Commits = nil
 	for _, sha := range given {
-		if sha = strings.ToLower(sha); fullSHA.MatchString(sha) {
+		sha = strings.ToLower(sha)
+		if fullSHA.MatchString(sha) {
 			p.Commits = append(p.Commits, sha)
 		} else if sha != "" {
 			return p, fmt.Errorf("--commit %q is no full SHA; git rev-parse gives one", sha)

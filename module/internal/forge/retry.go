@@ -15,7 +15,8 @@ const (
 
 // retry repeats the whole attempt after an outage, never one request: a write that seemed to fail may have landed.
 func (f *Forge) retry(ctx context.Context, attempt func(again bool) error) error {
-	left, pause := patience, time.Second
+	left := patience
+	pause := time.Second
 	for count := 1; ; count++ {
 		err := attempt(count > 1)
 		down, isDown := errors.AsType[*outage](err)
@@ -32,7 +33,8 @@ func (f *Forge) retry(ctx context.Context, attempt func(again bool) error) error
 		if err := f.sleep(ctx, wait); err != nil {
 			return err
 		}
-		left, pause = left-wait, 2*pause
+		left = left - wait
+		pause = 2 * pause
 	}
 }
 

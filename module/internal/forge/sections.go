@@ -14,7 +14,8 @@ var (
 // proseLines gives the offset and text of each line, but for those that follow the start of a fence up to its end.
 func proseLines(markdown string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		offset, fence := 0, ""
+		offset := 0
+		fence := ""
 		for whole := range strings.Lines(markdown) {
 			line := strings.TrimRight(whole, " \t\n")
 			if fence == "" {

@@ -97,7 +97,8 @@ func (s etcdStore) call(ctx context.Context, path string, body any) (answer []by
 			sleep(ctx, s.etcd.RetryInterval)
 		}
 		for _, endpoint := range s.etcd.Endpoints {
-			if answer, err = s.callAt(ctx, endpoint, path, body); err == nil {
+			answer, err = s.callAt(ctx, endpoint, path, body)
+			if err == nil {
 				return answer, nil
 			}
 			// What etcd itself says is worth more than another endpoint's silence.
@@ -118,7 +119,8 @@ func (s etcdStore) callAt(ctx context.Context, endpoint, path string, body any) 
 	post := func(path string, body any) ([]byte, error) {
 		encoded, _ := json.Marshal(body) // plain data always encodes
 		return s.client.send(ctx, http.MethodPost, endpoint+"/v3/"+path, encoded, func(request *http.Request) {
-			if request.Header.Set("Content-Type", "application/json"); token != "" {
+			request.Header.Set("Content-Type", "application/json")
+			if token != "" {
 				request.Header.Set("Authorization", token)
 			}
 		})

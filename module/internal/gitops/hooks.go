@@ -19,7 +19,8 @@ func (r run) tell(ctx context.Context, outcome Outcome) (notes []string) {
 			notes = append(notes, what+" failed: "+err.Error())
 		}
 	}
-	hook, name := r.settings.Hooks[outcome.Result], "The "+outcome.Result+" hook"
+	hook := r.settings.Hooks[outcome.Result]
+	name := "The " + outcome.Result + " hook"
 	if len(hook.Command) > 0 {
 		note(name, r.runCommand(ctx, hook.Command, outcome.Result))
 	}

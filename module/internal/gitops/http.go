@@ -41,7 +41,8 @@ func newClient(auth deployment.Auth, timeout time.Duration) (*client, error) {
 		if err != nil {
 			return nil, fmt.Errorf("ca_cert: %w", err)
 		}
-		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(authority) {
+		settings.RootCAs = x509.NewCertPool()
+		if !settings.RootCAs.AppendCertsFromPEM(authority) {
 			return nil, fmt.Errorf("ca_cert: %s holds no certificate", auth.CACert)
 		}
 	}

@@ -27,7 +27,8 @@ func (r run) pushMetrics(ctx context.Context, outcome Outcome, now time.Time) er
 			}
 		}
 		_, err := c.send(ctx, http.MethodPost, address, []byte(body), func(request *http.Request) {
-			if request.Header.Set("Content-Type", "text/plain; version=0.0.4"); c.login != nil {
+			request.Header.Set("Content-Type", "text/plain; version=0.0.4")
+			if c.login != nil {
 				request.SetBasicAuth(c.login.Name, c.login.Password)
 			}
 		})

@@ -46,7 +46,8 @@ func ReasonToSkip(settings deployment.Gitops, last *Record, run Record) string {
 	if last == nil || settings.MinInterval == 0 || last.Command != run.Command {
 		return ""
 	}
-	sameCommits, elapsed := maps.Equal(last.Commits, run.Commits), run.Started.Sub(last.Started)
+	sameCommits := maps.Equal(last.Commits, run.Commits)
+	elapsed := run.Started.Sub(last.Started)
 	switch {
 	case run.Command == deployment.Destroy && settings.DestroyOnce:
 		return "it was destroyed at " + last.Started.Format(time.RFC3339)

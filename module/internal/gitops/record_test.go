@@ -10,7 +10,8 @@ import (
 )
 
 func TestARunIsSkippedOnlyWithinTheIntervalOfTheSameWork(t *testing.T) {
-	random, now := rand.New(rand.NewPCG(1, 2)), time.Now()
+	random := rand.New(rand.NewPCG(1, 2))
+	now := time.Now()
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	for range 2000 {
 		settings := deployment.Gitops{MinInterval: time.Duration(random.IntN(3)) * time.Hour, GitTriggers: random.IntN(2) == 0}
@@ -29,7 +30,8 @@ func TestARunIsSkippedOnlyWithinTheIntervalOfTheSameWork(t *testing.T) {
 }
 
 func TestARecordFromTheFarFutureStopsNothing(t *testing.T) {
-	last, run := NewRecord("apply", time.Now().AddDate(1, 0, 0), nil), NewRecord("apply", time.Now(), nil)
+	last := NewRecord("apply", time.Now().AddDate(1, 0, 0), nil)
+	run := NewRecord("apply", time.Now(), nil)
 	if reason := ReasonToSkip(deployment.Gitops{MinInterval: time.Hour}, &last, run); reason != "" {
 		t.Fatal(reason)
 	}

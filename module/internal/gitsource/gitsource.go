@@ -46,7 +46,8 @@ func gitIn(dir string, env process.Env) process.Program {
 // Checkout returns the folder that holds the source's files.
 func (c *Clones) Checkout(ctx context.Context, source deployment.Git) (workdir.Source, error) {
 	key := Key(source)
-	ref, git := cmp.Or(c.Pinned[key], source.Ref, "HEAD"), c.git(key)
+	ref := cmp.Or(c.Pinned[key], source.Ref, "HEAD")
+	git := c.git(key)
 	online, err := withCredentials(git, source)
 	if err != nil {
 		return workdir.Source{}, err

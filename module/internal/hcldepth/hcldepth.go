@@ -61,24 +61,30 @@ func tooDeep(file string, line int) error {
 
 func checkTokens(file string, tokens hclsyntax.Tokens) error {
 	// operators holds a count for each open bracket, and total their sum.
-	operators, total := []int{0}, 0
+	operators := []int{0}
+	total := 0
 	for _, token := range tokens {
 		innermost := &operators[len(operators)-1]
 		switch token.Type {
 		case hclsyntax.TokenTemplateControl:
-			*innermost, total, operators = *innermost+1, total+1, append(operators, 0)
+			*innermost = *innermost + 1
+			total = total + 1
+			operators = append(operators, 0)
 		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp:
 			operators = append(operators, 0)
 		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
 			if len(operators) > 1 {
-				total, operators = total-*innermost, operators[:len(operators)-1]
+				total = total - *innermost
+				operators = operators[:len(operators)-1]
 			}
 		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
-			total, *innermost = total-*innermost, 0
+			total = total - *innermost
+			*innermost = 0
 		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenStar, hclsyntax.TokenSlash,
 			hclsyntax.TokenPercent, hclsyntax.TokenQuestion, hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenEqualOp,
 			hclsyntax.TokenNotEqual, hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq, hclsyntax.TokenGreaterThan, hclsyntax.TokenGreaterThanEq:
-			*innermost, total = *innermost+1, total+1
+			*innermost = *innermost + 1
+			total = total + 1
 		}
 		if len(operators) > deepest+1 {
 			return tooDeep(file, token.Range.Start.Line)

@@ -68,7 +68,8 @@ func (r StateRules) machinesIn(state []byte) (machines []Instance) {
 
 // OfState makes a host of each machine, with its attributes as variables. Those that would share a name get their keys added.
 func (r StateRules) OfState(state []byte, warn func(string)) (Inventory, error) {
-	inv, byName := New(), map[string][]Instance{}
+	inv := New()
+	byName := map[string][]Instance{}
 	for _, machine := range r.machinesIn(state) {
 		if machine.Module != "" && r.ChildModules == nil {
 			warn("the machines in " + machine.Module + " are left out, as cloud.terraform leaves them; set search_child_modules")
@@ -141,7 +142,8 @@ func (i Instance) nameBy(rule any) (string, error) {
 		if !isSet {
 			separator = "_"
 		}
-		name, prefix := i.nameIn(wanted), i.nameIn(prefixRule)
+		name := i.nameIn(wanted)
+		prefix := i.nameIn(prefixRule)
 		if name != "" && prefix != "" {
 			name = prefix + separator + name
 		}

@@ -44,7 +44,8 @@ func OfStacks(stacks []Stack, warn func(string)) (Inventory, error) {
 	}
 	environments := map[string]string{}
 	for _, host := range hosts {
-		name, stack := host.name, host.stack
+		name := host.name
+		stack := host.stack
 		defaults := map[string]any{"tfgate_stack": stack.ID, "tfgate_environment": stack.Environment}
 		host.Groups = append(host.Groups, groupName("stack", stack.Name))
 		if stack.Environment != "" {

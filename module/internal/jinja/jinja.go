@@ -30,7 +30,8 @@ type Ansible struct {
 
 // File renders a deployment file, with what another tool would give it, if anything.
 func (a Ansible) File(ctx context.Context, path string, toolContext any) (text string, err error) {
-	if path, err = filepath.Abs(path); err == nil {
+	path, err = filepath.Abs(path)
+	if err == nil {
 		err = a.ask(ctx, map[string]any{"src": path, "context": toolContext}, &text)
 	}
 	return text, err

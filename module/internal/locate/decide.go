@@ -34,7 +34,8 @@ func (f Facts) decideClosed() Decision {
 
 // decideBetweenTwo serves a state that is at another place.
 func (f Facts) decideBetweenTwo() Decision {
-	here, former := f.Here, f.Former
+	here := f.Here
+	former := f.Former
 	isSame := here.Presence == Holds && here.Digest == former.Digest
 	isLater := here.Lineage == former.Lineage && here.Serial > former.Serial
 	// Two names of one server give the very same state. Retiring one would then retire the only one.
@@ -60,7 +61,8 @@ func (f Facts) decideBetweenTwo() Decision {
 
 // decideWithoutFormer serves another place at which no state could be read.
 func (f Facts) decideWithoutFormer() Decision {
-	here, former := f.Here, f.Former
+	here := f.Here
+	former := f.Former
 	isRecorded := here.Lineage != "" && here.Lineage == f.Record.Lineage && here.Serial >= f.Record.Serial
 	hasArrived := former.Presence == Closed && (here.Presence == Holds || here.Presence == Empty)
 	isExpected := former.Evidence == Used && f.Record.Resources > 0
@@ -87,7 +89,8 @@ func (f Facts) decideWithoutFormer() Decision {
 
 // decideHere serves the one place.
 func (f Facts) decideHere() Decision {
-	here, record := f.Here, f.Record
+	here := f.Here
+	record := f.Record
 	if f.Former != nil && f.Former.Presence == Holds && f.Former.Evidence == Used {
 		record = Record{} // the two have been compared
 	}

@@ -204,7 +204,10 @@ func allFacts() iter.Seq[Facts] {
 			func(f *Facts) { f.IsUntied = true },
 			func(f *Facts) { f.Vanished = []Orphan{db} },
 			func(f *Facts) { f.LedgerError = errors.New("damaged") },
-			func(f *Facts) { f.NothingToMove, f.HandWorkspace = "moved_from", "live" },
+			func(f *Facts) {
+				f.NothingToMove = "moved_from"
+				f.HandWorkspace = "live"
+			},
 		},
 	} {
 		all = each(all, ways...)

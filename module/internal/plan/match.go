@@ -58,11 +58,13 @@ func newAliases(renames []Rename) aliases {
 
 // of starts with the address itself. A move into itself, as from a resource to its first instance, is followed once.
 func (a aliases) of(address string) []string {
-	all, used := []string{address}, make([]bool, len(a.renames))
+	all := []string{address}
+	used := make([]bool, len(a.renames))
 	for i := 0; i < len(all); i++ {
 		for j, target := range a.targets {
 			if match := target.FindStringSubmatch(all[i]); match != nil && !used[j] {
-				all, used[j] = append(all, a.renames[j].From+match[1]), true
+				all = append(all, a.renames[j].From+match[1])
+				used[j] = true
 			}
 		}
 	}

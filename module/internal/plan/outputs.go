@@ -51,7 +51,8 @@ func ArchivedOutputs(archive *planfile.Archive) (Outputs, error) {
 	// A targeted plan leaves out the outputs that it does not touch.
 	if prior := gjson.GetBytes(archive.State, "outputs"); prior.IsObject() {
 		var err error
-		if outputs, err = ParseOutputs(prior.Raw); err != nil {
+		outputs, err = ParseOutputs(prior.Raw)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -210,7 +211,8 @@ func (o Output) Typed() cty.Value {
 
 // AsOne is an object with each output under its name.
 func (o Outputs) AsOne() (all Output) {
-	values, kinds := map[string]any{}, map[string]any{}
+	values := map[string]any{}
+	kinds := map[string]any{}
 	for name, output := range o {
 		values[name] = output.Value
 		kinds[name] = output.Type

@@ -229,7 +229,8 @@ func changeOf(resource tfjson.ResourceChange, secrets *secret.Set) Change {
 	if detail == nil {
 		return change
 	}
-	change.Operations, change.Imported = detail.Actions, detail.Importing != nil
+	change.Operations = detail.Actions
+	change.Imported = detail.Importing != nil
 	// What is sensitive on either side is masked on both, as Terraform does.
 	change.Before = masked(detail.Before, secrets, detail.BeforeSensitive, detail.AfterSensitive)
 	change.After = masked(detail.After, secrets, detail.BeforeSensitive, detail.AfterSensitive)
@@ -287,7 +288,8 @@ func replaceMarked(value, marks any, replace func(any) any) any {
 		if entries, isMap := value.(map[string]any); isMap {
 			for key, mark := range marks {
 				entry, exists := entries[key]
-				if entry = replaceMarked(entry, mark, replace); exists || entry != nil {
+				entry = replaceMarked(entry, mark, replace)
+				if exists || entry != nil {
 					entries[key] = entry
 				}
 			}

@@ -64,9 +64,15 @@ func (p *Plan) Summary() Summary {
 
 // Include adds another summary's counts and resources.
 func (s *Summary) Include(other Summary) {
-	s.Add, s.Change, s.Destroy = s.Add+other.Add, s.Change+other.Change, s.Destroy+other.Destroy
-	s.Import, s.Move, s.Forget, s.Invoke = s.Import+other.Import, s.Move+other.Move, s.Forget+other.Forget, s.Invoke+other.Invoke
-	s.Resources, s.HasChanges = append(s.Resources, other.Resources...), s.HasChanges || other.HasChanges
+	s.Add = s.Add + other.Add
+	s.Change = s.Change + other.Change
+	s.Destroy = s.Destroy + other.Destroy
+	s.Import = s.Import + other.Import
+	s.Move = s.Move + other.Move
+	s.Forget = s.Forget + other.Forget
+	s.Invoke = s.Invoke + other.Invoke
+	s.Resources = append(s.Resources, other.Resources...)
+	s.HasChanges = s.HasChanges || other.HasChanges
 	s.IsUncounted = s.IsUncounted || other.IsUncounted
 }
 
@@ -115,7 +121,8 @@ type DiffEntry struct {
 
 // Diff lists the attributes of each changed resource before and after.
 func (p *Plan) Diff() (before, after DiffSide) {
-	before.Data, after.Data = []DiffEntry{}, []DiffEntry{}
+	before.Data = []DiffEntry{}
+	after.Data = []DiffEntry{}
 	for _, change := range p.Changes {
 		before.add(change.Address, change.Before)
 		after.add(change.Address, change.After)

@@ -121,7 +121,8 @@ func eachResource(all [][]byte, use func(tfjson.ResourceChange) error) error {
 			continue
 		}
 		resource, err := wire.resource(one)
-		if err = cmp.Or(wire.err, err); err != nil {
+		err = cmp.Or(wire.err, err)
+		if err != nil {
 			return err
 		}
 		if resource.Mode == tfjson.DataResourceMode && resource.Change.Actions.Delete() {

@@ -77,7 +77,8 @@ func Read(data []byte) (archive *Archive, err error) {
 	defer func() {
 		// cty panics on some malformed values.
 		if cause := recover(); cause != nil {
-			archive, err = nil, fmt.Errorf("malformed value in the plan: %v", cause)
+			archive = nil
+			err = fmt.Errorf("malformed value in the plan: %v", cause)
 		}
 	}()
 	zipped, err := openZip(data)
@@ -88,13 +89,16 @@ func Read(data []byte) (archive *Archive, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if archive, err = decodePlan(encoded); err != nil {
+	archive, err = decodePlan(encoded)
+	if err != nil {
 		return nil, err
 	}
-	if archive.State, err = readEntry(zipped, "tfstate"); err != nil {
+	archive.State, err = readEntry(zipped, "tfstate")
+	if err != nil {
 		return nil, err
 	}
-	if archive.Stored, err = readEntry(zipped, "tfstate-prev"); err != nil {
+	archive.Stored, err = readEntry(zipped, "tfstate-prev")
+	if err != nil {
 		archive.Stored = archive.State // Terraform before 0.15.4 keeps only one
 	}
 	archive.LockFile, _ = readEntry(zipped, ".terraform.lock.hcl")
@@ -175,7 +179,8 @@ func (r *reader) isQuiet(top message) bool {
 	}
 	for _, encoded := range top.all(planChanges) {
 		resource := r.message(encoded)
-		change, previous := r.message(resource.last(resourceChange)), resource.last(resourcePreviousAddress)
+		change := r.message(resource.last(resourceChange))
+		previous := resource.last(resourcePreviousAddress)
 		moved := len(previous) > 0 && !bytes.Equal(previous, resource.last(resourceAddress))
 		if change.number(changeAction) != actionNone || len(change.all(changeImporting)) > 0 || moved {
 			return false

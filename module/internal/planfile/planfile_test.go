@@ -30,7 +30,8 @@ func TestReadsEveryToolsPlan(t *testing.T) {
 		if err != nil {
 			t.Fatal(path, err)
 		}
-		ids, name := archive.Outputs["ids"], archive.Outputs["name"]
+		ids := archive.Outputs["ids"]
+		name := archive.Outputs["name"]
 		if archive.Backend.Type != "local" || archive.Workspace != "default" || archive.Destroy || archive.Quiet ||
 			archive.Variables["name"].AsString() != "web" || !name.Sensitive ||
 			ids.Value.IsKnown() || !ids.Value.Type().Equals(cty.List(cty.String)) {
@@ -48,7 +49,8 @@ func encodedPlan(data []byte) []byte {
 // A cut between two fields leaves a valid message. Any other must be an error, and never a plan that looks empty.
 func TestAPlanThatIsCutWithinAFieldIsAnError(t *testing.T) {
 	for path, data := range realPlans(t) {
-		encoded, boundaries := encodedPlan(data), map[int]bool{}
+		encoded := encodedPlan(data)
+		boundaries := map[int]bool{}
 		for end := 0; end < len(encoded); {
 			_, _, size := protowire.ConsumeField(encoded[end:])
 			end += size
@@ -75,7 +77,8 @@ func TestWithBackendChangesOnlyTheBackend(t *testing.T) {
 			t.Fatal(err)
 		}
 		want, _ := Read(data)
-		want.Backend, want.Workspace = backend, "dev"
+		want.Backend = backend
+		want.Workspace = "dev"
 		if got, err := Read(rebound); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %+v, %v", path, got, err)
 		}
@@ -91,7 +94,8 @@ func checkRebinding(t *testing.T, data []byte) {
 	if CutShort(data) {
 		t.Fatal("a plan that is read counts as cut short")
 	}
-	want.Backend, want.Workspace = Backend{Type: "http", Config: map[string]any{"address": "a"}}, "dev"
+	want.Backend = Backend{Type: "http", Config: map[string]any{"address": "a"}}
+	want.Workspace = "dev"
 	rebound, err := WithBackend(data, want.Backend, want.Workspace)
 	if err != nil {
 		return // another entry of the zip is damaged

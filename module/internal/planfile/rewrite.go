@@ -41,7 +41,8 @@ func WithStart(data []byte, lineage string, serial uint64) ([]byte, error) {
 		if err := jsonvalue.Decode(encoded, &state); err != nil {
 			return nil, err
 		}
-		state["lineage"], state["serial"] = lineage, serial
+		state["lineage"] = lineage
+		state["serial"] = serial
 		return json.Marshal(state)
 	})
 }
@@ -59,7 +60,8 @@ func rewrite(data []byte, name string, edit func([]byte) ([]byte, error)) ([]byt
 	if err != nil {
 		return nil, err
 	}
-	if content, err = edit(content); err != nil {
+	content, err = edit(content)
+	if err != nil {
 		return nil, err
 	}
 	return withEntry(zipped, name, content)

@@ -50,7 +50,8 @@ func Judge(ctx context.Context, env process.Env, folder, planJSON string) ([]Fin
 	// Rego before 1.0 wrote rules as `deny[msg] {`. If that does not parse either, the first error says more.
 	if err != nil && strings.Contains(err.Error(), "rego_parse_error") {
 		if older, olderErr := run(ctx, conftest, folder, planJSON, append(flags, "--rego-version", "v0")...); olderErr == nil {
-			verdicts, err = older, nil
+			verdicts = older
+			err = nil
 		}
 	}
 	if err != nil {

@@ -12,8 +12,11 @@ import (
 // It hears Ctrl-C from the terminal, so we pass on only SIGTERM, and that once.
 func (p Program) Attach(args ...string) (int, error) {
 	command := exec.Command(p.Path, args...)
-	command.Dir, command.Env = p.Dir, p.Env.With("PWD="+p.Dir).List()
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	command.Dir = p.Dir
+	command.Env = p.Env.With("PWD=" + p.Dir).List()
+	command.Stdin = os.Stdin
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
 	defer close(terminated)

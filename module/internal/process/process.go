@@ -86,9 +86,11 @@ func (p Program) Run(ctx context.Context, onLine func(string), args ...string) (
 		return run, fmt.Errorf("%s was not started: %w", activity, context.Cause(ctx))
 	}
 	command := exec.Command(p.Path, args...)
-	command.Dir, command.Env = p.Dir, p.Env.With("PWD="+p.Dir).List()
+	command.Dir = p.Dir
+	command.Env = p.Env.With("PWD=" + p.Dir).List()
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	stdout, stderr := &lineWriter{onLine: onLine}, &strings.Builder{}
+	stdout := &lineWriter{onLine: onLine}
+	stderr := &strings.Builder{}
 	output, err := start(command, stdout, stderr)
 	if err != nil {
 		return run, fmt.Errorf("starting %s: %w", activity, err)
@@ -118,7 +120,9 @@ func (p Program) Run(ctx context.Context, onLine func(string), args ...string) (
 	}
 	output.close()
 
-	run.Stdout, run.Stderr, run.Code = stdout.text.String(), stderr.String(), command.ProcessState.ExitCode()
+	run.Stdout = stdout.text.String()
+	run.Stderr = stderr.String()
+	run.Code = command.ProcessState.ExitCode()
 	// A shell, and Terraform 0.13, can end well without having finished.
 	if run.Code != 0 || stopped != nil {
 		return run, &Error{Run: run, Activity: activity, Stopped: stopped}
@@ -140,7 +144,8 @@ func start(command *exec.Cmd, stdout, stderr io.Writer) (*pipes, error) {
 	errReader, errWriter, errErr := os.Pipe()
 	defer outWriter.Close()
 	defer errWriter.Close()
-	command.Stdout, command.Stderr = outWriter, errWriter
+	command.Stdout = outWriter
+	command.Stderr = errWriter
 	err := errors.Join(outErr, errErr)
 	if err == nil {
 		err = command.Start()

@@ -39,7 +39,8 @@ func (d *Document) AddDeployment(name string, rows Rows) {
 			rows[i].Name = name + ": " + row.Name
 		}
 	}
-	d.Deployments, d.Rows = slices.Compact(append(d.Deployments, name)), append(d.Rows, rows...)
+	d.Deployments = slices.Compact(append(d.Deployments, name))
+	d.Rows = append(d.Rows, rows...)
 }
 
 // AddEnvironment names an environment or a workspace, once.
@@ -67,7 +68,8 @@ func (d Document) Write(path string) error {
 		content = []byte(d.markdown())
 	default:
 		now, later := d.Rows.Totals()
-		now.Resources, later.Resources = nil, nil
+		now.Resources = nil
+		later.Resources = nil
 		content, err = json.MarshalIndent(struct {
 			Version int `json:"version"`
 			Document

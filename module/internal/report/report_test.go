@@ -21,7 +21,8 @@ func written(t *testing.T, d Document, name string) string {
 }
 
 func TestPreviewsCountApartAndLossesNameTheirCause(t *testing.T) {
-	now, later := Row{Name: "net", Status: "ready", Changed: true, NewState: true}, Row{Name: "app", Status: "deferred", Preview: true}
+	now := Row{Name: "net", Status: "ready", Changed: true, NewState: true}
+	later := Row{Name: "app", Status: "deferred", Preview: true}
 	now.SetPlan(plan.Summary{HasChanges: true, Add: 1, Destroy: 4, Move: 2, Resources: []plan.Resource{{Address: "a.b", Action: plan.Replace, Cause: "ami"}}})
 	later.SetPlan(plan.Summary{HasChanges: true, Destroy: 3})
 	for _, name := range []string{"r.md", "r.html"} {

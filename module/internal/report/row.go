@@ -40,7 +40,8 @@ type Finding struct {
 
 // SetPlan gives the row a plan.
 func (r *Row) SetPlan(summary plan.Summary) {
-	r.Plan, r.Causes = &summary, map[string]string{}
+	r.Plan = &summary
+	r.Causes = map[string]string{}
 	for _, resource := range summary.Resources {
 		if resource.Cause != "" {
 			r.Causes[resource.Address] = resource.Cause

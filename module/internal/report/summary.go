@@ -18,7 +18,9 @@ const longestList = 40
 
 // Summary gives the counts, the changed resources and the outputs of one run.
 func (r Row) Summary(applied bool) string {
-	summary, outputs, verb := r.Plan, r.Outputs, "Plan"
+	summary := r.Plan
+	outputs := r.Outputs
+	verb := "Plan"
 	if summary == nil {
 		return strings.Join(append([]string{r.Name + " " + r.Remark()}, outputLines("", outputs)...), "\n")
 	}

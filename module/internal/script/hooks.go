@@ -22,10 +22,12 @@ func FindHooks(d *deployment.Definition, folder string, warn func(string)) (map[
 	if d.WorkerHooks == nil {
 		return nil, nil
 	}
-	hooks, dir := map[string]engine.Hook{}, filepath.Join(folder, "hooks")
+	hooks := map[string]engine.Hook{}
+	dir := filepath.Join(folder, "hooks")
 	entries, _ := os.ReadDir(dir) // most stacks have none
 	for _, entry := range entries {
-		name, path := strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())), filepath.Join(dir, entry.Name())
+		name := strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))
+		path := filepath.Join(dir, entry.Name())
 		switch info, err := os.Stat(path); {
 		case name != "pre_init" && !slices.Contains(hookNames, name):
 		case name == "pre_init":
@@ -48,12 +50,15 @@ func hookAt(d *deployment.Definition, path, name string) engine.Hook {
 	return func(ctx context.Context, shell process.Program, inputs map[string]any, progress func(string)) error {
 		phase, limit := d.Settings.Timeouts.ForApply(action == "destroy")
 		if action == "init" || action == "plan" {
-			phase, limit = "plan", d.Settings.Timeouts.Plan.Duration
+			phase = "plan"
+			limit = d.Settings.Timeouts.Plan.Duration
 		}
 		ctx, cancel := process.WithTimeout(ctx, phase, limit)
 		defer cancel()
 		shell = shell.With(hookEnvironment(d, inputs)...).With("TF_PATH=" + shell.Path)
-		shell.Path, shell.Dir, shell.Stop = path, filepath.Dir(path), process.InterruptAll
+		shell.Path = path
+		shell.Dir = filepath.Dir(path)
+		shell.Stop = process.InterruptAll
 		_, err := shell.Run(ctx, progress, when, action)
 		return err
 	}

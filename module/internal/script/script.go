@@ -33,7 +33,8 @@ func Find(d *deployment.Definition, dir string, destroy bool, warn func(string))
 		phase, limit := d.Settings.Timeouts.ForApply(destroy)
 		ctx, cancel := process.WithTimeout(ctx, phase, limit)
 		defer cancel()
-		shell.Path, shell.Stop = "bash", process.InterruptAll
+		shell.Path = "bash"
+		shell.Stop = process.InterruptAll
 		_, err := shell.Run(ctx, progress, name)
 		return err
 	}

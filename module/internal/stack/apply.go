@@ -34,7 +34,8 @@ func (s *Stack) Apply(ctx context.Context, planned *Planned) (Outcome, error) {
 	if err != nil {
 		err = s.rescue(ctx, applied.Dump, before, s.explain(err))
 		outcome.Unsaved = s.unsaved(ctx, planned)
-		outcome.Changed, outcome.Resources = applied.Started, s.countAfterFailure(ctx, planned, applied)
+		outcome.Changed = applied.Started
+		outcome.Resources = s.countAfterFailure(ctx, planned, applied)
 		return outcome, err
 	}
 	outcome.Resources = planned.Existing + planned.Growth()

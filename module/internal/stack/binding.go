@@ -97,7 +97,8 @@ func (b binding) bindBackend(archive *planfile.Archive) error {
 	}
 	keys := differingSettings(secret.Public(archive.Backend.Config), secret.Public(ours.Config))
 	// The apply takes the lock that is wanted now.
-	if keys = slices.DeleteFunc(keys, func(key string) bool { return key == terraform.LockFileSetting }); len(keys) > 0 {
+	keys = slices.DeleteFunc(keys, func(key string) bool { return key == terraform.LockFileSetting })
+	if len(keys) > 0 {
 		return fmt.Errorf("was made for another backend: its %s differs; %s", strings.Join(keys, " and "), planAgain)
 	}
 	// The plan's credentials may only read, or may have expired. Terraform would create resources, and then lose their state.

@@ -20,13 +20,15 @@ func Evaluates(command string) bool { return slices.Contains(evaluatingCommands,
 // Exec gives the terminal to one of Terraform's own commands, with the stack's backend, workspace and variables.
 // It returns that command's exit code.
 func (s *Stack) Exec(ctx context.Context, args []string) (int, error) {
-	command, cli := args[0], s.inWorkspace().With("TF_IN_AUTOMATION=")
+	command := args[0]
+	cli := s.inWorkspace().With("TF_IN_AUTOMATION=")
 	var flags []string
 	switch {
 	case (command == "apply" || command == "destroy") && s.config.IsGated():
 		return 0, fmt.Errorf("the stack has a gate, which `%s` by hand would pass by; use tfgate %[1]s", command)
 	case command == "init":
-		flags, cli = slices.Concat(s.cli.Variables.Flags, s.backend.flags), cli.In(s.workspace.forInit())
+		flags = slices.Concat(s.cli.Variables.Flags, s.backend.flags)
+		cli = cli.In(s.workspace.forInit())
 	case Evaluates(command):
 		// Only our own commands notice that a module or a provider was added.
 		if err := s.initialiseAgain(ctx); err != nil {

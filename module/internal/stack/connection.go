@@ -229,7 +229,8 @@ func (c *Connection) reserveLocalState(ctx context.Context) (release func(), err
 	}
 	_ = os.MkdirAll(filepath.Dir(local), 0o755) // Terraform reports what stands in the way
 	checkout.KeepStatesOut(ctx, c.config.Env, local, "*")
-	releaseState, releaseBackup := reserve(local, ""), reserve(local+".backup", "")
+	releaseState := reserve(local, "")
+	releaseBackup := reserve(local+".backup", "")
 	return func() {
 		releaseState()
 		releaseBackup()

@@ -92,7 +92,8 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 	ctx, cancel := process.WithTimeout(ctx, "init", d.config.Timeouts.Init.Duration)
 	defer cancel()
 	release, err := d.config.Releases.Of(ctx, d.cli)
-	if err = cmp.Or(err, release.Supported()); err != nil {
+	err = cmp.Or(err, release.Supported())
+	if err != nil {
 		return err
 	}
 	// Inits write to the project's lock file and to the provider cache, whatever their data folders are.
@@ -118,7 +119,8 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 		return err
 	}
 	d.variables.learnSecrets()
-	if d.cli.Variables, err = d.variables.early(ctx); err != nil || d.last.standIn != nil {
+	d.cli.Variables, err = d.variables.early(ctx)
+	if err != nil || d.last.standIn != nil {
 		return err
 	}
 	isProvisional := !wasBound && (d.config.DryRun || d.config.Migrate && !d.last.migrated)
@@ -155,7 +157,8 @@ func (d *dataFolder) initWithoutTrace(ctx context.Context, workspace string) err
 	before, _ := readBackend(d.config.DataDir) // -reconfigure does not need it either
 	err := d.initInPlace(ctx, workspace)
 	after, readErr := readBackend(d.config.DataDir)
-	if err = cmp.Or(err, readErr); err == nil && before.Type == after.Type && len(differingSettings(before.Config, after.Config)) == 0 {
+	err = cmp.Or(err, readErr)
+	if err == nil && before.Type == after.Type && len(differingSettings(before.Config, after.Config)) == 0 {
 		return os.Remove(filepath.Join(d.config.DataDir, undoFile))
 	}
 	if err == nil {

@@ -29,7 +29,8 @@ func (g gate) judge(ctx context.Context) error {
 	rules := g.config.Gate
 	if g.config.RulesInModules != nil {
 		more, err := g.config.RulesInModules(filepath.Join(g.config.DataDir, "modules"))
-		if rules.Forbid = slices.Concat(rules.Forbid, more); err != nil {
+		rules.Forbid = slices.Concat(rules.Forbid, more)
+		if err != nil {
 			return err
 		}
 	}

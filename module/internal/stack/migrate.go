@@ -101,7 +101,8 @@ func (m *migration) decideAll(ctx context.Context) (moves []move, err error) {
 		if decision.Err != nil {
 			return nil, decision.Err
 		}
-		if step.Action = decision.Action; step.Action != locate.Use {
+		step.Action = decision.Action
+		if step.Action != locate.Use {
 			moves = append(moves, step)
 		}
 	}

@@ -70,7 +70,8 @@ func (p *Planned) Dependencies() string {
 func (p *Planned) Summary() plan.Summary {
 	summary := p.Plan.Summary()
 	if p.File != "" {
-		summary.File, summary.Digest = &p.File, &p.Digest
+		summary.File = &p.File
+		summary.Digest = &p.Digest
 	}
 	return summary
 }
@@ -94,7 +95,8 @@ func (p planner) plan(ctx context.Context) (*Planned, error) {
 	if err != nil {
 		return nil, err
 	}
-	if planned.content, err = os.ReadFile(path); err != nil {
+	planned.content, err = os.ReadFile(path)
+	if err != nil {
 		return nil, err
 	}
 	// Terraform does not notice when the end of the file fails to be written.
@@ -140,7 +142,8 @@ func (p planner) run(ctx context.Context, command planCommand) (planned *Planned
 		err := once()
 		// Unlike the others, the remote backend does not create a workspace for a plan.
 		if p.workspace.onServer && terraform.Is(err, terraform.WorkspaceMissing) {
-			if err = p.createOnServer(ctx); err == nil {
+			err = p.createOnServer(ctx)
+			if err == nil {
 				err = once()
 			}
 		}
@@ -182,20 +185,26 @@ func (p planner) readChanges(ctx context.Context, planned *Planned) bool {
 func (p planner) readArchive(planned *Planned) error {
 	if archive := planned.archive; archive != nil {
 		p.variables.learnSecrets(recordedValues(archive))
-		stored, start := terraform.ParseState(archive.Stored), terraform.ParseState(archive.State)
+		stored := terraform.ParseState(archive.Stored)
+		start := terraform.ParseState(archive.State)
 		var err error
-		if planned.Present, err = plan.ParseOutputs(stored.OutputsJSON()); err != nil {
+		planned.Present, err = plan.ParseOutputs(stored.OutputsJSON())
+		if err != nil {
 			return err
 		}
-		if planned.Outputs, err = plan.ArchivedOutputs(archive); err != nil {
+		planned.Outputs, err = plan.ArchivedOutputs(archive)
+		if err != nil {
 			return err
 		}
 		if len(p.config.Forbid) > 0 {
 			planned.storedAddresses = stored.Addresses()
 		}
 		stored = stored.Outline()
-		stored.Lineage, stored.Serial = start.Lineage, start.Serial
-		planned.Stored, planned.Existing, planned.Version = stored, stored.Resources, archive.Version
+		stored.Lineage = start.Lineage
+		stored.Serial = start.Serial
+		planned.Stored = stored
+		planned.Existing = stored.Resources
+		planned.Version = archive.Version
 	}
 	p.learnOutputs(planned.Outputs)
 	p.learnOutputs(planned.Present)
@@ -203,7 +212,8 @@ func (p planner) readArchive(planned *Planned) error {
 }
 
 func (p planner) show(ctx context.Context, planned *Planned, path string) (err error) {
-	if planned.shown, err = p.inWorkspace().ShowJSON(ctx, path); err != nil {
+	planned.shown, err = p.inWorkspace().ShowJSON(ctx, path)
+	if err != nil {
 		return err
 	}
 	parsed, err := plan.Parse(planned.shown, p.Secrets)

@@ -32,7 +32,8 @@ type project struct {
 
 // Located makes the configuration's paths absolute.
 func (c Config) Located() (_ Config, err error) {
-	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
+	c.Dir, err = filepath.Abs(c.Dir)
+	if err != nil {
 		return c, err
 	}
 	c.DataDir = c.path(cmp.Or(c.DataDir, c.Env["TF_DATA_DIR"], defaultDataDir))
@@ -124,10 +125,12 @@ func RequireConfiguration(module *tfconfig.Module, name string) error {
 
 func (p *project) load(ctx context.Context) (err error) {
 	p.Secrets.AddEnvironment(p.config.Env)
-	if p.config, err = p.config.Located(); err != nil {
+	p.config, err = p.config.Located()
+	if err != nil {
 		return err
 	}
-	if p.module, err = tfconfig.LoadWithGenerated(p.config.Dir, p.config.isOpenTofu(ctx)); err != nil {
+	p.module, err = tfconfig.LoadWithGenerated(p.config.Dir, p.config.isOpenTofu(ctx))
+	if err != nil {
 		return fmt.Errorf("reading the project: %w", err)
 	}
 	if err := RequireConfiguration(p.module, p.config.Dir); err != nil {
@@ -136,23 +139,29 @@ func (p *project) load(ctx context.Context) (err error) {
 	if len(p.module.Ignored) > 0 {
 		p.Warnf("Terraform does not read %s; for OpenTofu, set binary_path: tofu", strings.Join(p.module.Ignored, ", "))
 	}
-	if p.cli, err = p.config.newCLI(); err != nil {
+	p.cli, err = p.config.newCLI()
+	if err != nil {
 		return err
 	}
-	p.cli.Progress, p.cli.Warn = p.Progress, p.Warn
+	p.cli.Progress = p.Progress
+	p.cli.Warn = p.Warn
 	if err := p.guardNestedRuns(); err != nil {
 		return err
 	}
-	if p.private, err = newPrivate(); err != nil {
+	p.private, err = newPrivate()
+	if err != nil {
 		return err
 	}
-	if p.flags, err = readFlags(p.config); err != nil {
+	p.flags, err = readFlags(p.config)
+	if err != nil {
 		return err
 	}
-	if p.backend, err = readBackendInputs(p); err != nil {
+	p.backend, err = readBackendInputs(p)
+	if err != nil {
 		return err
 	}
-	if p.variables, err = readVariables(p); err != nil {
+	p.variables, err = readVariables(p)
+	if err != nil {
 		return err
 	}
 	p.cli.Variables, err = p.variables.early(ctx)

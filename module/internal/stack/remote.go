@@ -88,14 +88,16 @@ func (p planner) withTextAlone(ctx context.Context, planned *Planned) (err error
 		}
 	}
 	// A token may read the outputs alone, or the state alone.
-	if planned.Present, err = p.readOutputs(ctx); err != nil {
+	planned.Present, err = p.readOutputs(ctx)
+	if err != nil {
 		state, pullErr := p.inWorkspace().PullState(ctx)
 		if pullErr != nil {
 			return err
 		}
 		planned.Present, err = p.ParseOutputs(state.OutputsJSON())
 	}
-	if planned.Outputs = planned.Present; planned.HasChanges {
+	planned.Outputs = planned.Present
+	if planned.HasChanges {
 		planned.Outputs = planned.Present.WithMissingStubbed(p.module.Outputs)
 	}
 	return err

@@ -47,7 +47,8 @@ var errSpent = errors.New("it is not retried, since part of the approved plan wa
 
 // Do repeats attempt while it fails in such a way.
 func (r Retry) Do(ctx context.Context, observer Observer, attempt func() error) error {
-	attempts, delay := *cmp.Or(r.Attempts, new(defaultAttempts)), cmp.Or(r.Delay, &Duration{defaultDelay}).Duration
+	attempts := *cmp.Or(r.Attempts, new(defaultAttempts))
+	delay := cmp.Or(r.Delay, &Duration{defaultDelay}).Duration
 	for number := 1; ; number++ {
 		err := attempt()
 		if number == attempts || !r.covers(err) || errors.Is(err, errSpent) {
@@ -88,7 +89,8 @@ func (s *Stack) markIfSpent(ctx context.Context, outcome Outcome, failure error)
 
 // After adds what an earlier attempt did.
 func (o Outcome) After(earlier Outcome) Outcome {
-	o.Done, o.Hosts = slices.Concat(earlier.Done, o.Done), slices.Concat(earlier.Hosts, o.Hosts)
+	o.Done = slices.Concat(earlier.Done, o.Done)
+	o.Hosts = slices.Concat(earlier.Hosts, o.Hosts)
 	o.Changed = o.Changed || len(earlier.Done) > 0
 	return o
 }

@@ -88,7 +88,9 @@ func TestWhenASavedPlanIsFresh(t *testing.T) {
 func connection(t *testing.T) *Connection {
 	dir := t.TempDir()
 	p := &project{config: Config{Dir: dir, DataDir: filepath.Join(dir, defaultDataDir)}, Observer: Observer{Secrets: &secret.Set{}}}
-	p.module, p.variables, p.workspace = &tfconfig.Module{}, &variables{project: p}, workspace{name: terraform.DefaultWorkspace}
+	p.module = &tfconfig.Module{}
+	p.variables = &variables{project: p}
+	p.workspace = workspace{name: terraform.DefaultWorkspace}
 	if err := os.Mkdir(p.config.DataDir, 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +137,8 @@ func TestWhenInitIsNeeded(t *testing.T) {
 		if err := (marker{initInputs: p.initInputs()}).write(p.config.DataDir); err != nil {
 			t.Fatal(err)
 		}
-		if c.change(p); p.needsInit() != c.want {
+		c.change(p)
+		if p.needsInit() != c.want {
 			t.Errorf("%s: %v", name, !c.want)
 		}
 	}
@@ -143,7 +146,8 @@ func TestWhenInitIsNeeded(t *testing.T) {
 
 func TestUndoPutsBackWhatWasAndWasNotThere(t *testing.T) {
 	dir := t.TempDir()
-	record, mark := filepath.Join(dir, backendRecord), filepath.Join(dir, markerFile)
+	record := filepath.Join(dir, backendRecord)
+	mark := filepath.Join(dir, markerFile)
 	_ = os.WriteFile(record, []byte("old"), 0o600)
 	err := noteForUndo(dir)
 	_, _ = os.WriteFile(record, []byte("new"), 0o600), os.WriteFile(mark, []byte("new"), 0o600)

@@ -117,16 +117,19 @@ func (c *Connection) rescue(ctx context.Context, dump []byte, before tree.Stamp,
 // keepDump tries other disks, since the project's is full. A link needs no room, and keeps the guard and the advice as they are.
 func (c *Connection) keepDump(dump []byte) (err error) {
 	path := c.strandedPath()
-	if err = os.WriteFile(path, dump, 0o600); err == nil {
+	err = os.WriteFile(path, dump, 0o600)
+	if err == nil {
 		return nil
 	}
 	for _, dir := range []string{"/var/tmp", c.config.Env["HOME"], os.TempDir(), "/dev/shm"} {
 		var file *os.File
-		if file, err = os.CreateTemp(dir, "errored-*.tfstate"); err != nil {
+		file, err = os.CreateTemp(dir, "errored-*.tfstate")
+		if err != nil {
 			continue
 		}
 		_ = file.Close()
-		if err = os.WriteFile(file.Name(), dump, 0o600); err != nil {
+		err = os.WriteFile(file.Name(), dump, 0o600)
+		if err != nil {
 			_ = os.Remove(file.Name())
 			continue
 		}
@@ -146,7 +149,8 @@ func (c *Connection) pushAdvice() string {
 	if b, err := c.recordedBackend(); err == nil && readStranded(path).Sealed {
 		// OpenTofu pushes no encrypted file, so a data folder that has the file as its backend decrypts it.
 		reader := &standIn{filepath.Join(c.config.DataDir, "errored"), localBackendAt(path, nil)}
-		if reader.backend.Hash = b.Hash; reader.create(c.config.DataDir) == nil {
+		reader.backend.Hash = b.Hash
+		if reader.create(c.config.DataDir) == nil {
 			push = c.spell(reader.on(c.cli).In(terraform.DefaultWorkspace), "state pull") + " | " + c.spell(c.inWorkspace(), "state push -")
 		}
 	}

@@ -45,7 +45,8 @@ func readVariables(p *project) (*variables, error) {
 	}
 	v.inFlags = p.learnFromFlags()
 	maps.Copy(direct, p.config.Furnishing.Variables)
-	if v.planFlags, err = p.private.variableFlags("variables", direct); err != nil {
+	v.planFlags, err = p.private.variableFlags("variables", direct)
+	if err != nil {
 		return nil, err
 	}
 	for _, file := range p.config.VariableFiles {
@@ -94,7 +95,8 @@ func collectVariables(config Config, module *tfconfig.Module) (v *variables, dir
 	if config.VariablesAsText {
 		config.Variables = asFromEnvironment(module, config.Variables, ambient)
 	}
-	if direct, err = accept(module, config.Variables); err != nil {
+	direct, err = accept(module, config.Variables)
+	if err != nil {
 		return nil, nil, err
 	}
 	v = &variables{given: maps.Clone(direct), direct: maps.Clone(direct)}
@@ -147,7 +149,8 @@ func accept(module *tfconfig.Module, values map[string]any) (map[string]any, err
 			return nil, fmt.Errorf("variable %q is not declared in %s%s", name, module.Dir, hint)
 		}
 		var err error
-		if accepted[name], err = variable.Accept(values[name]); err != nil {
+		accepted[name], err = variable.Accept(values[name])
+		if err != nil {
 			return nil, fmt.Errorf("variable %q: %w", name, err)
 		}
 	}
@@ -167,7 +170,8 @@ func (v *variables) earlyValues() map[string]any {
 	if len(v.given) == 0 {
 		return nil
 	}
-	early, values := v.project.module.EarlyVariables(v.project.config.DataDir), maps.Clone(v.given)
+	early := v.project.module.EarlyVariables(v.project.config.DataDir)
+	values := maps.Clone(v.given)
 	maps.DeleteFunc(values, func(name string, _ any) bool { return !slices.Contains(early, name) })
 	return values
 }
@@ -176,7 +180,8 @@ func (v *variables) earlyValues() map[string]any {
 // since a module that is not fetched yet may need any. Those that are known to be needed go in a file too.
 func (v *variables) early(ctx context.Context) (early terraform.EarlyVariables, err error) {
 	early.Env = v.asEnvironment(v.given)
-	if early.Flags, err = v.project.private.variableFlags("early", v.earlyValues()); err != nil || early.Flags == nil {
+	early.Flags, err = v.project.private.variableFlags("early", v.earlyValues())
+	if err != nil || early.Flags == nil {
 		return early, err
 	}
 	early.Release, err = v.project.config.Release(ctx)
@@ -192,7 +197,8 @@ func (v *variables) asEnvironment(values map[string]any) (entries []string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		variable, declared := v.project.module.Variables[name]
 		if text, fits := variable.EnvironmentText(values[name]); declared && fits && len(text) < room {
-			entries, room = append(entries, "TF_VAR_"+name+"="+text), room-len(text)
+			entries = append(entries, "TF_VAR_"+name+"="+text)
+			room = room - len(text)
 		}
 	}
 	return entries
@@ -202,7 +208,8 @@ func (v *variables) asEnvironment(values map[string]any) (entries []string) {
 func (v *variables) forApply(archive *planfile.Archive, release terraform.Release) (env, flags []string, err error) {
 	values := v.earlyValues()
 	if !release.TakesVariablesAtApply() {
-		env, values = v.asEnvironment(values), nil
+		env = v.asEnvironment(values)
+		values = nil
 	}
 	if values == nil {
 		values = map[string]any{}
@@ -211,7 +218,8 @@ func (v *variables) forApply(archive *planfile.Archive, release terraform.Releas
 		value, isSet := v.given[name]
 		if archive != nil && !variable.Ephemeral {
 			recorded, isRecorded := archive.Variables[name]
-			if isSet = isRecorded; isSet {
+			isSet = isRecorded
+			if isSet {
 				value = jsonvalue.Plain(recorded, nil)
 			}
 		}

@@ -65,7 +65,8 @@ func chooseWorkspace(config Config, module *tfconfig.Module, added map[string]an
 		}
 	}
 	if w.fixed != "" {
-		if w.name = terraform.DefaultWorkspace; config.Workspace != "" && config.Workspace != w.fixed && config.Workspace != w.name {
+		w.name = terraform.DefaultWorkspace
+		if config.Workspace != "" && config.Workspace != w.fixed && config.Workspace != w.name {
 			return w, fmt.Errorf("workspace %q is asked for, but workspaces.name fixes it as %q; use a prefix or tags for several", config.Workspace, w.fixed)
 		}
 		return w, nil

@@ -17,7 +17,8 @@ func Nearest(given string, known []string) (nearest string) {
 	least := math.MaxInt
 	for _, name := range slices.Sorted(slices.Values(known)) {
 		if apart := distance(given, name); apart < least {
-			nearest, least = name, apart
+			nearest = name
+			least = apart
 		}
 	}
 	return nearest

@@ -61,7 +61,9 @@ func Delegate(ctx context.Context, request []byte, stderr io.Writer) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	starter.Stdin, starter.Stdout, starter.Stderr = workerInput, workerOutput, stderr
+	starter.Stdin = workerInput
+	starter.Stdout = workerOutput
+	starter.Stderr = stderr
 	starter.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(jenkinsCookies, name)
@@ -87,7 +89,9 @@ func StartWorker() error {
 	if err != nil {
 		return err
 	}
-	worker.Stdin, worker.Stdout, worker.Stderr = os.Stdin, os.Stdout, os.Stderr
+	worker.Stdin = os.Stdin
+	worker.Stdout = os.Stdout
+	worker.Stderr = os.Stderr
 	return worker.Start()
 }
 

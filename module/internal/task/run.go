@@ -42,7 +42,8 @@ func (o runOptions) saving(pathName, path, dir string) (saving app.Saving, err e
 	case o.PlanDigest != nil:
 		saving.Digest = *o.PlanDigest
 	}
-	if saving.PlanOnly = o.State == planned; path != "" {
+	saving.PlanOnly = o.State == planned
+	if path != "" {
 		saving.Path, err = pathFrom(dir, path)
 	}
 	if o.Report != "" {

@@ -87,7 +87,10 @@ func (r request) runModule(ctx context.Context) (ansible.Result, error) {
 		if result == nil {
 			result = ansible.Result{"changed": false}
 		}
-		result["rc"], result["cmd"], result["stdout"], result["stderr"] = failure.Code, failure.Command, failure.Stdout, failure.Stderr
+		result["rc"] = failure.Code
+		result["cmd"] = failure.Command
+		result["stdout"] = failure.Stdout
+		result["stderr"] = failure.Stderr
 	}
 	return result, err
 }
@@ -109,7 +112,8 @@ func newRequest(call *ansible.Call) (request, error) {
 	}
 	r := request{Call: call, templates: &app.Templates{Rendered: call.Templates}}
 	r.app = app.New(stack.Observer{Secrets: call.Secrets, Progress: call.Progress, Warn: call.Warn})
-	r.app.DryRun, r.app.Render = call.CheckMode, r.templates.Render
+	r.app.DryRun = call.CheckMode
+	r.app.Render = r.templates.Render
 	r.app.Stub = call.Stub
 	if call.Approval == nil {
 		return r, nil
@@ -122,7 +126,8 @@ func newRequest(call *ansible.Call) (request, error) {
 
 // visibleOutputs hides sensitive values after a failure too, which no later task computes with.
 func visibleOutputs(outputs plan.Outputs, stubs map[string]any, hide, failed bool) plan.Outputs {
-	if outputs = outputs.WithStubs(stubs); hide || failed {
+	outputs = outputs.WithStubs(stubs)
+	if hide || failed {
 		return outputs.WithoutSecrets()
 	}
 	return outputs

@@ -43,7 +43,8 @@ func terraform(ctx context.Context, r request) (ansible.Result, error) {
 		return nil, err
 	}
 	saving, err := o.saving("plan_file", o.PlanFile, o.ProjectPath)
-	if err = cmp.Or(err, o.validate()); err != nil {
+	err = cmp.Or(err, o.validate())
+	if err != nil {
 		return nil, err
 	}
 	project := app.Project{PurgeWorkspace: o.PurgeWorkspace, Config: stack.Config{
@@ -100,8 +101,10 @@ func (o terraformOptions) validate() error {
 }
 
 func (o terraformOptions) result(r request, name string, outcome approval.Outcome, failed bool) ansible.Result {
-	ran, row := outcome.Stacks[0], r.app.Rows(outcome.Stacks)[0]
-	row.Name, row.Outputs = name, visibleOutputs(ran.Outputs, o.OutputStubs, o.HideSensitiveOutputs, failed)
+	ran := outcome.Stacks[0]
+	row := r.app.Rows(outcome.Stacks)[0]
+	row.Name = name
+	row.Outputs = visibleOutputs(ran.Outputs, o.OutputStubs, o.HideSensitiveOutputs, failed)
 	done := append([]tf.Operation{}, ran.Done...)
 	result := ansible.Result{
 		"changed": ran.Changed, "state": o.State, "workspace": outcome.Workspace, "state_address": ran.Address,
@@ -112,7 +115,8 @@ func (o terraformOptions) result(r request, name string, outcome approval.Outcom
 		result["deferred"] = []string{name}
 	}
 	if !failed {
-		result["summary"], result["brief"] = row.Summary(ran.Applied), row.Brief().Summary(ran.Applied)
+		result["summary"] = row.Summary(ran.Applied)
+		result["brief"] = row.Brief().Summary(ran.Applied)
 	}
 	if ran.Plan == nil {
 		return result
@@ -124,6 +128,8 @@ func (o terraformOptions) result(r request, name string, outcome approval.Outcom
 	if o.StructuredDiff {
 		diff["before"], diff["after"] = ran.Plan.Diff()
 	}
-	result["plan"], result["diff"], result["drift"] = row.Plan, diff, row.Plan.Drift
+	result["plan"] = row.Plan
+	result["diff"] = diff
+	result["drift"] = row.Plan.Drift
 	return result
 }

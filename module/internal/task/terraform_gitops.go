@@ -41,11 +41,13 @@ func terraformGitops(ctx context.Context, r request) (ansible.Result, error) {
 	var lines []string
 	verdict := "Result: " + iteration.Result
 	if iteration.Result == deployment.Skip {
-		result["summary"], verdict = "Skipped: "+iteration.Skipped, verdict+", since "+iteration.Skipped
+		result["summary"] = "Skipped: " + iteration.Skipped
+		verdict = verdict + ", since " + iteration.Skipped
 	} else if len(rows) > 0 {
 		lines = strings.Split(rows.Table(), "\n")
 	}
-	result["outcome"], result["notes"] = iteration.Outcome, append([]string{}, iteration.Notes...)
+	result["outcome"] = iteration.Outcome
+	result["notes"] = append([]string{}, iteration.Notes...)
 	result["log"] = append(append(lines, iteration.Notes...), verdict)
 	brief := append(slices.Clone(iteration.Notes), verdict)
 	if len(lines) > 0 {

@@ -72,7 +72,8 @@ func (o outputOptions) read(ctx context.Context, a *app.App) (outputs plan.Outpu
 		Dir:      o.ProjectPath, Binary: o.BinaryPath, StateFile: o.StateFile, DataDir: o.DataDir, Variables: o.Variables, BackendConfig: o.BackendConfig,
 	}
 	if o.StateFile != "" {
-		if config.StateFile, err = pathFrom(o.ProjectPath, o.StateFile); err != nil {
+		config.StateFile, err = pathFrom(o.ProjectPath, o.StateFile)
+		if err != nil {
 			return nil, nil, err
 		}
 		if _, err := os.Stat(config.StateFile); err == nil {

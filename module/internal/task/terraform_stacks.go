@@ -62,7 +62,8 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 	if target.Tool == dialect.Terracd {
 		r.Warn("the file's command, recurrence, hooks and metrics are not used here; playbooks/gitops.yml uses them")
 	}
-	target.Destroy, saving.RequireDigest = o.destroys(), o.RequireDigest
+	target.Destroy = o.destroys()
+	saving.RequireDigest = o.RequireDigest
 	target.CoverPreviews = o.CoverPreviews || r.pipeline != nil && r.pipeline.CoverPreviews
 	target.ForDrift = o.FailOnChanges && (r.CheckMode || o.State == planned) || r.pipeline != nil && r.pipeline.Drift
 	outcome, err := r.carryOut(ctx, job{
@@ -124,8 +125,10 @@ func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
 }
 
 func (o deploymentOptions) result(r request, ran []engine.Result, failed bool) (ansible.Result, report.Rows) {
-	rows, stacks := r.app.Rows(ran), map[string]any{}
-	hosts, drift := []map[string]any{}, []map[string]string{}
+	rows := r.app.Rows(ran)
+	stacks := map[string]any{}
+	hosts := []map[string]any{}
+	drift := []map[string]string{}
 	for i, stack := range ran {
 		row := rows[i]
 		if stack.ID == "" {
@@ -139,7 +142,8 @@ func (o deploymentOptions) result(r request, ran []engine.Result, failed bool) (
 		if stack.Workdir != "" {
 			entry["workdir"] = stack.Workdir
 		}
-		stacks[stack.ID], hosts = entry, append(hosts, newHosts(stack)...)
+		stacks[stack.ID] = entry
+		hosts = append(hosts, newHosts(stack)...)
 		if row.Plan == nil {
 			continue
 		}

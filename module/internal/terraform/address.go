@@ -187,8 +187,10 @@ var connectionPair = regexp.MustCompile(`(\w+)\s*=\s*(?:'((?:\\.|[^'])*)'|(\S+))
 func database(connection string, env process.Env) string {
 	values := map[string]any{}
 	if parsed, err := url.Parse(connection); err == nil && strings.HasPrefix(parsed.Scheme, "postgres") {
-		values["host"], values["port"] = parsed.Hostname(), parsed.Port()
-		values["user"], values["dbname"] = parsed.User.Username(), strings.TrimPrefix(parsed.Path, "/")
+		values["host"] = parsed.Hostname()
+		values["port"] = parsed.Port()
+		values["user"] = parsed.User.Username()
+		values["dbname"] = strings.TrimPrefix(parsed.Path, "/")
 		for key := range parsed.Query() {
 			values[key] = parsed.Query().Get(key)
 		}

@@ -40,7 +40,8 @@ func (c CLI) Apply(ctx context.Context, release Release, flags ...string) (Appli
 	args := slices.Concat(command, []string{"-json"}, flags)
 	stream := &eventStream{progress: c.Progress}
 	run, err := c.start(ctx, stream.read, args...)
-	run.Stdout, run.Stderr = stream.messages.String(), stream.errors.String()+run.Stderr
+	run.Stdout = stream.messages.String()
+	run.Stderr = stream.errors.String() + run.Stderr
 	stream.Run = run
 	c.passOnWarnings(stream.diagnostics)
 	return stream.Applied, c.verdict(args, run, err)
@@ -52,7 +53,8 @@ const stateStart = "{\n  \"version\": 4,"
 func (c CLI) applyAsText(ctx context.Context, args []string) (Applied, error) {
 	inDump := false
 	run, err := c.start(ctx, func(line string) {
-		if inDump = inDump || line == "{"; !inDump {
+		inDump = inDump || line == "{"
+		if !inDump {
 			c.Progress(line)
 		}
 	}, args...)
@@ -61,7 +63,8 @@ func (c CLI) applyAsText(ctx context.Context, args []string) (Applied, error) {
 		if start := strings.Index(*text, stateStart); start >= 0 {
 			dump := gjson.Parse((*text)[start:]).Get("@this").Raw
 			end := strings.Index(dump, "\n}") + len("\n}")
-			applied.Dump, *text = []byte(dump[:end]), (*text)[:start]+dump[end:]
+			applied.Dump = []byte(dump[:end])
+			*text = (*text)[:start] + dump[end:]
 		}
 	}
 	applied.Run = run

@@ -53,7 +53,8 @@ func readDiagnostics(printed string) (diagnostics []tfjson.Diagnostic) {
 			diagnostic.Address = address[1]
 		}
 		// The place and the excerpt are the first paragraph.
-		if body = strings.Trim(body, "\n"); strings.HasPrefix(body, "  ") {
+		body = strings.Trim(body, "\n")
+		if strings.HasPrefix(body, "  ") {
 			_, body, _ = strings.Cut(body, "\n\n")
 		}
 		diagnostic.Detail = strings.TrimSpace(body)
@@ -73,7 +74,8 @@ func (c CLI) passOnWarnings(diagnostics []tfjson.Diagnostic) {
 	for _, diagnostic := range diagnostics {
 		if !isError(diagnostic) && !slices.Contains(ownWarnings, diagnostic.Summary) && c.Warn != nil {
 			// The same warning from a plan and from its apply must read the same, though one is wrapped.
-			diagnostic.Snippet, diagnostic.Detail = nil, strings.Join(strings.Fields(diagnostic.Detail), " ")
+			diagnostic.Snippet = nil
+			diagnostic.Detail = strings.Join(strings.Fields(diagnostic.Detail), " ")
 			c.Warn(strings.TrimSpace(describe(diagnostic)))
 		}
 	}

@@ -113,7 +113,8 @@ func (c CLI) verdict(args []string, run process.Run, err error) error {
 	default:
 		return nil
 	}
-	cause.Run, cause.Detail = run, helpText.ReplaceAllLiteralString(run.Stderr, refusedArguments(args))
+	cause.Run = run
+	cause.Detail = helpText.ReplaceAllLiteralString(run.Stderr, refusedArguments(args))
 	failure := &Failure{Kind: Stopped, Diagnostics: diagnostics, cause: cause}
 	if cause.Stopped == nil {
 		failure.Kind = kindOf(args[0], run.Stderr)

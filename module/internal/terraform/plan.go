@@ -47,7 +47,8 @@ func (c CLI) Plan(ctx context.Context, flags ...string) (Planning, error) {
 	planning := Planning{Run: run, OnServer: onServer.MatchString(undecorated(run.Stdout[:min(len(run.Stdout), 4096)]))}
 	// A Go program that panics exits with 2 as well.
 	if failure, _ := errors.AsType[*process.Error](err); failure != nil && failure.Stopped == nil && run.Code == exitHasChanges && !strings.Contains(run.Stderr, "\ngoroutine ") {
-		planning.SaysChanges, err = true, nil
+		planning.SaysChanges = true
+		err = nil
 	}
 	if planning.OnServer && hasChanges.MatchString(undecorated(run.Stdout)) {
 		planning.SaysChanges = true

@@ -141,7 +141,8 @@ func TestOnlyWhatAddressesAStateCounts(t *testing.T) {
 		{"remote", values{"workspaces": values{"name": "app-dev"}}, values{"workspaces": values{"prefix": "app-"}}, true},
 		{"unknown", values{"a": 1, "password": "x"}, values{"a": 1, "password": "y"}, true},
 	} {
-		one, other := AddressOf(c.kind, c.one, "dev", env), AddressOf(c.kind, c.other, "dev", env)
+		one := AddressOf(c.kind, c.one, "dev", env)
+		other := AddressOf(c.kind, c.other, "dev", env)
 		if (one == other) != c.same || strings.Contains(one.Name, "pw") {
 			t.Errorf("%s: %v and %v", c.kind, one, other)
 		}

@@ -56,7 +56,8 @@ func TestExecStartsAnExtraProcessForInitAndShow(t *testing.T) {
 		"show": func(tool *tfexec.Terraform) { _, _ = tool.ShowPlanFile(t.Context(), "p") },
 	} {
 		tool, logged := viaExec(t, "")
-		if run(tool); !strings.HasPrefix(logged(), "version") {
+		run(tool)
+		if !strings.HasPrefix(logged(), "version") {
 			t.Error(name, logged())
 		}
 	}

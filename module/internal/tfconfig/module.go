@@ -153,7 +153,8 @@ func loadBut(isLeftOut func(name string) bool, added map[string]string, dir stri
 		}
 		module.read(body)
 		module.expressions = append(module.expressions, expressions(body)...)
-		module.bodies, module.hasOverrides = append(module.bodies, body), len(overrides) > 0
+		module.bodies = append(module.bodies, body)
+		module.hasOverrides = len(overrides) > 0
 		module.Files++
 		if module.FirstFile == "" && !IsGenerated(name) {
 			module.FirstFile = filepath.Join(dir, name)
@@ -201,7 +202,8 @@ func configFiles(dir string, further []string, isOpenTofu IsOpenTofu) (names, ig
 	for _, name := range slices.Sorted(maps.Keys(twins)) {
 		unread := twins[name]
 		if !readsTofu {
-			if unread = name; !slices.Contains(names, twins[name]) {
+			unread = name
+			if !slices.Contains(names, twins[name]) {
 				ignored = append(ignored, name)
 			}
 		}
@@ -264,7 +266,8 @@ func firstError(diagnostics hcl.Diagnostics) error {
 
 // withExcerpt quotes the line of a configuration file, as Terraform would. That of a variables file may hold a secret.
 func withExcerpt(diagnostics hcl.Diagnostics, path string, source []byte) error {
-	first, lines := diagnostics[0], strings.Split(string(source), "\n")
+	first := diagnostics[0]
+	lines := strings.Split(string(source), "\n")
 	if !configFile.MatchString(filepath.Base(path)) || first.Subject == nil || first.Subject.Start.Line > len(lines) {
 		return firstError(diagnostics)
 	}
@@ -349,7 +352,8 @@ func (m *Module) readVariable(block *hcl.Block, settings hcl.Attributes) {
 	if declared := settings["type"]; declared != nil {
 		variable.HasType = true
 		if kind, defaults, diagnostics := typeexpr.TypeConstraintWithDefaults(declared.Expr); !diagnostics.HasErrors() {
-			variable.Type, variable.defaults = kind, defaults
+			variable.Type = kind
+			variable.defaults = defaults
 		}
 	}
 	if settings["default"] != nil {
@@ -388,7 +392,8 @@ func (m *Module) readSettings(body hcl.Body) {
 			}
 			continue
 		}
-		m.Backend, m.BackendSettings = append(block.Labels, block.Type)[0], constants(block.Body)
+		m.Backend = append(block.Labels, block.Type)[0]
+		m.BackendSettings = constants(block.Body)
 		m.BackendIsComputed = slices.ContainsFunc(expressions(block.Body), func(setting hcl.Expression) bool { return len(setting.Variables()) > 0 })
 	}
 }

@@ -74,7 +74,8 @@ func (sc *scope) evaluate(expression hcl.Expression, bound bindings) (value cty.
 			value = cty.DynamicVal
 		}
 	}()
-	names, locals := bindings{}, map[string]cty.Value{}
+	names := bindings{}
+	locals := map[string]cty.Value{}
 	for _, traversal := range expression.Variables() {
 		root := traversal.RootName()
 		names[root] = sc.named(root)
@@ -134,7 +135,8 @@ func (sc *scope) named(root string) cty.Value {
 func (sc *scope) local(name string) cty.Value {
 	if _, isKnown := sc.locals[name]; !isKnown {
 		// Until it is known, a local that refers to itself finds this.
-		if sc.locals[name] = cty.DynamicVal; sc.module.locals[name] != nil {
+		sc.locals[name] = cty.DynamicVal
+		if sc.module.locals[name] != nil {
 			sc.locals[name] = sc.evaluate(sc.module.locals[name], nil)
 		}
 	}
@@ -194,7 +196,8 @@ func pairsOf(collection cty.Value) (pairs [][2]cty.Value, isKnown bool) {
 
 // walk notes each call in an expression that reaches outside the configuration.
 func (sc *scope) walk(expression hclsyntax.Expression, bound bindings) {
-	if sc.steps++; sc.steps <= mostSteps {
+	sc.steps++
+	if sc.steps <= mostSteps {
 		_ = hclsyntax.Walk(expression, &walker{scope: sc, bound: bound}) // it reports nothing
 	}
 }
@@ -209,7 +212,8 @@ type walker struct {
 func (w *walker) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	switch node := node.(type) {
 	case *hclsyntax.ForExpr:
-		if w.loops++; w.loops == 1 {
+		w.loops++
+		if w.loops == 1 {
 			w.walkLoop(node)
 		}
 	case *hclsyntax.FunctionCallExpr:
@@ -238,7 +242,8 @@ func (w *walker) walkLoop(loop *hclsyntax.ForExpr) {
 	for _, pair := range pairs {
 		inner := bindings{}
 		maps.Copy(inner, w.bound)
-		inner[loop.KeyVar], inner[loop.ValVar] = pair[0], pair[1]
+		inner[loop.KeyVar] = pair[0]
+		inner[loop.ValVar] = pair[1]
 		for _, part := range []hclsyntax.Expression{loop.KeyExpr, loop.ValExpr, loop.CondExpr} {
 			if part != nil {
 				w.walk(part, inner)
@@ -287,7 +292,8 @@ func (w *walker) argument(call *hclsyntax.FunctionCallExpr, index int) (text str
 
 // pathIn notes a path that cannot be worked out.
 func (w *walker) pathIn(call *hclsyntax.FunctionCallExpr, index int) (path string, isKnown bool) {
-	if path, isKnown = w.argument(call, index); isKnown {
+	path, isKnown = w.argument(call, index)
+	if isKnown {
 		if strings.HasPrefix(path, "~") {
 			w.UsesHome = true
 			path = expandHome(path)

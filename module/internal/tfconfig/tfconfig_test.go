@@ -111,7 +111,8 @@ func FuzzSettingsStayText(f *testing.F) {
 		if !utf8.ValidString(text) || cty.NormalizeString(text) != text || strings.Contains(text, "$${") || strings.Contains(text, "%%{") {
 			return
 		}
-		settings, file := map[string]any{"key": text}, hclwrite.NewEmptyFile()
+		settings := map[string]any{"key": text}
+		file := hclwrite.NewEmptyFile()
 		if err := WriteSettings(file.Body(), settings, IsBackendBlock); err != nil {
 			t.Fatal(err)
 		}

@@ -60,7 +60,8 @@ func (t *tree) addresses(prefix string) (resources []string, moves []Move) {
 	}
 	for name, child := range t.children {
 		more, moreMoves := child.addresses(prefix + "module." + name + ".")
-		resources, moves = append(resources, more...), append(moves, moreMoves...)
+		resources = append(resources, more...)
+		moves = append(moves, moreMoves...)
 	}
 	return resources, moves
 }

@@ -34,7 +34,8 @@ func (s *Sources) Render(ctx context.Context, style string, warn func(string), r
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		origin, plain := entries[name].origin, renderedName(name, style)
+		origin := entries[name].origin
+		plain := renderedName(name, style)
 		if plain == "" && style != "worker" && strings.HasSuffix(name, makoSuffix) {
 			return fmt.Errorf("%s is a Mako template; set template_style: realm, or rewrite it in Jinja", origin)
 		}

@@ -114,7 +114,8 @@ func TestEachTurnHasItsOwnFilesAndTheLastLeavesNone(t *testing.T) {
 
 func TestTheNextTurnRemovesWhatAKilledOneLeft(t *testing.T) {
 	for usersLockFile, want := range map[string]string{"": "main.tf=m", "theirs": LockFile + "=theirs main.tf=m"} {
-		dir, work := t.TempDir(), t.TempDir()
+		dir := t.TempDir()
+		work := t.TempDir()
 		write(t, filepath.Join(dir, "main.tf"), "m")
 		if usersLockFile != "" {
 			write(t, filepath.Join(dir, LockFile), usersLockFile)
@@ -150,7 +151,8 @@ func copyOf(t *testing.T, root, home string, reads ...tfconfig.Read) *Copy {
 }
 
 func TestACopyFollowsItsSourcesAndKeepsWhatRunsWrote(t *testing.T) {
-	root, base := tree.Resolved(t.TempDir()), tree.Resolved(t.TempDir())
+	root := tree.Resolved(t.TempDir())
+	base := tree.Resolved(t.TempDir())
 	for _, name := range []string{
 		"app/main.tf", "app/old.tf", "app/conf", "app/terraform.tfstate", "data/a.yml", "data/b.txt", "far",
 	} {

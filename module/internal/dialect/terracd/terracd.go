@@ -32,7 +32,8 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	t := &translator{importing.Translator{Setting: setting}}
 	t.Only(top, knownKeys...)
 	working := t.String(top.Get("working_directory"))
-	root, formerRoot := tree.From(t.Current, working), tree.From(t.Base, working)
+	root := tree.From(t.Current, working)
+	formerRoot := tree.From(t.Base, working)
 	// tfgate 1.0 kept the state and its own files there.
 	if tree.Exists(filepath.Join(formerRoot, ".tfgate")) && !tree.Exists(filepath.Join(root, localState)) {
 		root = formerRoot
@@ -135,7 +136,8 @@ func (t *translator) withAuthPaths(n *document.Node) *document.Node {
 
 func (t *translator) sources(top *document.Node) (sources []any) {
 	for _, source := range t.Items(t.Need(top, "sources")) {
-		switch t.Only(source, "dir", "repo", "backend_http"); {
+		t.Only(source, "dir", "repo", "backend_http")
+		switch {
 		case len(source.Keys()) != 1:
 			t.Fail(source, "a source has one key: dir, repo or backend_http")
 		case source.Get("dir") != nil:

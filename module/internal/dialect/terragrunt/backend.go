@@ -49,7 +49,8 @@ func (c *conversion) addBackend(u *unit) {
 
 // addLocalState keeps a state where it is, so that both tools find it.
 func (c *conversion) addLocalState(u *unit) {
-	place, name := u.placeOf("remote_state"), "terraform.tfstate"
+	place := u.placeOf("remote_state")
+	name := "terraform.tfstate"
 	if remote := u.config.RemoteState; remote != nil && c.isFixed(remote.Config, place, "the state's path") {
 		given, _ := remote.Config["path"].(string)
 		name = cmp.Or(given, name)

@@ -57,7 +57,8 @@ func (c *conversion) addHooks(u *unit) {
 		hooks map[string]hook
 	}{{"after_hook", given.AfterHook}, {"before_hook", given.BeforeHook}, {"error_hook", given.ErrorHook}} {
 		for _, name := range inOrder(u, kind.name, kind.hooks) {
-			one, place := kind.hooks[name], u.placeOf("terraform", kind.name, name)
+			one := kind.hooks[name]
+			place := u.placeOf("terraform", kind.name, name)
 			moments := momentsOf(kind.name, one)
 			if len(moments) == 0 || !c.isFixed(one, place, fmt.Sprintf("%s %q", kind.name, name)) || one.If == false {
 				continue
@@ -109,7 +110,8 @@ func (h hook) runsInUnit() bool {
 // command is a list of words, or a line where it needs a folder or a direction.
 func (h hook) command(u *unit, moment string) any {
 	var steps []string
-	applies, destroys := hasAny(h.Commands, "apply"), hasAny(h.Commands, "destroy")
+	applies := hasAny(h.Commands, "apply")
+	destroys := hasAny(h.Commands, "destroy")
 	if moment != "before_apply" && moment != "after_apply" {
 		applies = applies || hasAny(h.Commands, "plan")
 	}
@@ -145,7 +147,8 @@ func (c *conversion) addArguments(u *unit) {
 	var files []any
 	flags := map[string][]any{}
 	for _, name := range inOrder(u, "extra_arguments", all) {
-		given, place := all[name], u.placeOf("terraform", "extra_arguments", name)
+		given := all[name]
+		place := u.placeOf("terraform", "extra_arguments", name)
 		what := fmt.Sprintf("extra_arguments %q", name)
 		if !hasAny(given.Commands, "init", "plan", "apply", "destroy") || !c.isFixed([]any{given.Arguments, given.Required, given.Optional}, place, what) {
 			continue

@@ -53,7 +53,8 @@ func topOf(dir, home string) string {
 func (c *conversion) readFiles(ctx context.Context, top string) error {
 	c.files = map[string]*file{}
 	return tree.Walk(ctx, top, func(name string, found fs.DirEntry) error {
-		path, base := filepath.Join(top, name), found.Name()
+		path := filepath.Join(top, name)
+		base := found.Name()
 		switch {
 		case found.IsDir() && (strings.HasPrefix(base, ".") && base != stackDir || base == "node_modules"):
 			return fs.SkipDir

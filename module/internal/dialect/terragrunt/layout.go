@@ -59,7 +59,8 @@ func (c *conversion) nameUnits(depth int) bool {
 // chooseEnvironments takes the depth that leaves the fewest stacks to write.
 func (c *conversion) chooseEnvironments() {
 	const deepest = 4
-	best, fewest := 0, len(c.units)
+	best := 0
+	fewest := len(c.units)
 	for depth := 1; depth <= deepest; depth++ {
 		serves := c.nameUnits(depth)
 		if names := len(groupsBy(c.units, func(u *unit) string { return u.name })); serves && names < fewest {
@@ -227,7 +228,8 @@ func (c *conversion) layOut() map[string]any {
 		}
 	}
 	for _, u := range c.units {
-		alike, neighbours := byName[u.name], byEnvironment[u.environment]
+		alike := byName[u.name]
+		neighbours := byEnvironment[u.environment]
 		for _, one := range leavesOf(u.settings, nil) {
 			place := []string{"environments", u.environment, "stacks", u.name}
 			switch mayBeShared := !slices.Contains(ofStackAlone, one.path[0]); {

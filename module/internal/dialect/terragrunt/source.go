@@ -12,7 +12,8 @@ import (
 
 // addSources does as Terragrunt does, which lays the unit's own files over its module's.
 func (c *conversion) addSources(u *unit) {
-	source, place := u.config.Terraform.Source, u.placeOf("terraform", "source")
+	source := u.config.Terraform.Source
+	place := u.placeOf("terraform", "source")
 	if len(u.config.Terraform.ExcludeFromCopy) > 0 {
 		c.refuse(u.placeOf("terraform", "exclude_from_copy"), "exclude_from_copy: tfgate copies every file; move those out of the unit")
 	}

@@ -52,7 +52,8 @@ func (t *translator) stacks(root *document.Node) *document.Node {
 
 // vars lays a definition's own over the global ones that it takes.
 func (t *translator) vars(root, definition *document.Node, kind string) *document.Node {
-	only, ignored := t.Strings(definition.Get("use_global_"+kind)), t.Strings(definition.Get("ignored_global_"+kind))
+	only := t.Strings(definition.Get("use_global_" + kind))
+	ignored := t.Strings(definition.Get("ignored_global_" + kind))
 	taken := definition.Map()
 	for _, globals := range []*document.Node{root.Get(kind), root.Get("global_vars", kind)} {
 		for _, name := range t.Keys(globals) {
@@ -120,7 +121,8 @@ var (
 
 // addRemotes makes an input of what comes from an earlier definition. Any other is read as the worker reads it.
 func (t *translator) addRemotes(stack, remotes *document.Node, earlier []string) {
-	inputs, locals := remotes.Map(), remotes.Map()
+	inputs := remotes.Map()
+	locals := remotes.Map()
 	for _, name := range remotes.Keys() {
 		remote := remotes.Get(name)
 		switch parts := remoteOutput.FindStringSubmatch(t.String(remote)); {
@@ -141,7 +143,8 @@ func (t *translator) addRemotes(stack, remotes *document.Node, earlier []string)
 var gitAddress = regexp.MustCompile(`^(\w+://|[\w.-]+@[\w.-]+:)`)
 
 func (t *translator) source(definition *document.Node) *document.Node {
-	path, options := t.String(t.Need(definition, "path")), t.Only(definition.Get("remote_path_options"), "branch", "sub_path")
+	path := t.String(t.Need(definition, "path"))
+	options := t.Only(definition.Get("remote_path_options"), "branch", "sub_path")
 	within := t.String(options.Get("sub_path"))
 	if gitAddress.MatchString(path) {
 		return definition.Map("git", definition.Map("url", path, "ref", cmp.Or(t.String(options.Get("branch")), "master"), "path", within, "submodules", false))
@@ -164,7 +167,8 @@ const modulesDir = "terraform-modules"
 func (t *translator) placeOf(definition *document.Node) *document.Node {
 	modules := t.inRepository(definition, modulesDir)
 	if given := t.options.Get("terraform_modules_dir"); t.String(given) != "" {
-		if modules = t.String(t.Path(given)); filepath.Base(modules) != modulesDir || !tree.Exists(modules) {
+		modules = t.String(t.Path(given))
+		if filepath.Base(modules) != modulesDir || !tree.Exists(modules) {
 			t.Fail(given, "terraform_modules_dir must be a folder named %s; a link of that name will do", modulesDir)
 		}
 	}

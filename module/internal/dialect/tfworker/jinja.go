@@ -41,7 +41,9 @@ func ContextOf(file, text string, setting importing.Setting) *Context {
 	c := &Context{Given: map[string]any{}, Weak: maps.Clone(options), Defaults: []string{}}
 	for name, value := range defaultOptions {
 		if options[name] == nil {
-			c.Weak[name], options[name], c.Defaults = value, value, append(c.Defaults, name)
+			c.Weak[name] = value
+			options[name] = value
+			c.Defaults = append(c.Defaults, name)
 		}
 	}
 	maps.Copy(options, t.Values(t.configVars()))

@@ -37,7 +37,8 @@ var defaultOptions = map[string]any{"aws_region": "us-east-1", "gcp_region": "us
 
 // readOptions lets the command line beat all else. Up to 0.11 the file beat the environment, and since then it is the other way.
 func (t *translator) readOptions(root *document.Node) {
-	inFile, inherited := root.Get("worker_options"), root.Map()
+	inFile := root.Get("worker_options")
+	inherited := root.Map()
 	for name, variable := range optionVariables {
 		isForSDK := name == "aws_role_arn" && t.Env["AWS_WEB_IDENTITY_TOKEN_FILE"] != ""
 		if value := t.Env[variable]; value != "" && !isForSDK {
@@ -78,7 +79,8 @@ func (t *translator) configVars() *document.Node {
 	vars := t.options.Map()
 	for _, item := range t.Items(given) {
 		name, value, isPair := strings.Cut(t.String(item), "=")
-		if vars.Set(name, value); !isPair {
+		vars.Set(name, value)
+		if !isPair {
 			t.Fail(item, "config_var needs NAME=VALUE")
 		}
 	}

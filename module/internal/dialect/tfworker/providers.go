@@ -46,7 +46,8 @@ func (t *translator) providerSettings(name string, given *document.Node) *docume
 	}
 	for _, key := range t.Keys(given.Get("config_blocks")) {
 		block := given.Get("config_blocks", key)
-		if settings.Set(key, block); !block.IsMap() {
+		settings.Set(key, block)
+		if !block.IsMap() {
 			t.Fail(block, "config_blocks.%s must be a map of the block's settings", key)
 		}
 	}

@@ -42,9 +42,11 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	root = t.substitute(root)
 
 	name := cmp.Or(t.option("deployment"), strings.TrimSuffix(filepath.Base(top.File), filepath.Ext(top.File)))
-	style, variablesFile := "0.10", "worker.auto.tfvars"
+	style := "0.10"
+	variablesFile := "worker.auto.tfvars"
 	if t.isCurrent {
-		style, variablesFile = "0.12", "worker_generated.auto.tfvars"
+		style = "0.12"
+		variablesFile = "worker_generated.auto.tfvars"
 	}
 	defaults := root.Map(
 		"backend", t.backend(name), "providers", t.providers(root), "env", t.environment(), "look_up", []any{}, "variables_rank", variablesFile,
@@ -79,9 +81,11 @@ func (t *translator) environment() *document.Node {
 }
 
 func (t *translator) backend(name string) *document.Node {
-	kind, prefix := t.Choice(t.options.Get("backend"), "s3", "gcs", "local"), cmp.Or(t.option("backend_prefix"), defaultPrefix)
+	kind := t.Choice(t.options.Get("backend"), "s3", "gcs", "local")
+	prefix := cmp.Or(t.option("backend_prefix"), defaultPrefix)
 	filled := strings.ReplaceAll(prefix, "{deployment}", name)
-	backend, config := t.options.Map("type", kind, "prefix", filled), t.options.Map()
+	backend := t.options.Map("type", kind, "prefix", filled)
+	config := t.options.Map()
 	if kind != "local" {
 		// A guess would miss the existing state, and the plan would create everything again.
 		if t.option("backend_bucket") == "" || t.option("deployment") == "" && strings.Contains(prefix, "{deployment}") {

@@ -42,7 +42,8 @@ func TestWritersAtOnceAllLand(t *testing.T) {
 }
 
 func TestAStaleCopyBringsNothingBackAndAnUnchangedOneIsNotWritten(t *testing.T) {
-	stale, shared := newCopy(t), newCopy(t)
+	stale := newCopy(t)
+	shared := newCopy(t)
 	set := func(resources int, files ...InFile) {
 		l, write := run(t, files...)
 		l.Set("db", Entry{Resources: resources, Time: time.Now()})
