@@ -88,14 +88,14 @@ def test_gruntworks_layout(box, aws):
 
 def test_accounts_and_regions_with_a_global_unit(box, aws):
     app = """
-        dependency "shared" { config_path = "../../../shared" }
+        dependency "shared" { config_path = "../../../.shared" }
         dependencies { paths = ["../vpc"] }
         locals { region = read_terragrunt_config(find_in_parent_folders("region.hcl")).locals }
         inputs = { vpc = dependency.shared.outputs.id, zones = [local.region.name, dependency.shared.outputs.subnets[1]] }
     """
     files = MODULES | {
         "root.hcl": remote_state("states/${path_relative_to_include()}.tfstate"),
-        "shared/terragrunt.hcl": INCLUDE + source("vpc") + 'inputs = { name = "shared" }',
+        ".shared/terragrunt.hcl": INCLUDE + source("vpc") + 'inputs = { name = "shared" }',
     }
     for region in ("eu-west-1", "us-east-1"):
         files[f"main/{region}/region.hcl"] = f'locals {{ name = "{region}" }}'

@@ -23,6 +23,7 @@ output "tags" { value = { owner = var.name, revision = tostring(local.revision) 
 REMOTE_STATE = """
 remote_state {
   backend  = "s3"
+  disable_init = tobool(get_env("NO_INIT", "false"))
   generate = { path = "backend.tf", if_exists = "overwrite_terragrunt" }
   config = {
     bucket         = "BUCKET"
@@ -77,7 +78,7 @@ class Tree:
     def convert(self, ok=True):
         """Saves the deployment file, and gives the run."""
         before = self.on_disk(), self.aws.objects(self.bucket)
-        run = self.box.run(tfgate_binary(), "convert", self.dir, ok=ok)
+        run = self.box.run(tfgate_binary(), "convert", ".", cwd=self.dir, ok=ok)
         assert (self.on_disk(), self.aws.objects(self.bucket)) == before
         if ok:
             (self.dir / "deployment.yml").write_text(run.stdout)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -49,6 +50,9 @@ func topOf(dir, home string) string {
 	return top
 }
 
+// These hold no unit of the tree. Another hidden folder may.
+var foldersOfTools = []string{".git", ".terraform", cacheDir, ".tfgate", ".cache", ".venv", "node_modules"}
+
 // readFiles passes over one that it cannot parse, since other tools write HCL too. Terragrunt reports one of its own.
 func (c *conversion) readFiles(ctx context.Context, top string) error {
 	c.files = map[string]*file{}
@@ -56,7 +60,7 @@ func (c *conversion) readFiles(ctx context.Context, top string) error {
 		path := filepath.Join(top, name)
 		base := found.Name()
 		switch {
-		case found.IsDir() && (strings.HasPrefix(base, ".") && base != stackDir || base == "node_modules"):
+		case found.IsDir() && slices.Contains(foldersOfTools, base):
 			return fs.SkipDir
 		case base == unitFile+".json" && tree.Contains(c.dir, path):
 			c.refuse(c.relative(path)+":1", "a unit in JSON is not read; write it in HCL")

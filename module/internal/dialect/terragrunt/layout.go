@@ -22,7 +22,8 @@ func (u *unit) id() string { return path.Join(u.environment, u.name) }
 var notInName = regexp.MustCompile(`[^\w-]+`)
 
 func nameOf(folders []string) string {
-	return strings.Trim(notInName.ReplaceAllString(strings.Join(folders, "-"), "-"), "-")
+	words := strings.Fields(notInName.ReplaceAllString(strings.Join(folders, " "), " "))
+	return strings.Trim(strings.Join(words, "-"), "-")
 }
 
 // nameUnits takes the first few folders of each unit's path for its environment, and reports whether that serves.
@@ -63,6 +64,10 @@ func (c *conversion) chooseEnvironments() {
 	fewest := len(c.units)
 	for depth := 1; depth <= deepest; depth++ {
 		serves := c.nameUnits(depth)
+		// Environments that leave most units out would only mislead.
+		if outside := groupsBy(c.units, func(u *unit) string { return u.environment })[""]; 2*len(outside) > len(c.units) {
+			continue
+		}
 		if names := len(groupsBy(c.units, func(u *unit) string { return u.name })); serves && names < fewest {
 			best = depth
 			fewest = names

@@ -154,13 +154,27 @@ func (c *conversion) renderUnits(ctx context.Context, program string) ([]*unit, 
 		})
 	}
 	running.Wait()
+	c.refuseUnrendered(units, failures)
+	return units, context.Cause(ctx)
+}
+
+// refuseUnrendered says each cause once, since a file that all units include gives them all the same.
+func (c *conversion) refuseUnrendered(units []*unit, failures []error) {
+	byCause := map[string][]*unit{}
 	for i, failure := range failures {
 		if failure != nil {
 			units[i].hasFailed = true
-			c.refuse(units[i].placeOf("include"), "terragrunt cannot render it: %s", c.markers.explained(failure.Error()))
+			cause := c.markers.explained(failure.Error())
+			byCause[cause] = append(byCause[cause], units[i])
 		}
 	}
-	return units, context.Cause(ctx)
+	for cause, failed := range byCause {
+		what := "it"
+		if len(failed) > 1 {
+			what = fmt.Sprintf("it, nor %d other units", len(failed)-1)
+		}
+		c.refuse(failed[0].placeOf("include"), "terragrunt cannot render %s: %s", what, cause)
+	}
 }
 
 // unitsIn leaves out a file that others include, as the root of an older tree is.
@@ -188,7 +202,7 @@ func (c *conversion) unitsIn(listings []listing) (units []*unit) {
 		for _, name := range slices.AppendSeq(listed.Reading, maps.Values(listed.Include)) {
 			path := tree.From(c.dir, name)
 			if filepath.Ext(path) == ".hcl" && tree.Exists(path) && c.files[path] == nil && c.files[tree.Resolved(path)] == nil {
-				c.refuse(own.name+":1", "it reads %s, which is outside the checkout or in a hidden folder; move that into the tree", name)
+				c.refuse(own.name+":1", "it reads %s, which is outside the checkout; move that into the tree", name)
 			}
 		}
 		units = append(units, u)

@@ -21,6 +21,8 @@ import (
 type markers struct {
 	gaps  []string
 	wires []wire
+	// accountCalls holds the places that ask AWS for the account. Their answers stay, since a state's address may hold one.
+	accountCalls []string
 }
 
 // wire is an expression over the outputs of dependencies.
@@ -79,7 +81,12 @@ func (r rewriter) inBlock(block *hclsyntax.Block) (edits []edit) {
 	if block.Type == "dependency" {
 		return []edit{{hcl.RangeBetween(block.OpenBraceRange, block.CloseBraceRange), r.withoutOutputs(block.Body)}}
 	}
-	for _, attribute := range block.Body.Attributes {
+	for name, attribute := range block.Body.Attributes {
+		// These only steer Terragrunt's own init, and would not take a marker.
+		if block.Type == "remote_state" && strings.HasPrefix(name, "disable_") {
+			edits = append(edits, edit{attribute.Expr.Range(), "false"})
+			continue
+		}
 		edits = append(edits, r.elsewhere(attribute.Expr)...)
 	}
 	for _, inner := range block.Body.Blocks {
@@ -116,6 +123,9 @@ func takesOutputs(e hclsyntax.Expression) bool {
 func (r rewriter) marked(e hclsyntax.Expression) (edits []edit) {
 	found, mustGo := r.taints.of(r.file, e)
 	call, _ := e.(*hclsyntax.FunctionCallExpr)
+	if call != nil && strings.HasPrefix(call.Name, "get_aws_account_") {
+		r.accountCalls = append(r.accountCalls, r.place(e.Range()))
+	}
 	switch {
 	case mustGo:
 		return []edit{r.gap(e)}

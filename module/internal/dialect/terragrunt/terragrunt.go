@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,7 +33,11 @@ type conversion struct {
 
 // Convert gives the text of a deployment file whose paths start at dir, and what its reader should know.
 func Convert(ctx context.Context, dir string, env process.Env) (text string, warnings []string, err error) {
-	c := &conversion{dir: tree.Resolved(dir), env: env}
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return "", nil, err
+	}
+	c := &conversion{dir: tree.Resolved(absolute), env: env}
 	program, err := process.Find("terragrunt", env)
 	if err != nil {
 		return "", nil, errors.New("converting a folder takes terragrunt, 1.0 or later, on PATH")
@@ -54,6 +59,9 @@ func Convert(ctx context.Context, dir string, env process.Env) (text string, war
 	}
 	if len(c.units) == 0 {
 		return "", nil, fmt.Errorf("%s has no unit of Terragrunt's", dir)
+	}
+	for _, place := range c.markers.accountCalls {
+		c.warn(place, "the AWS account of this conversion's credentials is written out; convert each account's folder with its own")
 	}
 	file := c.layOut()
 	slices.Sort(c.warnings)
