@@ -98,12 +98,15 @@ class Renderer:
         return {"values": values, "encrypted": is_encrypted(source)}
 
     def read(self, source: str) -> str:
+        if os.path.isdir(source):
+            raise AnsibleActionFail(f"{source} is a folder; name the deployment file in it")
         with unnoted():
             decrypted = self._loader.get_real_file(source)
         try:
             return Path(decrypted).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError as error:
-            raise AnsibleActionFail(f"{source} is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise AnsibleActionFail(f"{source}:{line}: this line is not UTF-8 text; save the file as UTF-8") from None
         finally:
             self._loader.cleanup_tmp_file(decrypted)
 

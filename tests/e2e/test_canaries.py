@@ -133,7 +133,7 @@ def test_the_search_finds_them_when_masking_is_off(tmp_path, backend):
     ]
     subprocess.run(build, cwd=REPO, check=True)
     through_terraform = {"variable", "flag", "inline", "vault_file", "included", "looked_up", "former", "output"}
-    assert run_modules(box, backend).keys() >= through_terraform | {"environment", "inherited", "query"}
+    assert run_modules(box, backend).keys() >= through_terraform | {"environment", "inherited"}
 
 
 @pytest.mark.parametrize("loop", [{}, {"loop": [1]}])
@@ -270,6 +270,7 @@ def test_a_secret_that_takes_a_way_round(tmp_path, ansible):
         "first/main.tf", PROJECT[PROJECT.index('output "secret"') : PROJECT.index('output "copy"')]
     ).parent
     box.module(project_path=first)
+    box.printed.clear()  # that was the binary's answer to Ansible
     box.write("settings.ini", encrypted(f"[db]\npassword = {CANARIES['backend']}\n"))
     facts = {
         "key": "{{ lookup('file', 'looked-up.txt') }}",

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pytest
 from support.effects import EFFECTS, WITHOUT_EFFECT, Bench, shows
@@ -171,10 +170,8 @@ def test_on_the_command_line(tmp_path, option):
     bench.stacks(state="planned", plan_dir="plans")
     bench.log.write_text("")
     line, sign = FLAGS[option]
-    if option == "cover_previews":
-        shutil.copy(bench.root / "chain.yml", bench.root / "deployment.yml")
     *before, flag = line.split()
-    words = [*before, "deployment.yml", "--binary", bench.binary]
+    words = [*before, "chain.yml" if option == "cover_previews" else "deployment.yml", "--binary", bench.binary]
     assert not shows(sign, bench.by_command(*words))
     assert shows(sign, bench.by_command(*words, flag))
 

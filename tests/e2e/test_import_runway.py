@@ -20,7 +20,7 @@ def test_regions_parameters_and_the_state_in_the_modules_folder(box):
     box.env |= {"SEEN": str(box.root / "seen"), "AWS_REGION": "us-east-1"}
     app = {"path": "app.tf", "parameters": {"size": "parameter", "tags": {"on": True}}}
     deployment = {
-        "modules": [app, "idle", {"path": "gone.sls", "environments": {"prod": True}}],
+        "modules": ["idle", app, {"path": "gone.sls", "environments": {"prod": True}}],
         "regions": ["eu-west-1"],
     }
     box.write("deployment.yml", {"deployments": [deployment]})

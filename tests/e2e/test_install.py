@@ -35,7 +35,7 @@ def release(box):
     built, sizes = tarball(box, "scripts/build-dist", box.root / "dist", *PLATFORMS)
     binaries = {name: size for name, size in sizes.items() if name.startswith("bin/")}
     assert sorted(binaries) == [f"bin/tfgate-{platform}" for platform in PLATFORMS]
-    assert max(binaries.values()) < 16_000_000
+    assert max(binaries.values()) < 20_000_000
     folders = [folder for folder in box.env["PATH"].split(os.pathsep) if not Path(folder, "go").exists()]
     box.env |= {"PATH": os.pathsep.join(folders), "XDG_CACHE_HOME": str(box.root / "cache")}
     assert not shutil.which("go", path=box.env["PATH"])

@@ -196,6 +196,7 @@ def test_the_example_with_a_secret_passed_between_stacks(box, ansible):
     shop = shutil.copytree(REPO / "terraform_scripts/shop", box.root / "shop", ignore=shutil.ignore_patterns(".*"))
     registry = shop / "stacks/registry/main.tf"
     box.write("shop/stacks/registry/secret_override.tf", 'output "address" { sensitive = true }')
+    box.write("shop/stacks/app/secret_override.tf", 'variable "registry" { sensitive = true }')
     registry.write_text(registry.read_text().replace('"registry.example.com"', 'sensitive("HUSH.example.com")'))
     box.commit(shop)
     dry = box.play("stacks", "--check", "--diff", ansible=ansible, deployment="shop/deployment.yml")

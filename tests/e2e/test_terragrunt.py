@@ -90,8 +90,12 @@ def test_accounts_and_regions_with_a_global_unit(box, aws):
     app = """
         dependency "shared" { config_path = "../../../.shared" }
         dependencies { paths = ["../vpc"] }
+        dependency "first" { config_path = "../../eu-west-1/vpc" }
         locals { region = read_terragrunt_config(find_in_parent_folders("region.hcl")).locals }
-        inputs = { vpc = dependency.shared.outputs.id, zones = [local.region.name, dependency.shared.outputs.subnets[1]] }
+        inputs = {
+          vpc   = dependency.shared.outputs.id
+          zones = [local.region.name, dependency.shared.outputs.subnets[1], dependency.first.outputs.id]
+        }
     """
     files = MODULES | {
         "root.hcl": remote_state("states/${path_relative_to_include()}.tfstate"),
@@ -102,7 +106,7 @@ def test_accounts_and_regions_with_a_global_unit(box, aws):
         files[f"main/{region}/vpc/terragrunt.hcl"] = INCLUDE + source("vpc") + f'inputs = {{ name = "{region}" }}'
         files[f"main/{region}/app/terragrunt.hcl"] = INCLUDE + source("app") + app
     stacks = converted(prove(box, aws, files))["stacks"]
-    assert (stacks["shared"]["scope"], stacks["app"]["after"]) == ("global", ["vpc"])
+    assert list(stacks) == ["app", "shared", "vpc"] and stacks["shared"]["scope"] == "global"
 
 
 STACK = """
@@ -158,7 +162,7 @@ def test_sources_from_git_and_a_registry(box, aws):
 
 
 def test_hooks_arguments_and_a_role(box, aws):
-    account = "import boto3; print(boto3.client('sts').get_caller_identity()['Account'])"
+    account = "import boto3; print(boto3.client('sts', 'us-east-1').get_caller_identity()['Account'])"
     who = box.script("who", f'python3 -c "{account}" >>"$LOG"')
     unit = f"""
         terraform {{
@@ -204,7 +208,7 @@ def test_a_look_up_is_carried_over_and_never_frozen(box, aws):
     box.env["WANTED"] = "at-conversion"
     assert "at-conversion" not in tree.convert().text
     del box.env["WANTED"]
-    assert "WANTED" in tree.tfgate("validate", ok=False).stderr
+    assert "WANTED" in tree.tfgate("plan", ok=False).stderr
     box.env["WANTED"] = 'a "later" run'
     tree.tfgate("apply", "--auto-approve")
     seen = tree.states()["app/terraform.tfstate"]["outputs"]["seen"]["value"]

@@ -2,7 +2,7 @@
 
 import random
 
-from support.terragrunt import NETWORK, echo_module, prove, remote_state
+from support.terragrunt import GENERATED_BACKEND, NETWORK, REMOTE_STATE, echo_module, prove
 
 # Expressions by the type that takes them. OUT stands for a dependency's outputs.
 LITERALS = {
@@ -51,10 +51,11 @@ def inputs(chance, types, pools):
 
 def generate(chance):
     types = {f"v{number}": chance.choice(list(WIRES)) for number in range(8)}
+    backend = chance.choice([REMOTE_STATE, REMOTE_STATE, GENERATED_BACKEND]).replace("KEY", chance.choice(KEYS))
     files = {
         "modules/net/main.tf": NETWORK,
         "modules/app/main.tf": echo_module(types),
-        "root.hcl": remote_state(chance.choice(KEYS)) + LOCALS + "inputs = " + inputs(chance, types, [LITERALS]),
+        "root.hcl": backend + LOCALS + "inputs = " + inputs(chance, types, [LITERALS]),
     }
     include = 'include "root" { path = find_in_parent_folders("root.hcl") }\n'
     environments = chance.choice([["."], ["."], ["dev"], ["dev", "prod"]])

@@ -174,6 +174,7 @@ class Bench(Sandbox):
         options = self.filled(module, effect.beside | given) | {"_ansible_diff": True}
         result = self.call(module, options, effect.check, ok=None)
         result.pop("invocation", None)
+        result.pop("tfgate_shown", None)
         return self.seen(json.dumps(result))
 
     def by_command(self, *words):

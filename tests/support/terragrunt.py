@@ -39,6 +39,23 @@ remote_state {
 """
 
 
+GENERATED_BACKEND = """
+generate "backend" {
+  path      = "backend.tf"
+  if_exists = "overwrite_terragrunt"
+  contents  = <<END
+terraform {
+  backend "s3" {
+    bucket = "BUCKET"
+    key    = "KEY"
+    region = "us-east-1"
+  }
+}
+END
+}
+"""
+
+
 def remote_state(key="${path_relative_to_include()}/terraform.tfstate"):
     return REMOTE_STATE.replace("KEY", key)
 
@@ -94,7 +111,7 @@ class Tree:
         """What each unit's state holds, but for ids, by its key."""
         found = {}
         for key, text in self.aws.objects(self.bucket).items():
-            if ".tfgate" not in key:
+            if "tfgate.ledger." not in key:
                 state = json.loads(text)
                 inputs = {r["name"]: [i["attributes"]["input"] for i in r["instances"]] for r in state["resources"]}
                 found[key] = {"outputs": state["outputs"], "inputs": inputs}

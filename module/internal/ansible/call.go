@@ -75,7 +75,11 @@ func Parse(data []byte) (*Call, error) {
 		return nil, fmt.Errorf("the task's arguments nest deeper than the limit of %d levels", DeepestNesting)
 	}
 	call := &Call{Secrets: &secret.Set{}}
-	if err := cmp.Or(jsonvalue.Decode(data, &call.options), json.Unmarshal(data, &call.envelope)); err != nil {
+	err := jsonvalue.Decode(data, &call.options)
+	if err == nil {
+		err = json.Unmarshal(data, &call.envelope)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the arguments file is not the JSON object that Ansible writes: %w", err)
 	}
 	if call.options == nil {

@@ -148,6 +148,11 @@ type HostRules struct {
 // Inventory finds the hosts of the selected stacks.
 func (a *App) Inventory(ctx context.Context, d Deployment, rules HostRules) (inventory.Inventory, error) {
 	groups := rules.Groups
+	for _, group := range slices.Sorted(maps.Keys(groups)) {
+		if len(groups[group]) == 0 {
+			return inventory.Inventory{}, fmt.Errorf("hosts.%s is empty; name the output that has its hosts, as STACK.outputs.NAME", group)
+		}
+	}
 	deployed, err := a.Deployed(ctx, d)
 	if err != nil {
 		return inventory.Inventory{}, err

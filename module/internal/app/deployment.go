@@ -2,7 +2,10 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
@@ -101,7 +104,23 @@ func (a *App) Prepare(ctx context.Context, d Deployment) (*engine.Run, error) {
 }
 
 func (d Deployment) prepare(ctx context.Context, a *App, request engine.Request) (*engine.Run, error) {
-	return engine.Prepare(ctx, d.Deployment, d.complete(a, request), a.Observer)
+	run, err := engine.Prepare(ctx, d.Deployment, d.complete(a, request), a.Observer)
+	if unknown, isUnknown := errors.AsType[graph.UnknownStack](err); isUnknown && a.isOrphan(ctx, d, unknown.Word) {
+		return nil, fmt.Errorf("%s is no longer in %s; to destroy its resources, add retire: [%[1]s] to that file, and apply it",
+			unknown.Word, filepath.Base(d.File))
+	}
+	return run, err
+}
+
+// isOrphan asks the ledger, which a run reads only once it has its stacks.
+func (a App) isOrphan(ctx context.Context, d Deployment, word string) (isOrphan bool) {
+	d.Stacks = nil
+	a.Warn = func(string) {}
+	_ = a.withHistory(ctx, d, func(r *engine.Run) error { // the caller has an error already
+		isOrphan = r.IsOrphan(word)
+		return nil
+	})
+	return isOrphan
 }
 
 // Select gives the selected stacks in order, with the edges that their configurations add to the file's.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +93,10 @@ func (s *source) take(flags *pflag.FlagSet, args []string) error {
 			err = usageError("--%s is empty, as an unset variable gives; give it a value, or leave it out", flag.Name)
 		}
 	})
-	return cmp.Or(err, s.takeKind(flags, tree.IsDir(s.File)))
+	if err != nil {
+		return err
+	}
+	return s.takeKind(flags, tree.IsDir(s.File))
 }
 
 func (s *source) ansible() jinja.Ansible {

@@ -94,6 +94,9 @@ func (l *loader) plain(n *document.Node, s *shape) any {
 		}
 		return entries
 	}
+	if n.IsSet() && !n.IsMap() {
+		l.Fail(n, "%s must be a map, such as {%s: …}; its keys are %s", n.Name, s.keys[0].name, strings.Join(names(s.keys), ", "))
+	}
 	l.Only(n, names(s.keys)...)
 	return l.plainKeys(n, s.keys)
 }

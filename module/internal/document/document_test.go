@@ -19,6 +19,7 @@ var yamlTexts = map[string]string{
 	"a: 1\n---\nb: 2":                       "f:3: a second YAML document",
 	"a: !vault x":                           "f:1: tag !vault is not supported",
 	"a: &a [*a]":                            "limit of 100 levels",
+	"a: 1\n# caf\xe9":                       "f:2: this line is not UTF-8",
 	"- a":                                   "must be a map",
 	"":                                      "f is empty",
 }

@@ -23,7 +23,7 @@ func (r *Reader) Fail(at *Node, format string, args ...any) {
 // Keys lists the keys of what must be a map.
 func (r *Reader) Keys(n *Node) []string {
 	if n.IsSet() && !n.IsMap() {
-		r.Fail(n, "%s must be a map", n.Name)
+		r.Fail(n, "%s must be a map; write each entry as KEY: VALUE", n.Name)
 	}
 	return n.Keys()
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -36,4 +38,13 @@ func explainSyntax(file string, content []byte, err error) error {
 		}
 	}
 	return errors.New(message)
+}
+
+// checkEncoding lets UTF-16 through, which the parser knows by its mark.
+func checkEncoding(file string, content []byte) error {
+	if utf8.Valid(content) || bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
+		return nil
+	}
+	line := slices.IndexFunc(bytes.Split(content, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
+	return fmt.Errorf("%s:%d: this line is not UTF-8 text; save the file as UTF-8", file, line+1)
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // The limits on one file.
@@ -28,6 +30,9 @@ const GapTag = "!gap"
 
 // ReadFile parses the file at path.
 func ReadFile(path string) (*Node, error) {
+	if tree.IsDir(path) {
+		return nil, fmt.Errorf("%s is a folder; name the file in it", path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -63,6 +68,9 @@ var (
 func Parse(file string, content []byte) (*Node, error) {
 	if len(content) > LargestFile {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB", file, LargestFile>>20)
+	}
+	if err := checkEncoding(file, content); err != nil {
+		return nil, err
 	}
 	if filepath.Ext(file) == ".hcl" && (strings.HasPrefix(filepath.Base(file), "terragrunt.") || terragruntStart.Match(content)) {
 		return nil, fmt.Errorf("%s is Terragrunt's, which tfgate does not run; `tfgate convert FOLDER` prints its tree as a deployment file", file)

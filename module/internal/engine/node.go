@@ -13,6 +13,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tracking"
+	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
 // node is a stack in a run. Only its own turn writes to it, and only later turns read it.
@@ -126,6 +127,10 @@ func (n *node) open(ctx context.Context, how usage, step func(session) error) er
 			if err := build(ctx, n, v); err != nil {
 				return err
 			}
+		}
+		v.config.Furnishing.MaySee = func(path string) bool {
+			found, err := n.folder.survey(ctx, v.config)
+			return err == nil && found.set.Sees(tree.Resolved(path)) != inputs.Unseen
 		}
 		s, err := stack.Open(ctx, v.config, n.Observer)
 		if err != nil {

@@ -210,6 +210,12 @@ func (r *Run) reviveForCommand(ctx context.Context) ([]*deployment.Definition, e
 	return []*deployment.Definition{standIn}, renameio.WriteFile(filepath.Join(dir, "main.tf"), []byte("terraform {}\n"), 0o644)
 }
 
+// IsOrphan reports whether a name or an id means one stack that has left the file with resources.
+func (r *Run) IsOrphan(word string) bool {
+	_, err := r.orphanNamed(word)
+	return err == nil
+}
+
 // orphanNamed finds the one that a name or an id means in the chosen environments.
 func (c *common) orphanNamed(word string) (string, error) {
 	var ids []string

@@ -11,6 +11,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/graph"
 	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/process"
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
 // goal is what a run does with each selected stack.
@@ -109,7 +110,7 @@ func (c *common) schedule(ctx context.Context, waitsFor edges, step func(*node) 
 			if ctx.Err() != nil {
 				n.result.block(context.Cause(ctx).Error())
 			} else if err := guarded(step, n); err != nil {
-				n.result.Err = reworded{err, n.reword(err.Error()) + c.hintAtConverting(err) + hintAtRevival(n)}
+				n.result.Err = reworded{err, n.reword(err.Error()) + c.hintAtConverting(err) + hintAtBootstrap(n, err) + hintAtRevival(n)}
 			}
 		})
 	}
@@ -123,6 +124,13 @@ func (c *common) hintAtConverting(err error) string {
 		return ""
 	}
 	return "\nThose are keys of tfgate's own format, and this prints the file in it: tfgate convert " + process.Quote(c.deployment.File)
+}
+
+func hintAtBootstrap(n *node, err error) string {
+	if n.tracked == nil || n.Bootstrap || !terraform.Is(err, terraform.BucketMissing) {
+		return ""
+	}
+	return "\nThe state's bucket does not exist. Correct its name, or create it, or give the stack that creates it bootstrap: true"
 }
 
 // guarded keeps a fault of ours in one stack from ending the process, and with it the other stacks' applies.

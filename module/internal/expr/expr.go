@@ -17,7 +17,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/suggest"
 )
 
-// Output is one STACK.outputs.NAME.
+// Output is one STACK.outputs.NAME. For ENVIRONMENT.STACK.outputs.NAME, its stack is the id.
 type Output struct{ Stack, Name string }
 
 // Expression has been checked as far as that needs no values.
@@ -66,11 +66,17 @@ func Parse(text string, placeOf func(offset int) string) (*Expression, error) {
 }
 
 func outputIn(traversal hcl.Traversal) (Output, bool) {
-	if len(traversal) < len([]string{"STACK", "outputs", "NAME"}) || NameOf(traversal[1]) != "outputs" {
-		return Output{}, false
+	names := []string{traversal.RootName()}
+	for _, step := range traversal[1:] {
+		names = append(names, NameOf(step))
 	}
-	output := Output{traversal.RootName(), NameOf(traversal[2])}
-	return output, output.Name != ""
+	// A stack is named by one word, or with its environment by two.
+	for _, words := range []int{1, 2} {
+		if len(names) > words+1 && names[words] == "outputs" {
+			return Output{strings.Join(names[:words], "/"), names[words+1]}, !slices.Contains(names[:words+2], "")
+		}
+	}
+	return Output{}, false
 }
 
 // NameOf gives the name in a step such as .name or ["name"]. It is empty for any other step.
@@ -98,26 +104,48 @@ func checkCall(node hclsyntax.Node) hcl.Diagnostics {
 
 // Evaluate takes each output that values lacks for unknown.
 func (e *Expression) Evaluate(values map[Output]cty.Value) (cty.Value, error) {
-	byStack := map[string]map[string]cty.Value{}
+	all := scope{}
 	for _, output := range e.Outputs {
-		if byStack[output.Stack] == nil {
-			byStack[output.Stack] = map[string]cty.Value{}
-		}
 		value, isKnown := values[output]
 		if !isKnown {
 			value = cty.DynamicVal
 		}
-		byStack[output.Stack][output.Name] = value
+		all.set(append(strings.Split(output.Stack, "/"), "outputs", output.Name), value)
 	}
-	context := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: functions()}
-	for stack, outputs := range byStack {
-		context.Variables[stack] = cty.ObjectVal(map[string]cty.Value{"outputs": cty.ObjectVal(outputs)})
-	}
+	context := &hcl.EvalContext{Variables: all.values(), Functions: functions()}
 	value, diagnostics := e.syntax.Value(context)
 	if diagnostics.HasErrors() {
 		return cty.DynamicVal, e.errorOf(diagnostics)
 	}
 	return value, nil
+}
+
+// scope holds values, and further scopes, by name.
+type scope map[string]any
+
+func (s scope) set(path []string, value cty.Value) {
+	for _, name := range path[:len(path)-1] {
+		inner, isThere := s[name].(scope)
+		if !isThere {
+			inner = scope{}
+			s[name] = inner
+		}
+		s = inner
+	}
+	s[path[len(path)-1]] = value
+}
+
+func (s scope) values() map[string]cty.Value {
+	values := map[string]cty.Value{}
+	for name, entry := range s {
+		switch entry := entry.(type) {
+		case scope:
+			values[name] = cty.ObjectVal(entry.values())
+		case cty.Value:
+			values[name] = entry
+		}
+	}
+	return values
 }
 
 func (e *Expression) errorOf(diagnostics hcl.Diagnostics) error {

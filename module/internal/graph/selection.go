@@ -56,6 +56,13 @@ func (g Graph) Select(selection Selection) ([]string, error) {
 	return ids, nil
 }
 
+// UnknownStack is a word of a selection that means none.
+type UnknownStack struct{ Word, hint string }
+
+func (u UnknownStack) Error() string {
+	return fmt.Sprintf("there is no stack %q in the chosen environments%s", u.Word, u.hint)
+}
+
 func find(among []Node, name string) ([]string, error) {
 	var found []string
 	for _, node := range among {
@@ -69,8 +76,7 @@ func find(among []Node, name string) ([]string, error) {
 			names = append(names, node.ID, node.Name)
 		}
 		slices.Sort(names)
-		hint := suggest.Hint(name, slices.Compact(names))
-		return nil, fmt.Errorf("there is no stack %q in the chosen environments%s", name, hint)
+		return nil, UnknownStack{name, suggest.Hint(name, slices.Compact(names))}
 	}
 	return found, nil
 }

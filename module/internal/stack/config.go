@@ -131,6 +131,8 @@ type Furnishing struct {
 	StrandedDir string
 	// NestedDir is set if a program of the stack runs Terraform. It is a folder for the scripts that this takes.
 	NestedDir string
+	// MaySee, if it is set, reports whether the configuration would find a file that we put at a path.
+	MaySee func(path string) bool
 	// Each of these, if it is set, wraps one command. Init may be given another folder to run in.
 	AroundInit              func(run func(dir string) error) error
 	AroundPlan, AroundApply func(run func() error) error

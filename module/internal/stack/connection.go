@@ -230,7 +230,7 @@ func (c *Connection) reserveLocalState(ctx context.Context) (release func(), err
 	_ = os.MkdirAll(filepath.Dir(local), 0o755) // Terraform reports what stands in the way
 	checkout.KeepStatesOut(ctx, c.config.Env, local, "*")
 	releaseState := reserve(local, "")
-	releaseBackup := reserve(local+".backup", "")
+	releaseBackup := c.reserveBackup(local + ".backup")
 	return func() {
 		releaseState()
 		releaseBackup()
@@ -302,4 +302,12 @@ func (c *Connection) PurgeWorkspace(ctx context.Context) (bool, error) {
 		return true, os.Remove(c.config.selectionFile())
 	}
 	return true, nil
+}
+
+// reserveBackup sets the mode afterwards where a fileset would find the file, since the plan has not seen it.
+func (c *Connection) reserveBackup(path string) (release func()) {
+	if maySee := c.config.Furnishing.MaySee; maySee != nil && !pathExists(path) && maySee(path) {
+		return func() { _ = os.Chmod(path, 0o600) } // a first apply writes none
+	}
+	return reserve(path, "")
 }

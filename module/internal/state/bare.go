@@ -244,9 +244,10 @@ func (b Bare) initialise(ctx context.Context, f *folder, at Place, inputs string
 	inputs = digest.OfValues(inputs, terraform.Stamp(f.program.Path))
 	public := secret.Public(at.Settings)
 	delete(public, terraform.KeySetting(at.Kind))
-	// New credentials replace the file that has the old ones.
 	kept := filepath.Join(b.Cache, digest.Short(digest.OfValues(at.Kind, public))+".json")
-	if b.Cache != "" {
+	// The record has every setting in it.
+	isKept := b.Cache != "" && !b.Secrets.Holds(at.Settings)
+	if isKept {
 		f.record = readInitRecord(kept)
 	}
 	if f.record.Inputs == inputs {
@@ -258,7 +259,7 @@ func (b Bare) initialise(ctx context.Context, f *folder, at Place, inputs string
 		return err
 	}
 	f.record.Inputs = inputs
-	if b.Cache != "" && os.MkdirAll(b.Cache, 0o700) == nil {
+	if isKept && os.MkdirAll(b.Cache, 0o700) == nil {
 		_ = f.record.write(kept) // without it, the next run has one more init
 	}
 	return nil

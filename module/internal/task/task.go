@@ -2,7 +2,6 @@
 package task
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -70,7 +69,23 @@ func (r request) module() (module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return modules[r.Module], cmp.Or(r.Check(spec), r.checkNoneIsEmpty(), r.checkNoneIsNull(), r.checkRoleVariables(spec), r.checkRoleState())
+	return modules[r.Module], r.checkOptions(spec)
+}
+
+func (r request) checkOptions(spec ansible.Spec) error {
+	if err := r.Check(spec); err != nil {
+		return err
+	}
+	if err := r.checkNoneIsEmpty(); err != nil {
+		return err
+	}
+	if err := r.checkNoneIsNull(); err != nil {
+		return err
+	}
+	if err := r.checkRoleVariables(spec); err != nil {
+		return err
+	}
+	return r.checkRoleState()
 }
 
 func (r request) runModule(ctx context.Context) (ansible.Result, error) {

@@ -39,7 +39,10 @@ type terraformOptions struct {
 
 func terraform(ctx context.Context, r request) (ansible.Result, error) {
 	var o terraformOptions
-	if err := cmp.Or(checkTimeouts(r), r.Options(&o)); err != nil {
+	if err := checkTimeouts(r); err != nil {
+		return nil, err
+	}
+	if err := r.Options(&o); err != nil {
 		return nil, err
 	}
 	saving, err := o.saving("plan_file", o.PlanFile, o.ProjectPath)

@@ -261,7 +261,16 @@ func firstError(diagnostics hcl.Diagnostics) error {
 	if first.Subject == nil {
 		return fmt.Errorf("%s", first.Summary)
 	}
-	return fmt.Errorf("%s:%d: %s", first.Subject.Filename, first.Subject.Start.Line, first.Summary)
+	return fmt.Errorf("%s:%d: %s%s", first.Subject.Filename, first.Subject.Start.Line, first.Summary, waysOut[first.Summary])
+}
+
+// waysOut goes by the parser's summary.
+var waysOut = map[string]string{
+	"Invalid character":                     `; put a text between straight double quotes, as in name = "text"`,
+	"Invalid character encoding":            "; save the file as UTF-8",
+	"Variables not allowed":                 `; this file takes only constants, so put a text in quotes, as in name = "text"`,
+	"Function calls not allowed":            "; this file takes only constants, so write the value",
+	"Argument or block definition required": `; write each setting as name = "text"`,
 }
 
 // withExcerpt quotes the line of a configuration file, as Terraform would. That of a variables file may hold a secret.

@@ -21,40 +21,49 @@ func (u *unit) id() string { return path.Join(u.environment, u.name) }
 
 var notInName = regexp.MustCompile(`[^\w-]+`)
 
+// nameOf gives one that an expression can have in it.
 func nameOf(folders []string) string {
 	words := strings.Fields(notInName.ReplaceAllString(strings.Join(folders, " "), " "))
-	return strings.Trim(strings.Join(words, "-"), "-")
+	name := cmp.Or(strings.Trim(strings.Join(words, "-"), "-"), "main")
+	if name[0] <= '9' {
+		return "_" + name
+	}
+	return name
+}
+
+// foldersOfUnits gives each one's path, without the start that all have in common.
+func (c *conversion) foldersOfUnits() (paths [][]string) {
+	for _, u := range c.units {
+		folders := strings.Split(c.relative(u.dir), "/")
+		paths = append(paths, slices.DeleteFunc(folders, func(name string) bool { return name == stackDir }))
+	}
+	differs := func(folders []string) bool { return len(folders) == 1 || folders[0] != paths[0][0] }
+	for !slices.ContainsFunc(paths, differs) {
+		for i := range paths {
+			paths[i] = paths[i][1:]
+		}
+	}
+	return paths
 }
 
 // nameUnits takes the first few folders of each unit's path for its environment, and reports whether that serves.
 func (c *conversion) nameUnits(depth int) bool {
 	isTaken := map[string]bool{}
-	for _, u := range c.units {
-		folders := slices.DeleteFunc(strings.Split(c.relative(u.dir), "/"), func(name string) bool { return name == stackDir })
+	for i, folders := range c.foldersOfUnits() {
+		u := c.units[i]
 		u.environment = ""
 		if depth > 0 && len(folders) > depth {
 			u.environment = nameOf(folders[:depth])
 			folders = folders[depth:]
 		}
-		u.name = cmp.Or(nameOf(folders), "main")
-		// An expression could not name it.
-		if u.name[0] <= '9' {
-			u.name = "unit-" + u.name
-		}
+		u.name = nameOf(folders)
 		for own, count := u.name, 2; isTaken[u.id()]; count++ {
 			u.name = fmt.Sprint(own, "-", count)
 		}
 		isTaken[u.id()] = true
 	}
-	for _, u := range c.units {
-		isHidden := u.environment != "" && isTaken[u.name]
-		isFar := func(needed *unit) bool { return needed.environment != "" && needed.environment != u.environment }
-		hasExpression := slices.ContainsFunc(slices.Collect(maps.Values(u.wired)), func(text string) bool { return !plainReference.MatchString(text) })
-		if isHidden || hasExpression && slices.ContainsFunc(u.takes, isFar) {
-			return false
-		}
-	}
-	return true
+	// One name cannot be a global stack's, and that of others too.
+	return !slices.ContainsFunc(c.units, func(u *unit) bool { return u.environment != "" && isTaken[u.name] })
 }
 
 // chooseEnvironments takes the depth that leaves the fewest stacks to write.
@@ -100,7 +109,10 @@ func (c *conversion) addEdges(u *unit) {
 		written := stackMarker.ReplaceAllStringFunc(text, func(marker string) string {
 			number, _ := strconv.Atoi(stackMarker.FindStringSubmatch(marker)[1]) // it is digits
 			taken = append(taken, c.units[number])
-			return u.wordFor(c.units[number])
+			if plainReference.MatchString(text) {
+				return u.wordFor(c.units[number])
+			}
+			return strings.ReplaceAll(u.wordFor(c.units[number]), "/", ".")
 		})
 		input := map[string]any{"expr": written}
 		if plainReference.MatchString(text) {
@@ -222,7 +234,7 @@ func (c *conversion) layOut() map[string]any {
 	}
 	c.deriveKeys()
 	file := map[string]any{
-		"name": cmp.Or(nameOf([]string{filepath.Base(c.dir)}), "main"), "defaults": map[string]any{"copy": true, "variables_as_text": true, "look_up": []any{}},
+		"name": nameOf([]string{filepath.Base(c.dir)}), "defaults": map[string]any{"copy": true, "variables_as_text": true, "look_up": []any{}},
 	}
 	c.addProgram(file)
 	byEnvironment := groupsBy(c.units, func(u *unit) string { return u.environment })

@@ -25,9 +25,9 @@ type unit struct {
 
 	// settings is the stack's, but for those that name other stacks.
 	settings map[string]any
-	// wired holds the expression of each input, takes the units that those name, and follows all that it depends on.
-	wired          map[string]string
-	takes, follows []*unit
+	// wired holds the expression of each input, and follows all the units that it depends on.
+	wired   map[string]string
+	follows []*unit
 	// moduleDir is empty unless its module is on this disk.
 	moduleDir string
 
@@ -189,7 +189,6 @@ func (c *conversion) stackFor(u *unit, name, place string) string {
 	}
 	c.isFixed([]any{dependency.Enabled, dependency.MockOutputs}, u.placeOf("dependency", name), "dependency "+name)
 	needed := c.unitAt(u, dependency.ConfigPath, u.placeOf("dependency", name))
-	u.takes = append(u.takes, needed)
 	return fmt.Sprintf("@@stack %d@@", slices.Index(c.units, needed))
 }
 
