@@ -22,8 +22,9 @@ linters:
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/app$, desc: import only lower layers}
         layer-4:
-          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app}/**"]
+          files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,dialect}/**"]
           deny:
+            - {pkg: github.com/tfgate/tfgate/module/internal/dialect, desc: only the app reads other tools' files}
             - {pkg: github.com/tfgate/tfgate/module/internal/script, desc: import only lower layers}
         layer-5:
           files: ["**/internal/**", "!**/internal/{cli,task,approval,gitops,app,script}/**"]
@@ -41,14 +42,14 @@ linters:
         layer-8:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
-            - "!**/internal/deployment/*.go"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,dialect}/**"
+            - "!**/internal/deployment/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/deployment, desc: import only lower layers}
         layer-9:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,dialect}/**"
             - "!**/internal/deployment/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/forge, desc: import only lower layers}
@@ -57,7 +58,7 @@ linters:
         layer-10:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,dialect}/**"
             - "!**/internal/{deployment,forge,report,stack}/**"
             - "!**/internal/state/ledger/**"
           deny:
@@ -66,14 +67,14 @@ linters:
         layer-11:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,dialect}/**"
             - "!**/internal/{deployment,forge,report,stack,bundle,state}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inputs, desc: import only lower layers}
         layer-12:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,dialect}/**"
             - "!**/internal/{deployment,forge,report,stack,bundle,state,inputs}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inventory, desc: import only lower layers}
@@ -83,8 +84,8 @@ linters:
         layer-13:
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,terragrunt}/**"
-            - "!**/internal/{deployment,forge,report,stack,bundle,state,inputs,importing,inventory}/**"
+            - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,dialect}/**"
+            - "!**/internal/{deployment,forge,report,stack,bundle,state,inputs,inventory}/**"
             - "!**/internal/{plan,policy,workdir}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
@@ -110,4 +111,6 @@ linters:
   exclusions:
     presets: [std-error-handling]
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines: {max-len: 120, tab-len: 4, shorten-comments: false, reformat-tags: false}

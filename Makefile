@@ -5,7 +5,7 @@ has = $(shell command -v $(1))
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 
-.PHONY: demo test lint bench dist test-tools
+.PHONY: demo test test-quick lint bench dist test-tools
 
 # The demo takes what is on PATH, and installs only what is missing.
 DEMO_SETS := $(if $(call has,ansible-playbook),,ansible) $(if $(call has,terraform)$(call has,tofu),,terraform)
@@ -23,6 +23,11 @@ test-tools:
 test: test-tools
 	go test ./module/...
 	$(TOOLS)/test/bin/pytest $(PYTEST_FLAGS)
+
+test-quick: lint
+	@scripts/install-tools test terraform providers
+	go test ./module/...
+	$(TOOLS)/test/bin/pytest -n 0 "tests/e2e/test_docs.py::test_the_commands_of_a_page[start]"
 
 lint: export PATH := $(TOOLS)/lint/bin:$(TOOLS)/terraform/bin:$(PATH)
 lint:

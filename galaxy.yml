@@ -1,7 +1,7 @@
 ---
 namespace: tfgate
 name: terraform
-version: 1.1.0
+version: 2.0.0
 readme: README.md
 authors: [The tfgate authors]
 description: Run Terraform and OpenTofu from Ansible and Jenkins, with truthful dry runs and exact approvals

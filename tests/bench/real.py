@@ -1,17 +1,20 @@
 """Each job with the aws provider against moto, beside plain Terraform, Terragrunt and the two Ansible modules."""
 
 import itertools
+import json
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
 from support import servers
 from support.sandbox import MODULE
-from support.tools import TOOLS
+from support.tools import MIRROR, TOOLS
 
 from .timing import compare
 
 TARGET, ROUNDS = 1.1, 5
+VERSION = "6.46.0"
 PROJECT = """
 terraform {
   required_providers {
@@ -92,7 +95,21 @@ def one_project(box, aws):
     )
 
 
+def use_a_packed_mirror(box):
+    """As from a registry, each tool must unpack the provider. Terragrunt's cache reads only this layout."""
+    address = "registry.terraform.io/hashicorp/aws"
+    name = f"terraform-provider-aws_{VERSION}_linux_amd64.zip"
+    index = box.write(f"mirror/{address}/index.json", json.dumps({"versions": {VERSION: {}}}))
+    box.write(f"mirror/{address}/{VERSION}.json", json.dumps({"archives": {"linux_amd64": {"url": name}}}))
+    with zipfile.ZipFile(index.with_name(name), "w") as archive:
+        for path in (MIRROR / address / VERSION / "linux_amd64").iterdir():
+            archive.write(path, path.name)
+    mirror = f'filesystem_mirror {{\n path = "{box.root}/mirror"\n include = ["registry.terraform.io/*/*"]\n}}'
+    box.env["TF_CLI_CONFIG_FILE"] = str(box.write("packed.tfrc", f"provider_installation {{\n{mirror}\n}}\n"))
+
+
 def twelve_on_a_new_agent(box, aws):
+    use_a_packed_mirror(box)
     backend = aws.backend(aws.bucket())
     del backend["key"]
     names = [f"s{n}" for n in range(12)]

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sys
+import tarfile
 import textwrap
 
 import pytest
@@ -21,6 +22,10 @@ variable "name" { type = string }
 resource "terraform_data" "server" { input = var.name }
 output "addresses" { value = [terraform_data.server.id] }
 """
+
+
+with tarfile.open(REPO / "tests/released/1.1.0-manual.tar.gz") as archive:
+    MANUAL_OF_1_1 = {member.name: archive.extractfile(member).read().decode() for member in archive}
 
 
 def follow(box, text, folder):
@@ -45,6 +50,19 @@ def test_the_commands_of_a_page(box, page):
     follow(box, page.read_text(), box.clone() if page.name == "README.md" else box.project)
 
 
+# Each of these lines has its entry in the changelog.
+CHANGED_SINCE_1_1 = {}
+
+
+@pytest.mark.parametrize("name", sorted(name for name, text in MANUAL_OF_1_1.items() if "```console" in text and "inventory" not in name))
+def test_the_commands_of_the_manual_of_1_1(box, name):
+    text = MANUAL_OF_1_1[name]
+    for former, present in CHANGED_SINCE_1_1.get(name, {}).items():
+        assert former in text
+        text = text.replace(former, present)
+    follow(box, text, box.clone() if name == "README.md" else box.project)
+
+
 def test_the_demo_is_the_example_of_the_readme(box):
     assert (REPO / "demo.yml").read_text().removeprefix("---\n") in (REPO / "README.md").read_text()
     clone = box.clone()
@@ -56,18 +74,20 @@ def test_the_demo_is_the_example_of_the_readme(box):
     assert box.run("git", "status", "--short", cwd=clone).stdout == ""
 
 
-def test_the_inventory_page_configures_over_ssh(box, ssh):
+@pytest.mark.parametrize("text", [INVENTORY.read_text(), MANUAL_OF_1_1["docs/inventory.md"]], ids=["now", "1.1"])
+def test_the_inventory_page_configures_over_ssh(box, ssh, text):
     variables = ssh.host_variables() | {"ansible_python_interpreter": sys.executable}
     address = variables.pop("ansible_host")
     box.write("project/group_vars/web.yml", variables)
-    text = INVENTORY.read_text().replace("192.0.2.10", address).replace("~/shop.conf", f"{box.root}/shop.conf")
+    text = text.replace("192.0.2.10", address).replace("~/shop.conf", f"{box.root}/shop.conf")
     follow(box, text, box.project)
     assert (box.root / "shop.conf").read_text() == "web1.shop.example.com has 5 processes"
     assert "Accepted publickey" in (ssh.key.parent / "sshd.log").read_text()
 
 
-def test_the_jenkins_page(box):
-    follow(box, (REPO / "docs/jenkins.md").read_text(), box.project)
+@pytest.mark.parametrize("text", [(REPO / "docs/jenkins.md").read_text(), MANUAL_OF_1_1["docs/jenkins.md"]], ids=["now", "1.1"])
+def test_the_jenkins_page(box, text):
+    follow(box, text, box.project)
     jenkinsfile = box.project / "Jenkinsfile"
     jenkinsfile.write_text(jenkinsfile.read_text().replace("https://git.example.com/tfgate.git", str(REPO)))
     box.commit(box.project)
@@ -94,7 +114,7 @@ def test_the_examples_of_ansible_doc(box, names, changed):
     assert box.playbook(tasks).changed == changed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*PAGES, REPO / "CHANGELOG.md"], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = (page.parent / (path or page.name)).read_text(errors="replace")

@@ -83,3 +83,27 @@ def test_galaxy_finds_a_page_for_each_role_and_module(box):
     version = yaml.safe_load((REPO / "galaxy.yml").read_text())["version"]
     assert version in box.run(tfgate_binary(), "--version").stdout.split()
     assert f"## {version}\n" in (REPO / "CHANGELOG.md").read_text()
+
+
+def test_go_install_gives_the_command(box):
+    box.env |= {"GOBIN": str(box.root / "bin"), "CGO_ENABLED": "0"}
+    box.run("go", "install", "-trimpath", "./module/cmd/tfgate", cwd=box.clone())
+    shutil.rmtree(box.root / "clone")
+    box.main(ONE)
+    box.deploy({"a": {"path": "project", "variables": {"text": "{{ 6 * 7 }}"}}})
+    box.run("bin/tfgate", "apply", "deployment.yml", "--auto-approve")
+    assert '"42"' in box.stack_state("a")
+
+
+# The others install their own tools from PyPI. ruff, ansible-lint and the tests of ansible-doc cover much of those.
+SANITY_TESTS = """action-plugin-docs compile empty-init ignores line-endings no-assert no-get-exception
+    no-illegal-filenames no-smart-quotes replace-urlopen shebang symlinks use-argspec-type-path use-compat-six""".split()
+
+
+def test_ansibles_sanity_tests(box):
+    box.run("ansible-galaxy", "collection", "install", "-p", box.root / "installed", galaxy_build(box))
+    box.env["HOME"] = str(box.root)
+    chosen = [f"--test={name}" for name in SANITY_TESTS]
+    installed = box.root / "installed/ansible_collections/tfgate/terraform"
+    run = box.run("ansible-test", "sanity", "--local", "--python=3.12", *chosen, cwd=installed)
+    assert run.text.count("Running sanity test") == len(SANITY_TESTS)

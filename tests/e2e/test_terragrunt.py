@@ -43,7 +43,7 @@ def test_a_flat_tree(both, aws):
           port    = dependency.vpc.outputs.port + 1
           tags    = merge(dependency.vpc.outputs.tags, { block = cidrsubnet(dependency.vpc.outputs.cidr, 8, 1) })
           zones   = dependency.vpc.outputs.subnets
-          untyped = [1, true]
+          untyped = [9007199254740993, 0.0000001, true]
           unknown = "no module declares it"
         }
     """
@@ -199,7 +199,8 @@ def test_hooks_arguments_and_a_role(box, aws):
     ours.stacks()
     assert ours.states() == theirs.states()
     assert (box.root / "ours.log").read_text() == (box.root / "theirs.log").read_text() == "before\n222222222222\n"
-    assert statuses(ours.stacks(state="absent")) == {"app": "skipped"}
+    assert not ours.stacks(state="absent")["changed"]
+    assert ours.states() == theirs.states()
 
 
 def test_a_look_up_is_carried_over_and_never_frozen(box, aws):

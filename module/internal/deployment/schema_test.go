@@ -23,7 +23,7 @@ func TestTheSchemaIsDerivedFromTheKeys(t *testing.T) {
 
 func TestTheManualNamesEveryKey(t *testing.T) {
 	var manual []byte
-	for _, page := range []string{"deployment-file", "gitops", "importing"} {
+	for _, page := range []string{"deployment-file", "gitops", "moving"} {
 		content, _ := os.ReadFile("../../../docs/" + page + ".md")
 		manual = append(manual, content...)
 	}

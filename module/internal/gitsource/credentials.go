@@ -2,6 +2,7 @@ package gitsource
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"strconv"
 	"strings"
@@ -25,13 +26,13 @@ func withCredentials(git process.Program, source deployment.Git) (process.Progra
 	// The helper serves this server alone. An empty one switches off the user's own, which might store the password.
 	setting := fmt.Sprintf("credential.%s://%s.helper", address.Scheme, address.Host)
 	const helper = `!f() { printf 'username=%s\npassword=%s\n' "$TFGATE_GIT_USER" "$TFGATE_GIT_PASSWORD"; }; f`
-	git = git.With("TFGATE_GIT_USER="+login[0], "TFGATE_GIT_PASSWORD="+login[1])
 	count, _ := strconv.Atoi(git.Env["GIT_CONFIG_COUNT"]) // it is unset unless the user has settings there
+	git.Env = maps.Clone(git.Env)
 	for i, value := range []string{"", helper} {
 		git.Env[fmt.Sprint("GIT_CONFIG_KEY_", count+i)] = setting
 		git.Env[fmt.Sprint("GIT_CONFIG_VALUE_", count+i)] = value
 	}
-	return git.With(fmt.Sprint("GIT_CONFIG_COUNT=", count+2)), nil
+	return git.With(fmt.Sprint("GIT_CONFIG_COUNT=", count+2), "TFGATE_GIT_USER="+login[0], "TFGATE_GIT_PASSWORD="+login[1]), nil
 }
 
 // sshCommand holds ssh to the given key and known hosts. The paths travel in variables, since git hands the command to a shell.

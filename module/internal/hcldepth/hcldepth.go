@@ -67,24 +67,24 @@ func checkTokens(file string, tokens hclsyntax.Tokens) error {
 		innermost := &operators[len(operators)-1]
 		switch token.Type {
 		case hclsyntax.TokenTemplateControl:
-			*innermost = *innermost + 1
-			total = total + 1
+			*innermost++
+			total++
 			operators = append(operators, 0)
 		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp:
 			operators = append(operators, 0)
 		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
 			if len(operators) > 1 {
-				total = total - *innermost
+				total -= *innermost
 				operators = operators[:len(operators)-1]
 			}
 		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
-			total = total - *innermost
+			total -= *innermost
 			*innermost = 0
 		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenStar, hclsyntax.TokenSlash,
 			hclsyntax.TokenPercent, hclsyntax.TokenQuestion, hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenEqualOp,
 			hclsyntax.TokenNotEqual, hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq, hclsyntax.TokenGreaterThan, hclsyntax.TokenGreaterThanEq:
-			*innermost = *innermost + 1
-			total = total + 1
+			*innermost++
+			total++
 		}
 		if len(operators) > deepest+1 {
 			return tooDeep(file, token.Range.Start.Line)

@@ -2,4 +2,4 @@
 package version
 
 // Number is that of galaxy.yml; a test holds them together.
-const Number = "1.1.0"
+const Number = "2.0.0"

@@ -80,21 +80,27 @@ func (m mirror) fill(texts map[string]string) error {
 	return nil
 }
 
-// ask runs a command in the mirror of dir, and decodes its JSON with the real paths.
-func (m mirror) ask(ctx context.Context, dir string, into any, args ...string) error {
+// run gives what a command prints in the mirror of dir, with the real paths.
+func (m mirror) run(ctx context.Context, dir string, args ...string) ([]byte, error) {
 	terragrunt := m.terragrunt
 	terragrunt.Dir = m.root + dir
-	run, err := terragrunt.Run(ctx, nil, append(args, "--json")...)
+	run, err := terragrunt.Run(ctx, nil, args...)
 	// It may report an error, and still end well with an empty value.
 	if complaint := strings.TrimSpace(strings.ReplaceAll(run.Stderr, m.root, "")); complaint != "" && ctx.Err() == nil {
 		lines := strings.Split(complaint, "\n")
 		const most = 6
-		return errors.New(space.ReplaceAllString(strings.Join(lines[:min(most, len(lines))], " "), " "))
+		return nil, errors.New(space.ReplaceAllString(strings.Join(lines[:min(most, len(lines))], " "), " "))
 	}
+	return []byte(strings.ReplaceAll(run.Stdout, m.root, "")), err
+}
+
+// ask decodes the JSON of a command.
+func (m mirror) ask(ctx context.Context, dir string, into any, args ...string) error {
+	printed, err := m.run(ctx, dir, append(args, "--json")...)
 	if err != nil {
 		return err
 	}
-	return jsonvalue.Decode([]byte(strings.ReplaceAll(run.Stdout, m.root, "")), into)
+	return jsonvalue.Decode(printed, into)
 }
 
 // What Terragrunt and its own functions need stays in the second mirror's environment.
@@ -218,7 +224,10 @@ func (u *unit) render(ctx context.Context, first, second mirror) error {
 	if err := second.ask(ctx, u.dir, &other, "render"); err != nil {
 		return fmt.Errorf("in another folder and environment: %w", err)
 	}
-	return jsonvalue.Convert(common(one, other), &u.config)
+	if err := jsonvalue.Convert(common(one, other), &u.config); err != nil {
+		return err
+	}
+	return u.restoreNumbers(ctx, first)
 }
 
 // common has a gap wherever two renderings differ.
