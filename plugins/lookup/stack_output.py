@@ -49,7 +49,17 @@ from ansible.plugins.lookup import LookupBase
 from ..plugin_utils.deployment_query import ask_about
 from ..plugin_utils.rendering import Renderer
 
-OPTIONS = ("src", "environments", "base_path", "state_dir", "worker_options", "runway_tags", "realm_destination", "binary_path", "max_parallel")
+OPTIONS = (
+    "src",
+    "environments",
+    "base_path",
+    "state_dir",
+    "worker_options",
+    "runway_tags",
+    "realm_destination",
+    "binary_path",
+    "max_parallel",
+)
 
 
 class LookupModule(LookupBase):

@@ -51,10 +51,21 @@ def test_the_commands_of_a_page(box, page):
 
 
 # Each of these lines has its entry in the changelog.
-CHANGED_SINCE_1_1 = {}
+CHANGED_SINCE_1_1 = {
+    "docs/stacks.md": {
+        "-e tf_state=absent\ndns           applied  0    0       1": (
+            "-e tf_state=absent -e tf_environments=dev,prod\n"
+            "$ ansible-playbook tfgate.terraform.stacks -e deployment=deployment.yml"
+            " -e tf_state=absent -e tf_stacks=dns\n"
+            "dns  applied  0    0       1"
+        ),
+    },
+}
 
 
-@pytest.mark.parametrize("name", sorted(name for name, text in MANUAL_OF_1_1.items() if "```console" in text and "inventory" not in name))
+@pytest.mark.parametrize(
+    "name", sorted(name for name, text in MANUAL_OF_1_1.items() if "```console" in text and "inventory" not in name)
+)
 def test_the_commands_of_the_manual_of_1_1(box, name):
     text = MANUAL_OF_1_1[name]
     for former, present in CHANGED_SINCE_1_1.get(name, {}).items():
@@ -85,7 +96,9 @@ def test_the_inventory_page_configures_over_ssh(box, ssh, text):
     assert "Accepted publickey" in (ssh.key.parent / "sshd.log").read_text()
 
 
-@pytest.mark.parametrize("text", [(REPO / "docs/jenkins.md").read_text(), MANUAL_OF_1_1["docs/jenkins.md"]], ids=["now", "1.1"])
+@pytest.mark.parametrize(
+    "text", [(REPO / "docs/jenkins.md").read_text(), MANUAL_OF_1_1["docs/jenkins.md"]], ids=["now", "1.1"]
+)
 def test_the_jenkins_page(box, text):
     follow(box, text, box.project)
     jenkinsfile = box.project / "Jenkinsfile"

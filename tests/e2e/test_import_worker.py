@@ -206,7 +206,11 @@ def test_the_variable_deployment_and_always_include(box):
     definitions["set"] = {"path": "a", "terraform_vars": {"deployment": "given"}}
     worker(box, definitions, plugins={"aws": {"version": "3.16.0"}})
     result = box.stacks(stacks=["b", "set"])
-    assert {name: outputs(result, name)["name"] for name in result["stacks"]} == {"a": "shop", "b": "own", "set": "given"}
+    assert {name: outputs(result, name)["name"] for name in result["stacks"]} == {
+        "a": "shop",
+        "b": "own",
+        "set": "given",
+    }
 
 
 def test_several_files_are_rendered_one_by_one(box, ansible):
@@ -222,7 +226,10 @@ def test_a_provider_that_only_a_submodule_requires(box, aws):
     box.env |= aws.env
     needs = 'terraform {{\n required_providers {{\n {0} = {{ source = "hashicorp/{0}" }}\n }}\n}}\n'
     box.write("a/main.tf", needs.format("null") + 'module "m" { source = "./m" }\noutput "r" { value = module.m.r }')
-    box.write("a/m/main.tf", needs.format("aws") + 'data "aws_region" "it" {}\noutput "r" { value = data.aws_region.it.region }')
+    box.write(
+        "a/m/main.tf",
+        needs.format("aws") + 'data "aws_region" "it" {}\noutput "r" { value = data.aws_region.it.region }',
+    )
     aws_provider = {"requirements": {"version": ">= 5.0"}, "vars": {"region": "eu-west-1"}}
     worker(box, {"a": {"path": "a"}}, providers={"aws": aws_provider})
     assert outputs(box.stacks(check=True), "a") == {"r": "eu-west-1"}

@@ -96,8 +96,22 @@ def test_go_install_gives_the_command(box):
 
 
 # The others install their own tools from PyPI. ruff, ansible-lint and the tests of ansible-doc cover much of those.
-SANITY_TESTS = """action-plugin-docs compile empty-init ignores line-endings no-assert no-get-exception
-    no-illegal-filenames no-smart-quotes replace-urlopen shebang symlinks use-argspec-type-path use-compat-six""".split()
+SANITY_TESTS = [
+    "action-plugin-docs",
+    "compile",
+    "empty-init",
+    "ignores",
+    "line-endings",
+    "no-assert",
+    "no-get-exception",
+    "no-illegal-filenames",
+    "no-smart-quotes",
+    "replace-urlopen",
+    "shebang",
+    "symlinks",
+    "use-argspec-type-path",
+    "use-compat-six",
+]
 
 
 def test_ansibles_sanity_tests(box):

@@ -230,7 +230,9 @@ def test_what_may_be_a_secret_leaves_a_gap(box, aws, value):
     box.env |= {"SECRET": "hunter2", "RAN": str(box.root / "ran")}
     printed = tree.convert().stdout
     assert "size: !gap" in printed and "HUNTER2" not in printed and not (box.root / "ran").exists()
-    assert "size is a gap that the conversion has left, for app/terragrunt.hcl:" in tree.tfgate("validate", ok=False).text
+    assert (
+        "size is a gap that the conversion has left, for app/terragrunt.hcl:" in tree.tfgate("validate", ok=False).text
+    )
 
 
 def test_all_refusals_come_at_once(box, aws):

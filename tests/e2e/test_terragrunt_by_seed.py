@@ -6,7 +6,16 @@ from support.terragrunt import GENERATED_BACKEND, NETWORK, REMOTE_STATE, echo_mo
 
 # Expressions by the type that takes them. OUT stands for a dependency's outputs.
 LITERALS = {
-    "string": ['"plain"', '"007"', '"true"', '"a \\"b\\" \\\\ é\\n"', '"$${x} %%{y}"', "local.label", "upper(local.label)", "5"],
+    "string": [
+        '"plain"',
+        '"007"',
+        '"true"',
+        '"a \\"b\\" \\\\ é\\n"',
+        '"$${x} %%{y}"',
+        "local.label",
+        "upper(local.label)",
+        "5",
+    ],
     "number": ["1.5", '"42"', "12345678901234567890", "length(local.zones)"],
     "bool": ["true", '"false"', "local.label == null"],
     "list(string)": ["[]", "local.zones", '["x", 1, true]', '[for zone in local.zones : "${zone}!"]'],
@@ -31,8 +40,18 @@ WIRES = {
     ],
     "number": ["OUT.port", "OUT.port + length(local.zones)", "length(OUT.subnets)"],
     "bool": ["OUT.ha", "!OUT.ha", "OUT.port > 8001"],
-    "list(string)": ["OUT.subnets", "[OUT.id, local.label]", "concat(OUT.subnets, local.zones)", "[for s in OUT.subnets : upper(s)]"],
-    "map(string)": ["OUT.tags", "merge(OUT.tags, { at = local.label })", "{ vpc = OUT.id }", "{ for s in OUT.subnets : s => local.label }"],
+    "list(string)": [
+        "OUT.subnets",
+        "[OUT.id, local.label]",
+        "concat(OUT.subnets, local.zones)",
+        "[for s in OUT.subnets : upper(s)]",
+    ],
+    "map(string)": [
+        "OUT.tags",
+        "merge(OUT.tags, { at = local.label })",
+        "{ vpc = OUT.id }",
+        "{ for s in OUT.subnets : s => local.label }",
+    ],
     "any": ["OUT.tags", "{ deep = { list = [OUT.port, OUT.ha] } }", "OUT.subnets"],
     None: ["OUT.id", "OUT.port", "OUT.ha", "OUT.subnets", "OUT.tags"],
 }

@@ -77,11 +77,13 @@ func TestCoercion(t *testing.T) {
 
 func TestRefusalsNameTheOptionAndNotTheValue(t *testing.T) {
 	for arguments, want := range refused {
-		if _, err := checked(arguments); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := checked(arguments); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", arguments, err)
 		}
 	}
-	if _, err := Parse(make([]byte, LargestArguments+1)); err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") {
+	if _, err := Parse(make([]byte, LargestArguments+1)); err == nil ||
+		!strings.Contains(err.Error(), "limit of 64 MiB") {
 		t.Error(err)
 	}
 }
@@ -107,7 +109,10 @@ func FuzzArguments(f *testing.F) {
 
 func TestANewFieldIsMaskedAndAnOutputStaysUsable(t *testing.T) {
 	call, _ := Parse([]byte(`{"_tfgate_secrets": {"values": ["HUSH-vault"]}}`))
-	outputs := map[string]any{"pin": map[string]any{"value": 7, "sensitive": true}, "dsn": map[string]any{"value": "HUSH-vault"}}
+	outputs := map[string]any{
+		"pin": map[string]any{"value": 7, "sensitive": true},
+		"dsn": map[string]any{"value": "HUSH-vault"},
+	}
 	answer := gjson.ParseBytes(call.Answer(Result{
 		"new":    []any{map[string]string{`a["HUSH-vault"]`: "is HUSH-vault"}},
 		"stacks": map[string]any{"a": map[string]any{"outputs": outputs, "msg": "HUSH-vault"}},

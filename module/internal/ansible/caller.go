@@ -40,7 +40,8 @@ func TakeArguments(path string) ([]byte, error) {
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, LargestArguments+1))
 	var sent envelope
-	if json.Unmarshal(data, &sent) == nil && !sent.KeepFiles && sent.TempDir != "" && filepath.Clean(sent.TempDir) == filepath.Dir(path) {
+	if json.Unmarshal(data, &sent) == nil && !sent.KeepFiles && sent.TempDir != "" &&
+		filepath.Clean(sent.TempDir) == filepath.Dir(path) {
 		_ = os.Truncate(path, 0) // an unprivileged become user may only read it
 	}
 	return data, err
@@ -56,7 +57,8 @@ func WhileWanted(parent context.Context, argumentsFile string) context.Context {
 			time.Sleep(watchInterval)
 			output := []unix.PollFd{{Fd: int32(unix.Stdout)}}
 			_, _ = unix.Poll(output, 0) // the next round makes up for a failure
-			if _, err := os.Stat(argumentsFile); errors.Is(err, fs.ErrNotExist) || output[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
+			if _, err := os.Stat(argumentsFile); errors.Is(err, fs.ErrNotExist) ||
+				output[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
 				return
 			}
 		}

@@ -15,12 +15,14 @@ import (
 const shownKey = "tfgate_shown"
 
 var usablePaths = []string{
-	"outputs", "stubbed_outputs", "value", "hosts", "state", "workspace", "deferred", "digest", "outcome", "plan.digest", "plan.file",
-	"state_address", "stacks.*.state_address",
-	"stacks.*.outputs", "stacks.*.status", "stacks.*.workdir", "stacks.*.written", "stacks.*.plan.digest", "stacks.*.plan.file",
-	"ansible_stats",
+	"outputs", "stubbed_outputs", "value", "hosts", "state", "workspace", "deferred", "digest", "outcome",
+	"plan.digest", "plan.file", "state_address", "stacks.*.state_address", "stacks.*.outputs", "stacks.*.status",
+	"stacks.*.workdir", "stacks.*.written", "stacks.*.plan.digest", "stacks.*.plan.file", "ansible_stats",
 	// These go to our own plugins, and never to a callback.
-	"tfgate_templates", "values", "inventory", "context",
+	"tfgate_templates",
+	"values",
+	"inventory",
+	"context",
 }
 
 func mask(result Result, secrets *secret.Set) (Result, error) {

@@ -47,8 +47,13 @@ func ParseSpec(documentation []byte) (Spec, error) {
 func (s Spec) Check(module string, given map[string]any) (map[string]any, error) {
 	checked, err := s.check(given, "")
 	if unknown, isUnknown := errors.AsType[unsupported](err); isUnknown {
-		err = fmt.Errorf("Unsupported parameters for (tfgate.terraform.%s) module: %s. Supported parameters include: %s.\n%w", //nolint:staticcheck // Ansible's words
-			module, unknown.name, strings.Join(unknown.known, ", "), err)
+		err = fmt.Errorf(
+			"Unsupported parameters for (tfgate.terraform.%s) module: %s. Supported parameters include: %s.\n%w", //nolint:staticcheck // Ansible's words
+			module,
+			unknown.name,
+			strings.Join(unknown.known, ", "),
+			err,
+		)
 	}
 	return checked, err
 }
@@ -138,7 +143,13 @@ func (o Option) coerce(value any, name string) (any, error) {
 		return nil, wrongType(name, "str", value)
 	}
 	if len(o.Choices) > 0 && !slices.Contains(o.Choices, text) {
-		return nil, fmt.Errorf("value of %s must be one of: %s, got: %s\noption %[1]q cannot be %[3]q%[4]s", name, strings.Join(o.Choices, ", "), text, suggest.Hint(text, o.Choices))
+		return nil, fmt.Errorf(
+			"value of %s must be one of: %s, got: %s\noption %[1]q cannot be %[3]q%[4]s",
+			name,
+			strings.Join(o.Choices, ", "),
+			text,
+			suggest.Hint(text, o.Choices),
+		)
 	}
 	return text, nil
 }
@@ -224,8 +235,15 @@ func scalarText(value any) (text string, isScalar bool) {
 
 // typeNames has each of Python's types as it is asked for, and as it was given.
 var typeNames = map[string][2]string{
-	"bool": {"true or false", "a boolean"}, "int": {"a whole number", "the number given"}, "str": {"a string", "the string given"},
-	"list": {"a list", "a list"}, "dict": {"a dictionary", "a dictionary"}, "NoneType": {"", "null"},
+	"bool": {
+		"true or false",
+		"a boolean",
+	},
+	"int":      {"a whole number", "the number given"},
+	"str":      {"a string", "the string given"},
+	"list":     {"a list", "a list"},
+	"dict":     {"a dictionary", "a dictionary"},
+	"NoneType": {"", "null"},
 }
 
 func wrongType(name, wanted string, value any) error {
@@ -242,8 +260,14 @@ func wrongType(name, wanted string, value any) error {
 	case map[string]any:
 		given = "dict"
 	}
-	return fmt.Errorf("argument '%s' is of type %s and we were unable to convert to %s: option %[1]q must be %[4]s, not %[5]s",
-		name, given, wanted, typeNames[wanted][0], typeNames[given][1])
+	return fmt.Errorf(
+		"argument '%s' is of type %s and we were unable to convert to %s: option %[1]q must be %[4]s, not %[5]s",
+		name,
+		given,
+		wanted,
+		typeNames[wanted][0],
+		typeNames[given][1],
+	)
 }
 
 var environmentReference = regexp.MustCompile(`\$(\w+|\{\w+\})`)

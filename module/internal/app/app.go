@@ -143,8 +143,11 @@ var ErrDigestRequired = errors.New("applying a round needs its digest")
 // replaces no plan that somebody asked for: it checks that one, and fails if it is out of date.
 func (a *App) Run(ctx context.Context, t Target, saving Saving) (Report, error) {
 	if a.Stub != "" && (saving.Path != "" || !a.DryRun) {
-		return Report{}, fmt.Errorf("the task takes a value from %s, which may be a stub, and that must never reach state; "+
-			"apply what it comes from first, and plan this afterwards", a.Stub)
+		return Report{}, fmt.Errorf(
+			"the task takes a value from %s, which may be a stub, and that must never reach state; "+
+				"apply what it comes from first, and plan this afterwards",
+			a.Stub,
+		)
 	}
 	if saving.Path == "" {
 		request := a.request("")

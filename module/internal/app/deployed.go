@@ -81,8 +81,14 @@ func (a *App) Applies(ctx context.Context, d Deployment) (applies []ledger.Apply
 	}
 	var chosen []ledger.Apply
 	for _, word := range words {
-		isKnown := slices.ContainsFunc(applies, func(apply ledger.Apply) bool { return deployment.Means(word, apply.Stack) })
-		if _, err := d.Graph.Select(graph.Selection{Environments: d.Environments, Stacks: []string{word}}); err != nil && !isKnown {
+		isKnown := slices.ContainsFunc(
+			applies,
+			func(apply ledger.Apply) bool { return deployment.Means(word, apply.Stack) },
+		)
+		if _, err := d.Graph.Select(
+			graph.Selection{Environments: d.Environments, Stacks: []string{word}},
+		); err != nil &&
+			!isKnown {
 			return nil, err
 		}
 	}
@@ -150,7 +156,10 @@ func (a *App) Inventory(ctx context.Context, d Deployment, rules HostRules) (inv
 	groups := rules.Groups
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		if len(groups[group]) == 0 {
-			return inventory.Inventory{}, fmt.Errorf("hosts.%s is empty; name the output that has its hosts, as STACK.outputs.NAME", group)
+			return inventory.Inventory{}, fmt.Errorf(
+				"hosts.%s is empty; name the output that has its hosts, as STACK.outputs.NAME",
+				group,
+			)
 		}
 	}
 	deployed, err := a.Deployed(ctx, d)
@@ -166,7 +175,12 @@ func (a *App) Inventory(ctx context.Context, d Deployment, rules HostRules) (inv
 	}
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		for _, reference := range groups[group] {
-			if err := a.addNamedHosts(d, deployed, stacks, inventory.Output{Group: group, Reference: reference}); err != nil {
+			if err := a.addNamedHosts(
+				d,
+				deployed,
+				stacks,
+				inventory.Output{Group: group, Reference: reference},
+			); err != nil {
 				return inventory.Inventory{}, fmt.Errorf("hosts.%s: %w", group, err)
 			}
 		}
@@ -201,9 +215,20 @@ func (a *App) addNamedHosts(
 		case err != nil:
 			return err
 		case output.Sensitive:
-			return fmt.Errorf("output %s of %s is sensitive, and an inventory shows all that it holds; give the hosts an output of their own", wanted.Output, s.ID)
+			return fmt.Errorf(
+				"output %s of %s is sensitive, and an inventory shows all that it holds; give the hosts an output of their own",
+				wanted.Output,
+				s.ID,
+			)
 		default:
-			stacks[i].Outputs = append(stacks[i].Outputs, inventory.Output{Group: named.Group, Reference: s.ID + ".outputs." + wanted.Output, Value: output.Value})
+			stacks[i].Outputs = append(
+				stacks[i].Outputs,
+				inventory.Output{
+					Group:     named.Group,
+					Reference: s.ID + ".outputs." + wanted.Output,
+					Value:     output.Value,
+				},
+			)
 		}
 	}
 	return nil

@@ -43,8 +43,12 @@ type Reading struct {
 // Setting is what another tool would know beside this file, for a run with the selection of d.
 func (a *App) Setting(file string, reading Reading, d Deployment) dialect.Setting {
 	setting := dialect.Setting{
-		ToolOptions: reading.ToolOptions, Base: deployment.Options{Base: reading.Base}.BaseOf(file), Current: reading.Current,
-		Env: a.Env, Environments: d.Environments, Stacks: d.Stacks,
+		ToolOptions:  reading.ToolOptions,
+		Base:         deployment.Options{Base: reading.Base}.BaseOf(file),
+		Current:      reading.Current,
+		Env:          a.Env,
+		Environments: d.Environments,
+		Stacks:       d.Stacks,
 	}
 	if reading.Base != "" || reading.Current == "" {
 		setting.Current = setting.Base
@@ -106,8 +110,11 @@ func (a *App) Prepare(ctx context.Context, d Deployment) (*engine.Run, error) {
 func (d Deployment) prepare(ctx context.Context, a *App, request engine.Request) (*engine.Run, error) {
 	run, err := engine.Prepare(ctx, d.Deployment, d.complete(a, request), a.Observer)
 	if unknown, isUnknown := errors.AsType[graph.UnknownStack](err); isUnknown && a.isOrphan(ctx, d, unknown.Word) {
-		return nil, fmt.Errorf("%s is no longer in %s; to destroy its resources, add retire: [%[1]s] to that file, and apply it",
-			unknown.Word, filepath.Base(d.File))
+		return nil, fmt.Errorf(
+			"%s is no longer in %s; to destroy its resources, add retire: [%[1]s] to that file, and apply it",
+			unknown.Word,
+			filepath.Base(d.File),
+		)
 	}
 	return run, err
 }

@@ -27,7 +27,10 @@ func (p Pipeline) apply(ctx context.Context, a *app.App, task Task, run *progres
 	case run.Stopped && run.goesAgain():
 		return Outcome{Report: app.Report{Stacks: []engine.Result{{Note: putOffNote}}}, IsPutOff: true}, nil
 	// So does a task that the dry run did not have, such as one in a loop over an output, or that follows an unforeseen change.
-	case run.Stopped, p.After != "", index >= 0 && approved[index].Waits && approved[index].Bundle == "", index < 0 && someWait:
+	case run.Stopped,
+		p.After != "",
+		index >= 0 && approved[index].Waits && approved[index].Bundle == "",
+		index < 0 && someWait:
 		outcome := asDeferred(app.Report{}, "waits for the next round")
 		outcome.StopsPlay = true
 		return outcome, nil
@@ -46,7 +49,8 @@ func (p Pipeline) apply(ctx context.Context, a *app.App, task Task, run *progres
 	}
 	applied, err := a.Run(ctx, task.Target, app.Saving{Path: filepath.Join(p.Dir, e.Bundle), Digest: e.Digest})
 	// With covered previews, none of its stacks may be left waiting.
-	e.Waits = e.Waits && slices.ContainsFunc(applied.Stacks, func(r engine.Result) bool { return r.Status() == engine.Deferred })
+	e.Waits = e.Waits &&
+		slices.ContainsFunc(applied.Stacks, func(r engine.Result) bool { return r.Status() == engine.Deferred })
 	endsPass := e.InReverse && run.goesAgain()
 	return Outcome{Report: applied, StopsPlay: err == nil && (e.Waits || endsPass)}, err
 }

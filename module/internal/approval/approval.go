@@ -121,7 +121,11 @@ const historyFolder = "history.git"
 
 // occasion tells the ledger of the build. Its files come from a stash, which has no .git.
 func (p Pipeline) occasion(a *app.App) tracking.Occasion {
-	occasion := tracking.Occasion{Who: cmp.Or(p.StartedBy, p.Build, a.Occasion.Who), Approver: p.Approver, Digest: p.Digest}
+	occasion := tracking.Occasion{
+		Who:      cmp.Or(p.StartedBy, p.Build, a.Occasion.Who),
+		Approver: p.Approver,
+		Digest:   p.Digest,
+	}
 	top := tree.Resolved(filepath.Join(p.Dir, "..", ".."))
 	if !tree.Exists(filepath.Join(top, ".git")) && p.Commit != "" {
 		a.Secrets.AddURL(p.GitURL)

@@ -70,10 +70,20 @@ func readApproved(dir, wanted, key string) ([]entry, error) {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
 	if listed.Version != version {
-		return nil, fmt.Errorf("%s has version %d, and this tfgate reads version %d; plan again", path, listed.Version, version)
+		return nil, fmt.Errorf(
+			"%s has version %d, and this tfgate reads version %d; plan again",
+			path,
+			listed.Version,
+			version,
+		)
 	}
 	if found := digestOf(listed.Tasks); !digest.Matches(found, wanted) {
-		return nil, fmt.Errorf("%s is not the approved plan: its digest is %s, not %s; plan and approve again", dir, found, wanted)
+		return nil, fmt.Errorf(
+			"%s is not the approved plan: its digest is %s, not %s; plan and approve again",
+			dir,
+			found,
+			wanted,
+		)
 	}
 	return listed.Tasks, nil
 }

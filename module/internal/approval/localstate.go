@@ -68,8 +68,11 @@ func (s LocalState) holder() string {
 // check refuses an agent on which the job's state would look empty, or old.
 func (s LocalState) check() error {
 	if _, err := os.Stat(s.Job); err != nil {
-		return fmt.Errorf("the state would be in %s, which cannot be written, or is not the agent's own, as in a container; "+
-			"use a remote backend, or let TFGATE_STATE_DIR be there too", s.Job)
+		return fmt.Errorf(
+			"the state would be in %s, which cannot be written, or is not the agent's own, as in a container; "+
+				"use a remote backend, or let TFGATE_STATE_DIR be there too",
+			s.Job,
+		)
 	}
 	isElsewhere := s.holder() != "" || !hasState(s.Job)
 	if s.Holder != "" && s.Holder != s.holder() && isElsewhere {
@@ -92,7 +95,8 @@ func (s LocalState) claim(pipelineDir string) error {
 	}
 	holder := []byte(cmp.Or(s.holder(), s.Agent))
 	return errors.Join(
-		os.WriteFile(filepath.Join(s.Job, holderFile), holder, 0o644), os.WriteFile(filepath.Join(pipelineDir, holderFile), holder, 0o644),
+		os.WriteFile(filepath.Join(s.Job, holderFile), holder, 0o644),
+		os.WriteFile(filepath.Join(pipelineDir, holderFile), holder, 0o644),
 	)
 }
 
@@ -118,9 +122,11 @@ func (s LocalState) checkFormer(stacks []engine.Result) error {
 		return nil
 	}
 	slices.Sort(moves)
-	return fmt.Errorf("each job and environment now has a folder of its own for its states, and there is a state in the former "+
-		"place. If it is this one's, move it. If it is not, first move it to the job and the environment that it is of:\n%s",
-		strings.Join(slices.Compact(moves), "\n"))
+	return fmt.Errorf(
+		"each job and environment now has a folder of its own for its states, and there is a state in the former "+
+			"place. If it is this one's, move it. If it is not, first move it to the job and the environment that it is of:\n%s",
+		strings.Join(slices.Compact(moves), "\n"),
+	)
 }
 
 func holdsState(path string) bool {
@@ -141,7 +147,12 @@ func (s LocalState) movesOfDeployment(folder, statePath string) (moves []string)
 }
 
 func move(from, to string) string {
-	return fmt.Sprintf("mkdir -p %s && mv %s %s", process.Quote(filepath.Dir(to)), process.Quote(from), process.Quote(to))
+	return fmt.Sprintf(
+		"mkdir -p %s && mv %s %s",
+		process.Quote(filepath.Dir(to)),
+		process.Quote(from),
+		process.Quote(to),
+	)
 }
 
 // explain adds to the refusal of a job that has no place for its state.
@@ -150,7 +161,12 @@ func (s LocalState) explain(err error) error {
 		return err
 	}
 	if index := slices.IndexFunc(s.Former, hasState); index >= 0 {
-		return fmt.Errorf("%w. The job's state is in %s on %s; the next build says where to move it", err, s.Former[index], s.Agent)
+		return fmt.Errorf(
+			"%w. The job's state is in %s on %s; the next build says where to move it",
+			err,
+			s.Former[index],
+			s.Agent,
+		)
 	}
 	return err
 }

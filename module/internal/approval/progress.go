@@ -63,7 +63,12 @@ func (p Pipeline) resume() (*progress, error) {
 			return nil, err
 		}
 	}
-	return &progress{Digest: p.Digest, Failed: []string{}, Outputs: map[string]json.RawMessage{}, Unsaved: parseUnsaved(p.Unsaved)}, nil
+	return &progress{
+		Digest:  p.Digest,
+		Failed:  []string{},
+		Outputs: map[string]json.RawMessage{},
+		Unsaved: parseUnsaved(p.Unsaved),
+	}, nil
 }
 
 // keyOf tells apart the calls that have one identity, by their order.
@@ -117,7 +122,8 @@ func (run *progress) add(e entry, task Task, outcome Outcome, failure error) {
 	added := done{entry: e, Destroys: task.Target.Destroys(), IsPutOff: outcome.IsPutOff, Failed: failure != nil}
 	for _, result := range outcome.Stacks {
 		added.Waits = added.Waits || result.Status() == engine.Deferred && failure == nil
-		if status := result.Status(); failure == nil && (status == engine.Ready || status == engine.Applied || result.Covered != nil) {
+		if status := result.Status(); failure == nil &&
+			(status == engine.Ready || status == engine.Applied || result.Covered != nil) {
 			added.Changed = true
 			added.States = append(added.States, digest.OfValues(result.Address))
 			added.ChangesOutputs = added.ChangesOutputs || result.Plan == nil || len(result.Plan.ChangedOutputs) > 0

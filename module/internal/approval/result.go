@@ -43,12 +43,25 @@ type result struct {
 func (run *progress) result() result {
 	now, later := run.Document.Rows.Totals()
 	r := result{
-		Version: version, Destroy: true, Counts: now.Counts(), Digest: run.Digest, Deferred: run.Document.Rows.Deferred(),
-		Summary: strings.Join(run.Summaries, "\n"), Applied: run.applied(), Stopped: run.Stopped, Again: run.goesAgain(),
-		Failed: run.Failed, OthersChange: len(run.Document.OtherTasks) > 0, Serves: []string{}, Unsaved: run.Unsaved.String(),
-		Differs:  run.Document.Rows.Differ() || later.HasChanges || run.OthersDiffer,
-		NewState: slices.ContainsFunc(run.Document.Rows, func(row report.Row) bool { return row.NewState && !row.Preview }),
-		Outputs:  run.Outputs,
+		Version:      version,
+		Destroy:      true,
+		Counts:       now.Counts(),
+		Digest:       run.Digest,
+		Deferred:     run.Document.Rows.Deferred(),
+		Summary:      strings.Join(run.Summaries, "\n"),
+		Applied:      run.applied(),
+		Stopped:      run.Stopped,
+		Again:        run.goesAgain(),
+		Failed:       run.Failed,
+		OthersChange: len(run.Document.OtherTasks) > 0,
+		Serves:       []string{},
+		Unsaved:      run.Unsaved.String(),
+		Differs:      run.Document.Rows.Differ() || later.HasChanges || run.OthersDiffer,
+		NewState: slices.ContainsFunc(
+			run.Document.Rows,
+			func(row report.Row) bool { return row.NewState && !row.Preview },
+		),
+		Outputs: run.Outputs,
 	}
 	if !now.HasChanges && later.HasChanges {
 		r.Counts = "no changes now, and later about " + later.Counts()
@@ -89,11 +102,20 @@ func (p Pipeline) publish(run *progress) error {
 		run.Document.Digest = published.Digest
 		run.Document.Commit = p.Commit
 		page := filepath.Join(p.Dir, "report")
-		failures = append(failures, writeJSON(filepath.Join(p.Dir, tasksFile), tasks{version, entries}),
-			run.Document.WritePage(filepath.Join(page, "index.html"), filepath.Join(page, "page.css")), run.Document.Write(page+".md"))
+		failures = append(
+			failures,
+			writeJSON(filepath.Join(p.Dir, tasksFile), tasks{version, entries}),
+			run.Document.WritePage(filepath.Join(page, "index.html"), filepath.Join(page, "page.css")),
+			run.Document.Write(page+".md"),
+		)
 	}
 	if run.Stopped {
 		failures = append(failures, os.WriteFile(filepath.Join(p.Dir, stopFile), nil, 0o644))
 	}
-	return errors.Join(append(failures, writeJSON(filepath.Join(p.Dir, progressFile), run), writeJSON(filepath.Join(p.Dir, resultFile), published))...)
+	return errors.Join(
+		append(
+			failures,
+			writeJSON(filepath.Join(p.Dir, progressFile), run),
+			writeJSON(filepath.Join(p.Dir, resultFile), published),
+		)...)
 }

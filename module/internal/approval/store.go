@@ -119,9 +119,19 @@ func (k Kept) check() error {
 	case spentBy != "":
 		return fmt.Errorf("the plan of build %s is spent: build %s took it; %s", k.build, spentBy, planAnew)
 	case appliedBy != "":
-		return fmt.Errorf("the plan of build %s has expired, since build %s has applied after it; %s", k.build, appliedBy, planAnew)
+		return fmt.Errorf(
+			"the plan of build %s has expired, since build %s has applied after it; %s",
+			k.build,
+			appliedBy,
+			planAnew,
+		)
 	case time.Now().After(record.Expires):
-		return fmt.Errorf("the plan of build %s expired at %s; %s", k.build, record.Expires.Format(time.RFC3339), planAnew)
+		return fmt.Errorf(
+			"the plan of build %s expired at %s; %s",
+			k.build,
+			record.Expires.Format(time.RFC3339),
+			planAnew,
+		)
 	}
 	return nil
 }

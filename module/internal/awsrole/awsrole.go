@@ -57,8 +57,12 @@ func (p *Profiles) assumeAs(roleProfile string, env process.Env, role map[string
 	profile := readProfile(env, string(own))
 	origin, source := originOf(env, profile)
 	lines := slices.Concat([]string{
-		"[profile " + roleProfile + "]", "role_arn = " + setting("role_arn"), "role_session_name = " + cmp.Or(setting("session_name"), "tfgate"),
-		fmt.Sprint("duration_seconds = ", int(duration.Seconds())), "external_id = " + setting("external_id"), origin,
+		"[profile " + roleProfile + "]",
+		"role_arn = " + setting("role_arn"),
+		"role_session_name = " + cmp.Or(setting("session_name"), "tfgate"),
+		fmt.Sprint("duration_seconds = ", int(duration.Seconds())),
+		"external_id = " + setting("external_id"),
+		origin,
 	}, profile.settings)
 	if source != nil {
 		lines = slices.Concat(lines, []string{"[profile " + sourceProfile + "]"}, source, profile.settings)
@@ -74,7 +78,10 @@ func (p *Profiles) assumeAs(roleProfile string, env process.Env, role map[string
 	}
 	path, err := p.write(text)
 	// Each of these would beat the profile.
-	env = env.Without("AWS_ACCESS_KEY", "AWS_SECRET_", "AWS_SESSION_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_DEFAULT_PROFILE")
+	env = env.Without(
+		"AWS_ACCESS_KEY", "AWS_SECRET_", "AWS_SESSION_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE",
+		"AWS_DEFAULT_PROFILE",
+	)
 	// The aws provider assumes a profile's role before it reads the endpoint that all services share.
 	if endpoint := cmp.Or(env["AWS_ENDPOINT_URL_STS"], env["AWS_ENDPOINT_URL"]); endpoint != "" {
 		env = env.With("AWS_ENDPOINT_URL_STS=" + endpoint)
@@ -89,7 +96,9 @@ func originOf(env process.Env, active profile) (origin string, source []string) 
 	switch {
 	case key != "" && secret != "":
 		source = []string{
-			"aws_access_key_id = " + key, "aws_secret_access_key = " + secret, "aws_session_token = " + env["AWS_SESSION_TOKEN"],
+			"aws_access_key_id = " + key,
+			"aws_secret_access_key = " + secret,
+			"aws_session_token = " + env["AWS_SESSION_TOKEN"],
 		}
 	case env["AWS_WEB_IDENTITY_TOKEN_FILE"] != "":
 		source = []string{

@@ -164,14 +164,23 @@ func open(place Place, wanted string) (Approved, error) {
 	case errors.Is(err, fs.ErrNotExist) && place.Form == PlanFile:
 		return Approved{}, fmt.Errorf("plan_file %s does not exist, so nothing was applied; %w it", path, ErrMissing)
 	case errors.Is(err, fs.ErrNotExist):
-		return Approved{}, fmt.Errorf("%s holds no plans that are still to be applied: an apply removes them, and %w them",
-			place.Path, ErrMissing)
+		return Approved{}, fmt.Errorf(
+			"%s holds no plans that are still to be applied: an apply removes them, and %w them",
+			place.Path,
+			ErrMissing,
+		)
 	case err != nil:
 		return Approved{}, fmt.Errorf("reading the %s: %w", kind, err)
 	}
 	a := Approved{Digest: digest.Of(content), place: place}
 	if wanted != "" && !digest.Matches(a.Digest, wanted) {
-		return Approved{}, fmt.Errorf("%s is not the approved %s: its digest is %s, not %s; plan and approve again", place.Path, kind, a.Digest, wanted)
+		return Approved{}, fmt.Errorf(
+			"%s is not the approved %s: its digest is %s, not %s; plan and approve again",
+			place.Path,
+			kind,
+			a.Digest,
+			wanted,
+		)
 	}
 	if place.Form == PlanFile {
 		return a.withPlan(content)
@@ -180,7 +189,12 @@ func open(place Place, wanted string) (Approved, error) {
 		return Approved{}, fmt.Errorf("reading %s: %w", path, err)
 	}
 	if a.Version < 1 || a.Version > manifestVersion {
-		return Approved{}, fmt.Errorf("%s has version %d, and this tfgate reads up to version %d; plan again", path, a.Version, manifestVersion)
+		return Approved{}, fmt.Errorf(
+			"%s has version %d, and this tfgate reads up to version %d; plan again",
+			path,
+			a.Version,
+			manifestVersion,
+		)
 	}
 	return a, nil
 }

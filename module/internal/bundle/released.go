@@ -97,7 +97,10 @@ func (r Released) Check() error {
 		sum, _ := tree.FileDigest(path) // a missing file has none
 		info, err := os.Stat(path)
 		if err != nil || digest.Of(fmt.Appendf(nil, "%q %s %q\n", ".", info.Mode()&0o100, sum)) != wanted {
-			return fmt.Errorf("%s has changed since the plan, or is not here; put it back, or plan and approve again", path)
+			return fmt.Errorf(
+				"%s has changed since the plan, or is not here; put it back, or plan and approve again",
+				path,
+			)
 		}
 	}
 	return nil

@@ -113,7 +113,10 @@ func isManifest(content []byte) bool {
 }
 
 func notOurs(path string) error {
-	return fmt.Errorf("a round would replace %s, which tfgate did not write; give the plans a folder of their own", path)
+	return fmt.Errorf(
+		"a round would replace %s, which tfgate did not write; give the plans a folder of their own",
+		path,
+	)
 }
 
 // Edit changes an entry.
@@ -218,7 +221,11 @@ func writePrivate(path string, write func(io.Writer) error) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	file, err := renameio.NewPendingFile(
+		path,
+		renameio.WithStaticPermissions(0o600),
+		renameio.WithTempDir(filepath.Dir(path)),
+	)
 	if err != nil {
 		return "", err
 	}

@@ -64,7 +64,9 @@ func (c Checkout) Ask(ctx context.Context, args ...string) (string, error) {
 	if _, err := os.Stat(c.Repository()); err != nil {
 		return "", err
 	}
-	env := c.Env.With("GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=")
+	env := c.Env.With(
+		"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=",
+	)
 	run, err := process.Program{Path: path, Dir: c.Repository(), Env: env}.Run(ctx, nil, args...)
 	return run.Stdout, err
 }
@@ -119,7 +121,9 @@ func (c Checkout) Remotes(ctx context.Context) (urls []string) {
 }
 
 // A folder on this disk says nothing of whose the repository is.
-var hostedRepository = regexp.MustCompile(`^(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:)/*(?:.*/)??([^/]+/)?(?:_git/)?([^/]+?)(?:\.git)?/*$`)
+var hostedRepository = regexp.MustCompile(
+	`^(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:)/*(?:.*/)??([^/]+/)?(?:_git/)?([^/]+?)(?:\.git)?/*$`,
+)
 
 // NamesOf gives each hosted repository as OWNER/NAME, which is the same over SSH, over HTTPS and on a mirror.
 func NamesOf(urls []string) (names []string) {

@@ -47,7 +47,11 @@ func exclusionOf(env process.Env, path, glob string) exclusion {
 	path, _ = filepath.Abs(path) // the caller has used it
 	c := Find(path, env)
 	within := c.Within(path)
-	return exclusion{c, "/" + specialInPattern.ReplaceAllString(within, `\$0`) + glob, within + strings.ReplaceAll(glob, "*", "x")}
+	return exclusion{
+		c,
+		"/" + specialInPattern.ReplaceAllString(within, `\$0`) + glob,
+		within + strings.ReplaceAll(glob, "*", "x"),
+	}
 }
 
 // file is shared by all worktrees of a repository.
@@ -64,7 +68,14 @@ func (e exclusion) isNeeded(ctx context.Context) bool {
 	if slices.Contains(strings.Split(string(listed), "\n"), e.pattern) {
 		return false
 	}
-	_, err := e.Ask(context.WithoutCancel(ctx), "--no-literal-pathspecs", "check-ignore", "--quiet", "--", "./"+e.example)
+	_, err := e.Ask(
+		context.WithoutCancel(ctx),
+		"--no-literal-pathspecs",
+		"check-ignore",
+		"--quiet",
+		"--",
+		"./"+e.example,
+	)
 	return err != nil
 }
 

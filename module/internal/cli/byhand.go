@@ -16,7 +16,9 @@ func execCommand(flags *pflag.FlagSet) runner {
 	from.declareRunning(flags)
 	return func(ctx context.Context, args []string) error {
 		if flags.ArgsLenAtDash() != 2 || len(args) == 2 || flags.Changed("stack") {
-			return usageError("exec takes a file, one stack, and after -- Terraform's arguments, as in: tfgate exec deployment.yml dev/app -- state list")
+			return usageError(
+				"exec takes a file, one stack, and after -- Terraform's arguments, as in: tfgate exec deployment.yml dev/app -- state list",
+			)
 		}
 		if strings.HasPrefix(args[2], "-") {
 			return usageError("Terraform's command comes first after --, and not %s", args[2])
@@ -42,7 +44,12 @@ func lockCommand(flags *pflag.FlagSet) runner {
 	from.declareRunning(flags)
 	flags.BoolVar(&how.Upgrade, "upgrade", false, "take the newest versions that the configuration allows")
 	flags.StringSliceVar(&how.Platforms, "platform", nil, "add the checksums of this `OS_ARCH`, such as darwin_arm64")
-	flags.StringVar(&how.Mirror, "mirror", "", "with --platform: a `FOLDER` or a URL that has the packages, in place of their registries")
+	flags.StringVar(
+		&how.Mirror,
+		"mirror",
+		"",
+		"with --platform: a `FOLDER` or a URL that has the packages, in place of their registries",
+	)
 	return func(ctx context.Context, args []string) (err error) {
 		if err := from.take(flags, args); err != nil {
 			return err

@@ -25,7 +25,12 @@ func (o *order) declare(flags *pflag.FlagSet) {
 	o.Source.declareFolder(flags)
 	flags.StringArrayVar(&o.Source.Targets, "target", nil, "plan only this `ADDRESS`, in a folder or in one stack")
 	flags.StringArrayVar(&o.Source.Replace, "replace", nil, "replace this `ADDRESS`, in a folder or in one stack")
-	flags.BoolVar(&o.CoverPreviews, "cover-previews", false, "let a round's approval cover the previews of its deferred stacks")
+	flags.BoolVar(
+		&o.CoverPreviews,
+		"cover-previews",
+		false,
+		"let a round's approval cover the previews of its deferred stacks",
+	)
 	flags.BoolVar(&o.Skipping.OnlyChanged, "only-changed", false, "skip the stacks that nothing can have touched")
 	flags.DurationVar(&o.Skipping.MaxAge, "max-skip-age", engine.DefaultMaxAge,
 		"skip no stack whose last real run is older")

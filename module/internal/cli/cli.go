@@ -32,21 +32,53 @@ func newRoot() *cobra.Command {
 		Version: version.Number, SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetVersionTemplate("tfgate {{.Version}}\n")
-	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usageError("%w; see %s --help", err, c.CommandPath()) })
-	store := command("internal-store VERB FOLDER", "Serve the Jenkins library's planStore", "", func(*pflag.FlagSet) runner { return useStore })
+	root.SetFlagErrorFunc(
+		func(c *cobra.Command, err error) error { return usageError("%w; see %s --help", err, c.CommandPath()) },
+	)
+	store := command(
+		"internal-store VERB FOLDER",
+		"Serve the Jenkins library's planStore",
+		"",
+		func(*pflag.FlagSet) runner { return useStore },
+	)
 	store.Hidden = true
 	root.AddCommand(
 		command("plan FILE|FOLDER", "Show what would change, and change nothing", orFolder, planCommand),
 		command("apply FILE|FOLDER", "Show each round, ask, and apply it", asks, applyCommand),
 		command("destroy FILE|FOLDER", "The same, to destroy in reverse order", asks, destroyCommand),
 		command("output FILE|FOLDER [ID.outputs.NAME]", "Read outputs from the states", orFolder, outputCommand),
-		command("history FILE [ID]", "List the applies: who, when, at which commit, with whose approval", rendered, historyCommand),
-		command("exec FILE ID -- ARGS", "Run Terraform itself in a stack, with its backend and variables", byHand, execCommand),
+		command(
+			"history FILE [ID]",
+			"List the applies: who, when, at which commit, with whose approval",
+			rendered,
+			historyCommand,
+		),
+		command(
+			"exec FILE ID -- ARGS",
+			"Run Terraform itself in a stack, with its backend and variables",
+			byHand,
+			execCommand,
+		),
 		command("lock FILE", "Write each stack's lock file into its source folder", rendered, lockCommand),
-		command("validate FILE", "Check the file, its sources, variables and outputs, without a plan", unrendered, validateCommand),
+		command(
+			"validate FILE",
+			"Check the file, its sources, variables and outputs, without a plan",
+			unrendered,
+			validateCommand,
+		),
 		command("graph FILE", "Print the merged stacks in their order of work", unrendered, graphCommand),
-		command("convert FILE|FOLDER", "Print another tool's file, or a Terragrunt tree, in tfgate's format", unrendered, convertCommand),
-		command("comment REPORT.md", "Put a report on a pull request, and a status on its commit", "The token is in TFGATE_FORGE_TOKEN.", commentCommand),
+		command(
+			"convert FILE|FOLDER",
+			"Print another tool's file, or a Terragrunt tree, in tfgate's format",
+			unrendered,
+			convertCommand,
+		),
+		command(
+			"comment REPORT.md",
+			"Put a report on a pull request, and a status on its commit",
+			"The token is in TFGATE_FORGE_TOKEN.",
+			commentCommand,
+		),
 		store,
 	)
 	return root
@@ -59,7 +91,10 @@ func command(use, summary, details string, declare func(*pflag.FlagSet) runner) 
 	run := declare(c.Flags())
 	c.RunE = func(c *cobra.Command, args []string) error { return run(c.Context(), args) }
 	if c.Flags().Lookup("stack") != nil {
-		_ = c.RegisterFlagCompletionFunc("environment", namesInFile(func(s *session) []string { return s.target.Deployment.Environments }))
+		_ = c.RegisterFlagCompletionFunc(
+			"environment",
+			namesInFile(func(s *session) []string { return s.target.Deployment.Environments }),
+		)
 		_ = c.RegisterFlagCompletionFunc("stack", namesInFile(stackIDs)) // both flags are there
 		c.ValidArgsFunction = namesInFile(stackIDs)
 	}

@@ -17,7 +17,12 @@ import (
 func commentCommand(flags *pflag.FlagSet) func(ctx context.Context, args []string) error {
 	var config forge.Config
 	var post forge.Post
-	flags.StringVar(&config.Kind, "forge", "", strings.Join(forge.Kinds(), ", ")+"; the token is read from "+forge.TokenVariable)
+	flags.StringVar(
+		&config.Kind,
+		"forge",
+		"",
+		strings.Join(forge.Kinds(), ", ")+"; the token is read from "+forge.TokenVariable,
+	)
 	flags.StringVar(&config.API, "api", "", "the `URL` of the API (default: that of the public service)")
 	flags.StringVar(&config.Repo, "repo", "", "the repository, as `OWNER/NAME`; on Azure, ORGANIZATION/PROJECT/NAME")
 	pull := flags.String("pull", "", "the pull request's `NUMBER`; without it, only a status is set")

@@ -98,7 +98,8 @@ func printJSON(d *deployment.Deployment, secrets *secret.Set) error {
 func withoutValues(args []string) []string {
 	flags := terraform.ParseFlags(args)
 	for i, flag := range flags {
-		if name, _, isPair := strings.Cut(flag.Value, "="); isPair && (flag.Name == "var" || flag.Name == "backend-config") {
+		if name, _, isPair := strings.Cut(flag.Value, "="); isPair &&
+			(flag.Name == "var" || flag.Name == "backend-config") {
 			flags[i].Value = name + "=" + secret.Mask
 		}
 	}

@@ -103,7 +103,8 @@ func (i *inspection) converted() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if original, _ := json.Marshal(top.Plain()); i.keepsJinja && jinja.Needed(string(original)) { // plain data always encodes
+	if original, _ := json.Marshal(top.Plain()); i.keepsJinja &&
+		jinja.Needed(string(original)) { // plain data always encodes
 		return dialect.PrintTemplate(translated)
 	}
 	return dialect.Print(translated, i.Env)
@@ -114,7 +115,9 @@ func validateCommand(flags *pflag.FlagSet) runner {
 		if err := i.Validate(ctx, i.target); errors.Is(err, app.ErrRenderLater) {
 			i.Warn("the stacks have templates, so their variables and outputs are checked only when they run")
 		} else if errors.Is(err, engine.ErrCannotFetch) {
-			i.Warn("a source is a module, and there is no Terraform to fetch it; so variables and outputs are checked only in a run")
+			i.Warn(
+				"a source is a module, and there is no Terraform to fetch it; so variables and outputs are checked only in a run",
+			)
 		} else if err != nil {
 			return err
 		}

@@ -16,7 +16,12 @@ func useStore(_ context.Context, args []string) error {
 	if len(args) != 2 {
 		return errors.New("a verb and a folder are needed")
 	}
-	kept, err := approval.KeptIn(os.Getenv("TFGATE_PLAN_STORE"), os.Getenv("JOB_NAME"), os.Getenv("TFGATE_PLAN_BUILD"), os.Getenv("TFGATE_PLAN_NAME"))
+	kept, err := approval.KeptIn(
+		os.Getenv("TFGATE_PLAN_STORE"),
+		os.Getenv("JOB_NAME"),
+		os.Getenv("TFGATE_PLAN_BUILD"),
+		os.Getenv("TFGATE_PLAN_NAME"),
+	)
 	if err != nil {
 		return err
 	}

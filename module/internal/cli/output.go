@@ -82,7 +82,11 @@ func (how outputFlags) printOfProject(ctx context.Context, s *session, names []s
 		name := names[0]
 		output, exists := outputs[name]
 		if !exists {
-			return fmt.Errorf("the state has no output %q%s", name, suggest.Hint(name, slices.Collect(maps.Keys(outputs))))
+			return fmt.Errorf(
+				"the state has no output %q%s",
+				name,
+				suggest.Hint(name, slices.Collect(maps.Keys(outputs))),
+			)
 		}
 		return how.printValue(name, output)
 	}

@@ -34,7 +34,9 @@ type given struct{ Pair, File string }
 const planFile = "plan.tfplan"
 
 var (
-	projectFlags    = []string{"var", "var-file", "workspace", "backend-config", "reconfigure", "migrate-state", "lock-timeout"}
+	projectFlags = []string{
+		"var", "var-file", "workspace", "backend-config", "reconfigure", "migrate-state", "lock-timeout",
+	}
 	deploymentFlags = []string{
 		"environment", "stack", "extra-vars", "base-path", "worker-option", "state-dir", "work-dir", "max-parallel",
 		"only-changed", "max-skip-age", "cover-previews",
@@ -57,7 +59,12 @@ func (p *project) declare(flags *pflag.FlagSet) {
 		return nil
 	})
 	flags.StringVar(&p.Workspace, "workspace", "", "for a folder: the workspace's `NAME`")
-	flags.StringArrayVar(&p.BackendConfig, "backend-config", nil, "for a folder: a backend's setting as `NAME=VALUE`, or a file of them")
+	flags.StringArrayVar(
+		&p.BackendConfig,
+		"backend-config",
+		nil,
+		"for a folder: a backend's setting as `NAME=VALUE`, or a file of them",
+	)
 	flags.BoolVar(&p.Reconfigure, "reconfigure", false, "for a folder: use a changed backend as it is")
 	flags.BoolVar(&p.Migrate, "migrate-state", false, "for a folder: move the state to a changed backend")
 	flags.DurationVar(&p.LockTimeout, "lock-timeout", 0, "for a folder: how long to wait for the state's lock")
@@ -118,7 +125,12 @@ func (g given) read(module *tfconfig.Module) (map[string]any, error) {
 		delete(values, name)
 		meant := suggest.Slip(name, slices.Collect(maps.Keys(module.Variables)))
 		if _, isSet := values[meant]; meant != "" && !isSet {
-			return nil, fmt.Errorf("%s sets the variable %q, which is not declared; did you mean %q?", g.File, name, meant)
+			return nil, fmt.Errorf(
+				"%s sets the variable %q, which is not declared; did you mean %q?",
+				g.File,
+				name,
+				meant,
+			)
 		}
 	}
 	return values, nil

@@ -49,11 +49,32 @@ type source struct {
 
 func (s *source) declareReading(flags *pflag.FlagSet) {
 	flags.StringSliceVarP(&s.Environments, "environment", "e", nil, "only these environments; * matches any text")
-	flags.StringSliceVarP(&s.Stacks, "stack", "s", nil, "only these stacks; * matches any text, NAME+ adds its dependents, and +NAME what it needs")
-	flags.StringArrayVar(&s.ExtraVars, "extra-vars", nil, "variables for the file's Jinja, as Ansible takes them: `NAME=VALUE` or @FILE")
+	flags.StringSliceVarP(
+		&s.Stacks,
+		"stack",
+		"s",
+		nil,
+		"only these stacks; * matches any text, NAME+ adds its dependents, and +NAME what it needs",
+	)
+	flags.StringArrayVar(
+		&s.ExtraVars,
+		"extra-vars",
+		nil,
+		"variables for the file's Jinja, as Ansible takes them: `NAME=VALUE` or @FILE",
+	)
 	flags.StringVar(&s.Base, "base-path", "", "the `FOLDER` where the file's relative paths start (default: its own)")
-	flags.StringToStringVar(&s.WorkerOptions, "worker-option", nil, "one of terraform-worker's options, as `NAME=VALUE`")
-	flags.StringSliceVar(&s.RunwayTags, "tag", nil, "for a file of Runway's, only the modules that have every such `TAG`")
+	flags.StringToStringVar(
+		&s.WorkerOptions,
+		"worker-option",
+		nil,
+		"one of terraform-worker's options, as `NAME=VALUE`",
+	)
+	flags.StringSliceVar(
+		&s.RunwayTags,
+		"tag",
+		nil,
+		"for a file of Runway's, only the modules that have every such `TAG`",
+	)
 	flags.StringVar(&s.RealmDestination, "destination", "", "for a realm, the `FOLDER` that the utility wrote into")
 }
 
@@ -89,7 +110,8 @@ func (s *source) take(flags *pflag.FlagSet, args []string) error {
 		if list, isList := flag.Value.(pflag.SliceValue); isList {
 			values = list.GetSlice()
 		}
-		if len(values) == 0 || slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
+		if len(values) == 0 ||
+			slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
 			err = usageError("--%s is empty, as an unset variable gives; give it a value, or leave it out", flag.Name)
 		}
 	})
@@ -195,7 +217,12 @@ func (s *source) open(secrets *secret.Set) (*session, error) {
 	if !s.keepsJinja {
 		opened.Render = opened.templates.Render
 	}
-	opened.target = app.Deployment{Environments: s.Environments, Stacks: s.Stacks, MaxParallel: s.MaxParallel, Binary: s.Binary}
+	opened.target = app.Deployment{
+		Environments: s.Environments,
+		Stacks:       s.Stacks,
+		MaxParallel:  s.MaxParallel,
+		Binary:       s.Binary,
+	}
 	if err := opened.Load(&opened.target, top, s.reading()); err != nil {
 		return opened, err
 	}
@@ -216,7 +243,10 @@ func (s *source) narrowTheStack(d app.Deployment) error {
 		return err
 	}
 	if len(ids) != 1 {
-		return fmt.Errorf("--target and --replace are for one stack, and this selects %d; name one with -s ID", len(ids))
+		return fmt.Errorf(
+			"--target and --replace are for one stack, and this selects %d; name one with -s ID",
+			len(ids),
+		)
 	}
 	chosen := d.Deployment.Stacks[slices.IndexFunc(d.Deployment.Stacks, func(one *deployment.Definition) bool { return one.ID == ids[0] })]
 	switch {

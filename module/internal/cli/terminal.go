@@ -50,7 +50,15 @@ func (p paint) in(colour, text string) string {
 	return "\x1b[" + colour + "m" + text + "\x1b[0m"
 }
 
-var statusColours = map[string]string{"ready": yellow, "applied": green, "retired": green, "deferred": cyan, "failed": red, "blocked": red, "orphaned": red}
+var statusColours = map[string]string{
+	"ready":    yellow,
+	"applied":  green,
+	"retired":  green,
+	"deferred": cyan,
+	"failed":   red,
+	"blocked":  red,
+	"orphaned": red,
+}
 
 func (p paint) status(word string) string { return p.in(statusColours[word], word) }
 

@@ -125,7 +125,13 @@ func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error
 		err = cmp.Or(err, rows.RefuseChanges())
 	}
 	now, _ := rows.Totals()
-	result := answer{Plans: rows.Plans(), Counts: now.Counts(), Digest: ran.Digest, Changed: rows.Changed(), Deferred: rows.Deferred()}
+	result := answer{
+		Plans:    rows.Plans(),
+		Counts:   now.Counts(),
+		Digest:   ran.Digest,
+		Changed:  rows.Changed(),
+		Deferred: rows.Deferred(),
+	}
 	result.Differs = rows.Differ()
 	result.Uncovered = rows.Uncovered()
 	if !o.Verbose {
@@ -138,7 +144,9 @@ func (o order) carryOut(ctx context.Context, secrets *secret.Set) (answer, error
 func (s *session) run(ctx context.Context, o order) (app.Report, error) {
 	if s.project == nil {
 		s.Finished = func(id string, status engine.Status, count, of int) {
-			s.Progress(fmt.Sprintf("[%s] %s (stack %d of %d)", id, paintFor(os.Stderr).status(string(status)), count, of))
+			s.Progress(
+				fmt.Sprintf("[%s] %s (stack %d of %d)", id, paintFor(os.Stderr).status(string(status)), count, of),
+			)
 		}
 		return s.Run(ctx, s.target, o.Saving)
 	}

@@ -36,7 +36,11 @@ func (l *loader) backend(n, role *document.Node, d *Deployment, id string) Backe
 	b.prefix = cmp.Or(l.String(n.Get("prefix")), d.Name)
 	b.stateDir = d.StateDir
 	if prefix := n.Get("prefix"); prefix.IsSet() && l.String(prefix) == "" {
-		d.Warnings = append(d.Warnings, prefix.Errorf(`an empty prefix means the deployment's name, %q; for keys with no prefix, write prefix: "."`, d.Name).Error())
+		d.Warnings = append(
+			d.Warnings,
+			prefix.Errorf(`an empty prefix means the deployment's name, %q; for keys with no prefix, write prefix: "."`, d.Name).
+				Error(),
+		)
 	}
 	for _, key := range []string{"path", "workspace_dir"} {
 		if b.Type == "local" && b.Config[key] != nil {

@@ -52,8 +52,16 @@ func AsTemplate(id string, context map[string]any) *Definition {
 
 var conventionKeys = []key{
 	optional("overlay", flag, "A later source's file replaces an earlier one's."),
-	optional("stands_in", filePath, "A folder whose surroundings the stack sees first, and where a relative state path starts."),
-	optional("look_up", listOf(choice(VariablesFile, BackendFile)), "Which of ENV.tfvars and backend-* are looked for. By default both."),
+	optional(
+		"stands_in",
+		filePath,
+		"A folder whose surroundings the stack sees first, and where a relative state path starts.",
+	),
+	optional(
+		"look_up",
+		listOf(choice(VariablesFile, BackendFile)),
+		"Which of ENV.tfvars and backend-* are looked for. By default both.",
+	),
 	optional("variables_rank", text, "The variables count as an auto-loaded file of this name would."),
 	optional("template_style", choice(templateStyles...), "worker renders only *.tf.j2, and realm also *.mako."),
 	optional("locals", values, "Generated locals. Their texts are Terraform's templates."),
@@ -69,9 +77,15 @@ var conventionKeys = []key{
 
 func (l *loader) conventions(all *document.Node) Conventions {
 	c := Conventions{
-		Overlay: l.Bool(all.Get("overlay")), StandsIn: l.path(all.Get("stands_in")), VariablesRank: l.String(all.Get("variables_rank")),
-		TemplateStyle: l.String(all.Get("template_style")), Locals: l.Values(all.Get("locals")), RemoteStates: l.Bool(all.Get("remote_states")),
-		ModuleRules: l.Bool(all.Get("module_rules")), UpdateModules: l.Bool(all.Get("update_modules")), AlwaysApply: l.Bool(all.Get("always_apply")),
+		Overlay:          l.Bool(all.Get("overlay")),
+		StandsIn:         l.path(all.Get("stands_in")),
+		VariablesRank:    l.String(all.Get("variables_rank")),
+		TemplateStyle:    l.String(all.Get("template_style")),
+		Locals:           l.Values(all.Get("locals")),
+		RemoteStates:     l.Bool(all.Get("remote_states")),
+		ModuleRules:      l.Bool(all.Get("module_rules")),
+		UpdateModules:    l.Bool(all.Get("update_modules")),
+		AlwaysApply:      l.Bool(all.Get("always_apply")),
 		TerraformVersion: l.String(all.Get("terraform_version")),
 	}
 	for _, kind := range []string{VariablesFile, BackendFile} {
@@ -85,7 +99,9 @@ func (l *loader) conventions(all *document.Node) Conventions {
 	}
 	if hooks := all.Get("worker_hooks"); hooks.IsSet() {
 		c.WorkerHooks = &WorkerHooks{
-			Old: l.String(hooks.Get("style")) == "0.10", Base64: l.Bool(hooks.Get("base64")), Remotes: !hooks.Get("remotes").IsSet() || l.Bool(hooks.Get("remotes")),
+			Old:     l.String(hooks.Get("style")) == "0.10",
+			Base64:  l.Bool(hooks.Get("base64")),
+			Remotes: !hooks.Get("remotes").IsSet() || l.Bool(hooks.Get("remotes")),
 		}
 	}
 	if role := all.Get("assume_role"); l.Bool(role.Get("everywhere")) {

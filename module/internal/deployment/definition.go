@@ -177,7 +177,11 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 	for _, key := range []string{"targets", "workspace"} {
 		for _, item := range l.Items(all.Get(key)) {
 			if strings.TrimSpace(l.String(item)) == "" {
-				l.Fail(item, "%s is an empty string, as an unset variable gives; give it a value, or leave the key out", key)
+				l.Fail(
+					item,
+					"%s is an empty string, as an unset variable gives; give it a value, or leave the key out",
+					key,
+				)
 			}
 		}
 	}
@@ -206,8 +210,14 @@ func (l *loader) readSettings(s *Definition, all *document.Node) {
 	}
 	// Either could be where the state is: tfgate 1.0 passed over the variable, and plain Terraform obeys it.
 	if named := l.String(all.Get("env", "TF_WORKSPACE")); named != "" && named != s.Settings.Workspace {
-		l.Fail(all.Get("env", "TF_WORKSPACE"), "TF_WORKSPACE is %q, and the workspace of %s is %q; set workspace: %[1]s, "+
-			"or remove the variable if the state is in %[3]q", named, s.ID, s.Settings.Workspace)
+		l.Fail(
+			all.Get("env", "TF_WORKSPACE"),
+			"TF_WORKSPACE is %q, and the workspace of %s is %q; set workspace: %[1]s, "+
+				"or remove the variable if the state is in %[3]q",
+			named,
+			s.ID,
+			s.Settings.Workspace,
+		)
 	}
 }
 
@@ -224,9 +234,13 @@ func (l *loader) providers(n, role *document.Node) map[string]Provider {
 			aliases[alias] = l.Values(provider.Get("aliases", alias))
 		}
 		providers[name] = Provider{
-			Source: l.String(provider.Get("source")), Version: l.String(provider.Get("version")), Config: l.Values(provider.Get("config")),
-			Expressions: l.Values(provider.Get("expressions")), Aliases: aliases, IfRequired: l.Bool(provider.Get("if_required")),
-			RequiredIn: l.fileName(provider.Get("required_in")),
+			Source:      l.String(provider.Get("source")),
+			Version:     l.String(provider.Get("version")),
+			Config:      l.Values(provider.Get("config")),
+			Expressions: l.Values(provider.Get("expressions")),
+			Aliases:     aliases,
+			IfRequired:  l.Bool(provider.Get("if_required")),
+			RequiredIn:  l.fileName(provider.Get("required_in")),
 		}
 	}
 	return providers

@@ -99,20 +99,35 @@ func (l *loader) forEach(group string, declared *document.Node) (members []membe
 			variables := declared.Get("each").Map(each, key)
 			ofKey = document.Merge(ofKey.Map("variables", variables), ofKey)
 		}
-		members = append(members, member{name: group + "-" + key, group: group, key: key, declared: declared, ofKey: ofKey})
+		members = append(
+			members,
+			member{name: group + "-" + key, group: group, key: key, declared: declared, ofKey: ofKey},
+		)
 	}
 	return members
 }
 
 func (l *loader) define(d *Deployment, m member, environment string) *Definition {
 	ofEnvironment := d.top.Get("environments", environment)
-	levels := layers{InDefaults: d.top.Get("defaults"), OnEnvironment: ofEnvironment, OnStack: m.declared, OnKey: m.ofKey}
+	levels := layers{
+		InDefaults:    d.top.Get("defaults"),
+		OnEnvironment: ofEnvironment,
+		OnStack:       m.declared,
+		OnKey:         m.ofKey,
+	}
 	levels[OnStackInEnvironment] = ofEnvironment.Get("stacks", m.name)
 	if m.group != "" {
 		levels[OnStackInEnvironment] = ofEnvironment.Get("stacks", m.group)
 		levels[OnKeyInEnvironment] = ofEnvironment.Get("stacks", m.name)
 	}
-	s := &Definition{ID: filepath.Join(environment, m.name), Name: m.name, Environment: environment, Group: m.group, Key: m.key, Node: m.declared}
+	s := &Definition{
+		ID:          filepath.Join(environment, m.name),
+		Name:        m.name,
+		Environment: environment,
+		Group:       m.group,
+		Key:         m.key,
+		Node:        m.declared,
+	}
 	withSources := m.declared
 	for _, settings := range levels[OnKey:] {
 		if settings.Get("sources").IsSet() || settings.Get("path").IsSet() {
@@ -123,7 +138,8 @@ func (l *loader) define(d *Deployment, m member, environment string) *Definition
 	all := l.merge(levels)
 	l.read(s, d, document.Merge(levels[OnStack:]...), all)
 	// Said of the whole for_each, it is the former name of that.
-	if from := levels.narrowest("moved_from"); s.Key != "" && s.MovedFrom != "" && from.Level != OnKey && from.Level != OnKeyInEnvironment {
+	if from := levels.narrowest("moved_from"); s.Key != "" && s.MovedFrom != "" && from.Level != OnKey &&
+		from.Level != OnKeyInEnvironment {
 		s.MovedFrom += "-" + s.Key
 	}
 	l.placeVariables(s, levels, all)
@@ -144,5 +160,8 @@ func (l *loader) environmentsOf(declared *document.Node, all []string) []string 
 	if l.Choice(declared.Get("scope"), "environment", "global") == "global" || len(all) == 0 {
 		return []string{""}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return declared.Get("environments").IsSet() && !slices.Contains(only, name) })
+	return slices.DeleteFunc(
+		slices.Clone(all),
+		func(name string) bool { return declared.Get("environments").IsSet() && !slices.Contains(only, name) },
+	)
 }

@@ -108,7 +108,9 @@ func (l *loader) gitops(n *document.Node, d *Deployment) Gitops {
 		gateway := l.Need(metrics, "pushgateway")
 		auth := l.auth(gateway.Get("auth"))
 		g.Metrics = &Metrics{
-			Job: cmp.Or(l.String(metrics.Get("job_name")), d.Name), URL: l.server(l.Need(gateway, "url"), auth), Auth: auth,
+			Job:              cmp.Or(l.String(metrics.Get("job_name")), d.Name),
+			URL:              l.server(l.Need(gateway, "url"), auth),
+			Auth:             auth,
 			TerracdTimestamp: l.Bool(metrics.Get("terracd_timestamp")),
 		}
 	}
@@ -152,8 +154,12 @@ func (l *loader) hook(n *document.Node) (hook Hook) {
 
 func (l *loader) etcd(n *document.Node, longestRun time.Duration) *Etcd {
 	etcd := &Etcd{
-		Prefix: l.String(n.Get("prefix")), Auth: l.auth(n.Get("auth")),
-		Timeout:       cmp.Or(max(l.Duration(n.Get("connection_timeout")), l.Duration(n.Get("request_timeout"))), 30*time.Second),
+		Prefix: l.String(n.Get("prefix")),
+		Auth:   l.auth(n.Get("auth")),
+		Timeout: cmp.Or(
+			max(l.Duration(n.Get("connection_timeout")), l.Duration(n.Get("request_timeout"))),
+			30*time.Second,
+		),
 		RetryInterval: cmp.Or(l.Duration(n.Get("retry_interval")), time.Second),
 		LockTTL:       cmp.Or(l.Duration(n.Get("lock_ttl")), max(4*time.Hour, longestRun+10*time.Minute)),
 	}
@@ -181,7 +187,12 @@ func (l *loader) s3(n *document.Node) *S3 {
 }
 
 func (l *loader) auth(n *document.Node) Auth {
-	return Auth{l.path(n.Get("ca_cert")), l.path(n.Get("client_cert")), l.path(n.Get("client_key")), l.path(n.Get("password_auth"))}
+	return Auth{
+		l.path(n.Get("ca_cert")),
+		l.path(n.Get("client_cert")),
+		l.path(n.Get("client_key")),
+		l.path(n.Get("password_auth")),
+	}
 }
 
 // server reads an address that may lack its scheme. Credentials go in clear only to one that says http.
@@ -200,7 +211,8 @@ func (l *loader) address(n *document.Node, defaultScheme string) string {
 		address = defaultScheme + address
 	}
 	parsed, err := url.Parse(address)
-	if n != nil && !isTemplate(address) && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+	if n != nil && !isTemplate(address) &&
+		(err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		l.Fail(n, "%s must be an http or https address", n.Name)
 	}
 	return address

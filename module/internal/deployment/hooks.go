@@ -30,7 +30,11 @@ var command = &shape{
 
 var hookKeys = []key{
 	optional(string(BeforePlan), listOf(command), "May build files. It runs in a dry run too."),
-	optional(string(AfterPlan), listOf(command), "Refuses the plan by failing. TFGATE_PLAN_JSON names a file with the plan."),
+	optional(
+		string(AfterPlan),
+		listOf(command),
+		"Refuses the plan by failing. TFGATE_PLAN_JSON names a file with the plan.",
+	),
 	optional(string(BeforeApply), listOf(command), "Never runs in a dry run."),
 	optional(string(AfterApply), listOf(command), "TFGATE_OUTPUTS_JSON names a file with the outputs."),
 	optional(string(OnFailure), listOf(command), "Runs when the stack fails in a real run."),
@@ -69,9 +73,14 @@ func (l *loader) stackHooks(n *document.Node) (hooks map[Moment][]Command) {
 // generate leaves out a file that a narrower place has set to null.
 func (l *loader) generate(n *document.Node) (files map[string]string) {
 	for _, name := range l.Keys(n) {
-		isOurs := strings.Contains(name, "tfgate") || strings.HasPrefix(name, ".terraform") || strings.Contains(name, ".tfstate")
+		isOurs := strings.Contains(name, "tfgate") || strings.HasPrefix(name, ".terraform") ||
+			strings.Contains(name, ".tfstate")
 		if filepath.Base(name) != name || !filepath.IsLocal(name) || name == "." || isOurs {
-			l.Fail(n.Get(name), "generate takes the name of a file in the stack's own folder, and none that Terraform or tfgate keeps; not %q", name)
+			l.Fail(
+				n.Get(name),
+				"generate takes the name of a file in the stack's own folder, and none that Terraform or tfgate keeps; not %q",
+				name,
+			)
 		}
 		if !n.Get(name).IsSet() {
 			continue

@@ -89,7 +89,12 @@ func (l *loader) inputs(n *document.Node) (inputs []Input) {
 		if !given.IsMap() {
 			given = given.Map("from", given)
 		}
-		input := Input{Name: name, Node: n.Get(name), Stub: given.Get("stub").Plain(), Format: l.String(given.Get("format"))}
+		input := Input{
+			Name:   name,
+			Node:   n.Get(name),
+			Stub:   given.Get("stub").Plain(),
+			Format: l.String(given.Get("format")),
+		}
 		input.Local = l.Choice(given.Get("as"), "variable", "local") == "local"
 		if given.Get("format").IsSet() && !validFormat.MatchString(input.Format) {
 			l.Fail(given.Get("format"), "format needs one %%s for the value, and %%%% for a percent sign")
@@ -113,7 +118,11 @@ func (l *loader) inputs(n *document.Node) (inputs []Input) {
 func (l *loader) readReference(input *Input, n *document.Node) {
 	found, err := ParseReference(l.String(n))
 	if err != nil {
-		l.Fail(input.Node, "input %s must have the form STACK.outputs.NAME; for anything more, write {expr: …}", input.Name)
+		l.Fail(
+			input.Node,
+			"input %s must have the form STACK.outputs.NAME; for anything more, write {expr: …}",
+			input.Name,
+		)
 	}
 	input.From = []Origin{{Reference: found}}
 }

@@ -57,8 +57,13 @@ func (l *loader) merge(ls layers) *document.Node {
 			}
 		}
 	}
-	merged.Set("forbid", l.addUp(ls, "forbid", func(rule *document.Node) string { return l.String(rule.Get("address")) }))
-	merged.Set("policies", l.addUp(ls, "policies", func(folder *document.Node) string { return filepath.Clean(l.String(folder)) }))
+	merged.Set(
+		"forbid", l.addUp(ls, "forbid", func(rule *document.Node) string { return l.String(rule.Get("address")) }),
+	)
+	merged.Set(
+		"policies",
+		l.addUp(ls, "policies", func(folder *document.Node) string { return filepath.Clean(l.String(folder)) }),
+	)
 	if backend := ls.backend(); backend != nil {
 		merged.Set("backend", backend)
 	}
@@ -72,7 +77,8 @@ func (l *loader) addUp(ls layers, key string, nameOf func(*document.Node) string
 		for _, lift := range l.Items(settings.Get("lift")) {
 			before := len(items)
 			items = slices.DeleteFunc(items, func(item *document.Node) bool {
-				return nameOf(item) == l.String(lift) || key == "policies" && nameOf(item) == filepath.Clean(l.String(lift))
+				return nameOf(item) == l.String(lift) ||
+					key == "policies" && nameOf(item) == filepath.Clean(l.String(lift))
 			})
 			l.noteLift(lift, len(items) < before)
 		}
@@ -100,8 +106,11 @@ func (l *loader) checkLifts() {
 	byLine := func(a, b *document.Node) int { return cmp.Compare(a.Line, b.Line) }
 	for _, lift := range slices.SortedFunc(maps.Keys(l.lifts), byLine) {
 		if !l.lifts[lift] {
-			l.Fail(lift, "lift names %q, and no wider place has a forbid rule with that address, nor such a folder of policies",
-				l.String(lift))
+			l.Fail(
+				lift,
+				"lift names %q, and no wider place has a forbid rule with that address, nor such a folder of policies",
+				l.String(lift),
+			)
 		}
 	}
 }
@@ -111,7 +120,8 @@ func (ls layers) backend() *document.Node {
 	merged := ls[OnStack].Map()
 	for _, settings := range ls {
 		kind := settings.Get("backend", "type")
-		if earlier := merged.Get("backend", "type"); kind.IsSet() && earlier.IsSet() && kind.Plain() != earlier.Plain() {
+		if earlier := merged.Get("backend", "type"); kind.IsSet() && earlier.IsSet() &&
+			kind.Plain() != earlier.Plain() {
 			backend := document.Merge(kind.Map(), merged.Get("backend"))
 			backend.Set("config", kind.Map())
 			merged = kind.Map("backend", backend)
@@ -143,7 +153,12 @@ func (l *loader) placeVariables(s *Definition, ls layers, all *document.Node) {
 			l.Fail(place.Node, "%s is an input of %s too, which would win; remove one", name, s.ID)
 		}
 		if inEnv := ls.narrowest("env", "TF_VAR_"+name); inEnv.IsSet() && inEnv.Level >= place.Level {
-			l.Fail(inEnv.Node, "TF_VAR_%s would lose to the variable on line %d; set it under variables here", name, place.Line)
+			l.Fail(
+				inEnv.Node,
+				"TF_VAR_%s would lose to the variable on line %d; set it under variables here",
+				name,
+				place.Line,
+			)
 		}
 	}
 }

@@ -132,14 +132,27 @@ func (g linker) resolve(from *Definition, input Input, origin *Origin) {
 	_, name := SplitID(origin.Stack)
 	if g.groups[name] == nil || from.Key != "" {
 		if len(origin.IDs) != 1 {
-			g.Fail(input.Node, "input %s of %s must name one stack: choose from %s", input.Name, from.ID, strings.Join(g.idsOf(name, from.Key), ", "))
+			g.Fail(
+				input.Node,
+				"input %s of %s must name one stack: choose from %s",
+				input.Name,
+				from.ID,
+				strings.Join(g.idsOf(name, from.Key), ", "),
+			)
 		}
 		return
 	}
 	origin.Keys = []string{}
 	for _, id := range origin.IDs {
 		if first := g.byID[origin.IDs[0]]; g.byID[id].Environment != first.Environment {
-			g.Fail(input.Node, "input %s of %s must name one environment, as in %s/%s", input.Name, from.ID, first.Environment, name)
+			g.Fail(
+				input.Node,
+				"input %s of %s must name one environment, as in %s/%s",
+				input.Name,
+				from.ID,
+				first.Environment,
+				name,
+			)
 		}
 		origin.Keys = append(origin.Keys, g.byID[id].Key)
 	}
@@ -157,11 +170,19 @@ func (g linker) findInGroup(from *Definition, at *document.Node, word string) (i
 	environment, name := SplitID(word)
 	if from.Key != "" {
 		if g.byName[name+"-"+from.Key] == nil {
-			g.Fail(at, "%s refers to %s, whose for_each has no key %q; add that, or name one of its stacks, as %s-KEY", from.ID, name, from.Key, name)
+			g.Fail(
+				at,
+				"%s refers to %s, whose for_each has no key %q; add that, or name one of its stacks, as %s-KEY",
+				from.ID,
+				name,
+				from.Key,
+				name,
+			)
 		}
 		return g.find(from, at, word+"-"+from.Key)
 	}
-	if environment != "" && !slices.ContainsFunc(g.groups[name], func(s *Definition) bool { return s.Environment == environment }) {
+	if environment != "" &&
+		!slices.ContainsFunc(g.groups[name], func(s *Definition) bool { return s.Environment == environment }) {
 		g.Fail(at, "%s refers to stack %q, which does not exist", from.ID, word)
 	}
 	environment = cmp.Or(environment, from.Environment)
@@ -184,7 +205,13 @@ func (g linker) find(from *Definition, at *document.Node, name string) []string 
 		}
 	}
 	if g.byName[name] == nil {
-		g.Fail(at, "%s refers to stack %q, which does not exist%s", from.ID, name, suggest.Hint(name, slices.AppendSeq(slices.Collect(maps.Keys(g.groups)), maps.Keys(g.byName))))
+		g.Fail(
+			at,
+			"%s refers to stack %q, which does not exist%s",
+			from.ID,
+			name,
+			suggest.Hint(name, slices.AppendSeq(slices.Collect(maps.Keys(g.groups)), maps.Keys(g.byName))),
+		)
 	}
 	if from.Environment != "" {
 		return nil // it is not in this environment

@@ -60,7 +60,8 @@ func Load(top *document.Node, options Options) (*Deployment, error) {
 		}
 	}
 	if version := l.String(top.Get("version")); version != "" && version != formatVersion {
-		return nil, top.Get("version").Errorf("this tfgate reads version %s of the format, not %s", formatVersion, version)
+		return nil, top.Get("version").
+			Errorf("this tfgate reads version %s of the format, not %s", formatVersion, version)
 	}
 	anchors := slices.DeleteFunc(slices.Clone(top.Keys()), func(key string) bool { return !anchorKey.MatchString(key) })
 	l.Only(top, slices.Concat(names(topKeys), anchors)...)

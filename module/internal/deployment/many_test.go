@@ -24,7 +24,15 @@ func outline(text string) string {
 	}
 	var lines strings.Builder
 	for _, s := range d.Stacks {
-		fmt.Fprintf(&lines, "%s %v needs %v forbids %d from %q", s.ID, s.Variables, s.Needs, len(s.Settings.Forbid), s.MovedFrom)
+		fmt.Fprintf(
+			&lines,
+			"%s %v needs %v forbids %d from %q",
+			s.ID,
+			s.Variables,
+			s.Needs,
+			len(s.Settings.Forbid),
+			s.MovedFrom,
+		)
 		for _, input := range s.Inputs {
 			for _, origin := range input.From {
 				fmt.Fprintf(&lines, " keys %v", origin.Keys)

@@ -91,8 +91,12 @@ func (l *loader) readRetire(d *Deployment, list *document.Node) {
 func (l *loader) checkRetire(d *Deployment, list *document.Node) {
 	for _, s := range d.Stacks {
 		if i := slices.IndexFunc(s.Needs, d.Retires); i >= 0 && !s.Retired {
-			l.Fail(list, "%s depends on %s, which is to be retired; retire it too, or take away what it has of that one",
-				s.ID, s.Needs[i])
+			l.Fail(
+				list,
+				"%s depends on %s, which is to be retired; retire it too, or take away what it has of that one",
+				s.ID,
+				s.Needs[i],
+			)
 		}
 	}
 }
@@ -208,7 +212,10 @@ func (g linker) relink(s *Definition, successor func(id string) string) {
 	}
 	s.Needs = present(s.Needs)
 	s.After = present(s.After)
-	s.DestroyAfter = slices.DeleteFunc(present(s.DestroyAfter), func(id string) bool { return g.byID[id].Revival == nil })
+	s.DestroyAfter = slices.DeleteFunc(
+		present(s.DestroyAfter),
+		func(id string) bool { return g.byID[id].Revival == nil },
+	)
 	for _, id := range s.Needs {
 		needed := g.byID[id]
 		needed.DestroyAfter = sortedSet(append(slices.Clone(needed.DestroyAfter), s.ID))

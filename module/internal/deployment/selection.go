@@ -81,7 +81,11 @@ func (d *Deployment) ExpandEnvironments(words []string) (names []string, err err
 		matches := matcherOf(word)
 		found := slices.DeleteFunc(slices.Clone(d.Environments), func(name string) bool { return !matches(name) })
 		if len(found) == 0 {
-			return nil, fmt.Errorf("no environment matches %q; there are: %s", word, cmp.Or(strings.Join(d.Environments, ", "), "none"))
+			return nil, fmt.Errorf(
+				"no environment matches %q; there are: %s",
+				word,
+				cmp.Or(strings.Join(d.Environments, ", "), "none"),
+			)
 		}
 		names = append(names, found...)
 	}
@@ -121,7 +125,8 @@ func (d *Deployment) matching(environments []string, pattern string) (found []st
 		if !strings.Contains(pattern, "/") {
 			environment = ""
 		}
-		if word := path.Join(environment, name); matches(word) || group != "" && path.Join(environment, group) == pattern {
+		if word := path.Join(environment, name); matches(word) ||
+			group != "" && path.Join(environment, group) == pattern {
 			found = append(found, word)
 		}
 	}

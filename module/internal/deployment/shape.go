@@ -43,12 +43,21 @@ var (
 	scalar = object{"type": []string{"string", "number", "boolean", "null"}}
 
 	anything = &shape{schema: object{}, read: func(_ *loader, n *document.Node) any { return n.Plain() }}
-	values   = &shape{schema: object{"type": []string{"object", "null"}}, read: func(l *loader, n *document.Node) any { return l.Values(n) }}
+	values   = &shape{
+		schema: object{"type": []string{"object", "null"}},
+		read:   func(l *loader, n *document.Node) any { return l.Values(n) },
+	}
 	text     = &shape{schema: scalar, read: func(l *loader, n *document.Node) any { return l.String(n) }}
 	filePath = &shape{schema: scalar, read: func(l *loader, n *document.Node) any { return l.path(n) }}
 	flag     = &shape{
-		schema: object{"anyOf": []any{object{"type": []string{"boolean", "null"}}, object{"enum": []string{"yes", "no", "on", "off"}}, jinja}},
-		read:   func(l *loader, n *document.Node) any { return l.Bool(n) },
+		schema: object{
+			"anyOf": []any{
+				object{"type": []string{"boolean", "null"}},
+				object{"enum": []string{"yes", "no", "on", "off"}},
+				jinja,
+			},
+		},
+		read: func(l *loader, n *document.Node) any { return l.Bool(n) },
 	}
 	duration = &shape{
 		schema: object{"anyOf": []any{object{"type": "string", "pattern": `^([0-9.]+(ns|us|ms|s|m|h))+$`}, jinja}},
@@ -95,7 +104,13 @@ func (l *loader) plain(n *document.Node, s *shape) any {
 		return entries
 	}
 	if n.IsSet() && !n.IsMap() {
-		l.Fail(n, "%s must be a map, such as {%s: …}; its keys are %s", n.Name, s.keys[0].name, strings.Join(names(s.keys), ", "))
+		l.Fail(
+			n,
+			"%s must be a map, such as {%s: …}; its keys are %s",
+			n.Name,
+			s.keys[0].name,
+			strings.Join(names(s.keys), ", "),
+		)
 	}
 	l.Only(n, names(s.keys)...)
 	return l.plainKeys(n, s.keys)
@@ -158,7 +173,9 @@ func (s *shape) describe() object {
 	case s.read != nil:
 		return maps.Clone(s.schema)
 	case s.items != nil && s.items.read != nil:
-		return object{"anyOf": []any{object{"type": []string{"array", "null"}, "items": s.items.describe()}, s.items.describe()}}
+		return object{
+			"anyOf": []any{object{"type": []string{"array", "null"}, "items": s.items.describe()}, s.items.describe()},
+		}
 	case s.items != nil:
 		return object{"type": []string{"array", "null"}, "items": s.items.describe()}
 	case s.values != nil:

@@ -86,8 +86,12 @@ func (l *loader) module(n *document.Node) *Module {
 
 func (l *loader) git(n *document.Node) *Git {
 	git := &Git{
-		URL: l.String(l.Need(n, "url")), Ref: l.String(n.Get("ref")), Path: filepath.Clean(strings.TrimLeft(l.String(n.Get("path")), "/")),
-		SSHKey: l.path(n.Get("ssh_key")), KnownHosts: l.path(n.Get("known_hosts")), Keyrings: l.paths(n.Get("keyrings")),
+		URL:        l.String(l.Need(n, "url")),
+		Ref:        l.String(n.Get("ref")),
+		Path:       filepath.Clean(strings.TrimLeft(l.String(n.Get("path")), "/")),
+		SSHKey:     l.path(n.Get("ssh_key")),
+		KnownHosts: l.path(n.Get("known_hosts")),
+		Keyrings:   l.paths(n.Get("keyrings")),
 	}
 	git.PasswordFile = l.path(n.Get("password_auth"))
 	git.NoSubmodules = n.Get("submodules").IsSet() && !l.Bool(n.Get("submodules"))
@@ -108,7 +112,8 @@ func (l *loader) httpBackend(n *document.Node) *HTTPBackend {
 	methods := []string{"update_method", "lock_method", "unlock_method"}
 	backend := &HTTPBackend{File: cmp.Or(l.fileName(n.Get("filename")), "backend.tf"), Settings: map[string]any{}}
 	// Terraform would pass over any other file, and start a new state on this disk.
-	if filepath.Ext(backend.File) != ".tf" || filepath.Dir(backend.File) != "." || strings.HasPrefix(filepath.Base(backend.File), ".") {
+	if filepath.Ext(backend.File) != ".tf" || filepath.Dir(backend.File) != "." ||
+		strings.HasPrefix(filepath.Base(backend.File), ".") {
 		l.Fail(n.Get("filename"), "filename must be a name such as backend.tf, or Terraform does not read it")
 	}
 	for _, key := range addresses {

@@ -92,7 +92,12 @@ func printed(t *testing.T, text string, setting Setting, env process.Env) string
 
 func TestConvertPrintsNeitherACredentialNorJinja(t *testing.T) {
 	setting := imported{}.setting(t)
-	text := printed(t, runwayWith(`{path: a.tf, parameters: {a: "x-${env API_TOKEN}", b: "{{ b }}"}}`), setting, setting.Env)
+	text := printed(
+		t,
+		runwayWith(`{path: a.tf, parameters: {a: "x-${env API_TOKEN}", b: "{{ b }}"}}`),
+		setting,
+		setting.Env,
+	)
 	for _, want := range []string{`"x-{{ lookup('env', 'API_TOKEN', default=undef()) }}"`, `"\x7b\x7b b }}"`} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%s lacks %s", text, want)
@@ -101,7 +106,10 @@ func TestConvertPrintsNeitherACredentialNorJinja(t *testing.T) {
 }
 
 func TestTerragruntIsNamed(t *testing.T) {
-	if got := loaded("terragrunt.hcl", `terraform { source = "../m" }`, Setting{}); !strings.Contains(got, "tfgate convert FOLDER") {
+	if got := loaded("terragrunt.hcl", `terraform { source = "../m" }`, Setting{}); !strings.Contains(
+		got,
+		"tfgate convert FOLDER",
+	) {
 		t.Error(got)
 	}
 }
@@ -114,13 +122,31 @@ func TestTerracd(t *testing.T) {
 			text: "sources: [{repo: {url: 'me@example.com:r.git', auth: {ssh: {ssh_key_path: /k, user: you}}}}]",
 			want: `"url":"you@example.com:r.git","path":".","ssh_key":"/k"`,
 		},
-		{text: "sources: [{repo: {url: 'https://example.com/r', auth: {https: {password_auth: p}}}}]", want: `"password_auth":"BASE/p"`},
-		{text: terracdWith("metrics: {job_name: j, collector: {prometheus_pushgateway: {url: 'gw:9091'}}}"), want: `"URL":"http://gw:9091"`},
-		{text: terracdWith("metrics: {job_name: j, collector: {prometheus_remote_write: {url: u}}}"), want: "use prometheus_pushgateway"},
-		{text: terracdWith("cache: {providers: {versions_file: v.tf, s3: {bucket: b}}, git_sources: {s3: {}}}"), want: `"versions_file":"v.tf"`},
-		{text: terracdWith("state_store: {s3: {endpoint: 's3:9000', bucket: b, auth: {key_auth: k}}}"), want: `"URL":"https://s3:9000"`},
+		{
+			text: "sources: [{repo: {url: 'https://example.com/r', auth: {https: {password_auth: p}}}}]",
+			want: `"password_auth":"BASE/p"`,
+		},
+		{
+			text: terracdWith("metrics: {job_name: j, collector: {prometheus_pushgateway: {url: 'gw:9091'}}}"),
+			want: `"URL":"http://gw:9091"`,
+		},
+		{
+			text: terracdWith("metrics: {job_name: j, collector: {prometheus_remote_write: {url: u}}}"),
+			want: "use prometheus_pushgateway",
+		},
+		{
+			text: terracdWith("cache: {providers: {versions_file: v.tf, s3: {bucket: b}}, git_sources: {s3: {}}}"),
+			want: `"versions_file":"v.tf"`,
+		},
+		{
+			text: terracdWith("state_store: {s3: {endpoint: 's3:9000', bucket: b, auth: {key_auth: k}}}"),
+			want: `"URL":"https://s3:9000"`,
+		},
 		{text: terracdWith("state_store: {s3: {endpoint: e, bucket: b}}"), want: `f.yml:2: s3 needs "auth"`},
-		{text: terracdWith("termination_hooks: {skip: {http_call: {method: GET, endpoint: 'http://h'}}}"), want: `"AnyStatus":true`},
+		{
+			text: terracdWith("termination_hooks: {skip: {http_call: {method: GET, endpoint: 'http://h'}}}"),
+			want: `"AnyStatus":true`,
+		},
 		{text: terracdWith("data_path: /data"), want: `"path":"/data/state/terraform.tfstate"`},
 		{text: terracdWith(""), ToolOptions: ToolOptions{RunwayTags: []string{"a"}}, want: "no file of Runway's"},
 	})

@@ -18,22 +18,40 @@ func TestRunwayModules(t *testing.T) {
 	all := []string{"*"}
 	modules := map[string]string{"b.tf/main.tf": "", "c.tf/main.tf": ""}
 	remote := func(workspaces string) map[string]string {
-		return map[string]string{"a.tf/main.tf": "terraform {\nbackend \"remote\" {\nworkspaces { " + workspaces + " }\n}\n}"}
+		return map[string]string{
+			"a.tf/main.tf": "terraform {\nbackend \"remote\" {\nworkspaces { " + workspaces + " }\n}\n}",
+		}
 	}
 	check(t, []imported{
 		{text: runwayWith("a.tf, {parallel: [b.tf, c.tf]}, d.tf"), want: `"after":["dev/b-r1","dev/c-r1"]`},
 		{text: runwayWith("a.tf, a.tf"), want: "give one a name"},
 		{text: runwayWith("{path: a.tf, options: {args: {plan: [-target=a.b]}}}"), want: "args.plan has -target=a.b"},
-		{text: runwayWith("{path: a.tf, options: {terraform_version: latest}}"), want: "the version latest is not supported"},
+		{
+			text: runwayWith("{path: a.tf, options: {terraform_version: latest}}"),
+			want: "the version latest is not supported",
+		},
 
 		{text: runwayWith(mixed), want: "f.yml:3: the module a.cfn is cloudformation"},
 		{text: runwayWith(mixed), stacks: all, beside: modules, want: `"after":["dev/b-r1"]`},
-		{text: runwayWith(mixed), stacks: all, beside: map[string]string{"b.tf/main.tf": `variable "p" {}`}, want: "look-up cfn is not"},
-		{text: runwayWith(mixed), ToolOptions: ToolOptions{RunwayTags: []string{"x", "z"}}, want: `"update_modules":true}],`},
+		{
+			text:   runwayWith(mixed),
+			stacks: all,
+			beside: map[string]string{"b.tf/main.tf": `variable "p" {}`},
+			want:   "look-up cfn is not",
+		},
+		{
+			text:        runwayWith(mixed),
+			ToolOptions: ToolOptions{RunwayTags: []string{"x", "z"}},
+			want:        `"update_modules":true}],`,
+		},
 		{text: runwayWith(mixed), ToolOptions: ToolOptions{RunwayTags: []string{"w"}}, want: "has the tags w"},
 
 		{text: runwayWith("a.tf"), beside: remote(`name = "w"`), want: "dev/a-r1 in default"},
-		{text: runwayWith("{path: a.tf, parameters: {p: 1}}"), beside: remote(`prefix = "w"`), want: `"variables":{"p":1}`},
+		{
+			text:   runwayWith("{path: a.tf, parameters: {p: 1}}"),
+			beside: remote(`prefix = "w"`),
+			want:   `"variables":{"p":1}`,
+		},
 		{text: runwayWith("a.tf"), beside: remote(`prefix = "w"`), want: "dev/a-r1 in dev"},
 	})
 }
@@ -56,12 +74,23 @@ func TestWhatRunwayKeeps(t *testing.T) {
 	const two = "regions: [r1, r2], modules: [{path: a.tf, parameters: {l: [a]}}, {path: b.tf, env_vars: {M: m}}]"
 	role := func(name string) string { return `"role_arn":"` + name + `","session_name":"runway"` }
 	check(t, []imported{
-		{text: deployments("parameters: {l: [d]}, " + two), want: "dev/b-r2 in dev: AWS_REGION=r2 AWS_DEFAULT_REGION=r2 DEPLOY_ENVIRONMENT=dev M=m TF_VAR_l=['d', 'a'];"},
+		{
+			text: deployments("parameters: {l: [d]}, " + two),
+			want: "dev/b-r2 in dev: AWS_REGION=r2 AWS_DEFAULT_REGION=r2 DEPLOY_ENVIRONMENT=dev M=m TF_VAR_l=['d', 'a'];",
+		},
 		{text: deployments(two), want: "AWS_DEFAULT_REGION=r2 DEPLOY_ENVIRONMENT=dev TF_VAR_l=['a', 'a'];"},
-		{text: runwayWith("{path: a.tf, options: {args: [-lock=false]}}, {path: b.tf, options: {args: [-no-color]}}"), want: `["-lock=false","-no-color"]`},
+		{
+			text: runwayWith(
+				"{path: a.tf, options: {args: [-lock=false]}}, {path: b.tf, options: {args: [-no-color]}}",
+			),
+			want: `["-lock=false","-no-color"]`,
+		},
 		{text: runwayWith("{path: a.tf, environments: {prod: true}}, b.tf"), want: "no Terraform module is enabled"},
 		{
-			text: deployments("env_vars: {D: d}, modules: [a.tf]", "modules: [{path: b.tf, parameters: {p: '${env D}'}}]"),
+			text: deployments(
+				"env_vars: {D: d}, modules: [a.tf]",
+				"modules: [{path: b.tf, parameters: {p: '${env D}'}}]",
+			),
 			want: "D=d TF_VAR_p=d;",
 		},
 		{
@@ -69,10 +98,16 @@ func TestWhatRunwayKeeps(t *testing.T) {
 			want: role("two") + `,"through":[{"duration":"3600s",` + role("one"),
 		},
 		{
-			text: deployments("assume_role: {arn: one, post_deploy_env_revert: true}, modules: [a.tf]", "modules: [b.tf]"),
+			text: deployments(
+				"assume_role: {arn: one, post_deploy_env_revert: true}, modules: [a.tf]",
+				"modules: [b.tf]",
+			),
 			want: `"update_modules":true}],`,
 		},
-		{text: deployments("assume_role: one, parallel_regions: [r1], modules: [a.tf]", "modules: [b.tf]"), want: `"update_modules":true}],`},
+		{
+			text: deployments("assume_role: one, parallel_regions: [r1], modules: [a.tf]", "modules: [b.tf]"),
+			want: `"update_modules":true}],`,
+		},
 		{text: deployments("assume_role: one, modules: [a.tf]", "modules: [b.tf]"), want: role("one") + `}}],`},
 	})
 }

@@ -40,7 +40,8 @@ func encoded(n *Node) string {
 func TestParse(t *testing.T) {
 	for _, texts := range []map[string]string{yamlTexts, hclTexts} {
 		for text, want := range texts {
-			if top, err := Parse("f", []byte(text)); err == nil && encoded(top) != want || err != nil && !strings.Contains(err.Error(), want) {
+			if top, err := Parse("f", []byte(text)); err == nil && encoded(top) != want ||
+				err != nil && !strings.Contains(err.Error(), want) {
 				t.Errorf("%.60q gave %s, %v", text, encoded(top), err)
 			}
 		}
@@ -76,7 +77,8 @@ func fuzzReader(f *testing.F, file string, seeds map[string]string) {
 		}
 		written, err := yaml.Marshal(top)
 		// The YAML library cannot write every text so that it reads it again.
-		if err != nil || strings.Contains(string(written), "!!binary") || strings.Contains(string(written), "<<") || hclStart.Match(written) {
+		if err != nil || strings.Contains(string(written), "!!binary") || strings.Contains(string(written), "<<") ||
+			hclStart.Match(written) {
 			return
 		}
 		if again, err := Parse("again.yml", written); err != nil || encoded(again) != encoded(top) {

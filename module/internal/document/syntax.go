@@ -29,7 +29,11 @@ func explainSyntax(file string, content []byte, err error) error {
 	// The name may be a password.
 	if name := unknownAnchor.FindStringSubmatch(err.Error()); name != nil {
 		before, _, _ := bytes.Cut(content, []byte("*"+name[1]))
-		return fmt.Errorf("%s:%d: an alias names no anchor; put a value that starts with * in quotes", file, bytes.Count(before, []byte("\n"))+1)
+		return fmt.Errorf(
+			"%s:%d: an alias names no anchor; put a value that starts with * in quotes",
+			file,
+			bytes.Count(before, []byte("\n"))+1,
+		)
 	}
 	message := file + ":" + strings.TrimPrefix(yamlError.ReplaceAllString(err.Error(), "$1: "), ":")
 	for _, cause := range likelyCauses {
@@ -42,7 +46,8 @@ func explainSyntax(file string, content []byte, err error) error {
 
 // checkEncoding lets UTF-16 through, which the parser knows by its mark.
 func checkEncoding(file string, content []byte) error {
-	if utf8.Valid(content) || bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
+	if utf8.Valid(content) || bytes.HasPrefix(content, []byte("\xff\xfe")) ||
+		bytes.HasPrefix(content, []byte("\xfe\xff")) {
 		return nil
 	}
 	line := slices.IndexFunc(bytes.Split(content, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })

@@ -61,7 +61,9 @@ func ReadEntries(path string, keys ...string) ([]string, error) {
 
 var (
 	hclStart        = regexp.MustCompile(`(?m)^\x{FEFF}?terraform\s*\{`)
-	terragruntStart = regexp.MustCompile(`(?m)^\x{FEFF}?(remote_state|include|dependency|dependencies|inputs|generate|locals)\b`)
+	terragruntStart = regexp.MustCompile(
+		`(?m)^\x{FEFF}?(remote_state|include|dependency|dependencies|inputs|generate|locals)\b`,
+	)
 )
 
 // Parse reads a file whose top is a map. JSON is read as the YAML that it is.
@@ -72,8 +74,12 @@ func Parse(file string, content []byte) (*Node, error) {
 	if err := checkEncoding(file, content); err != nil {
 		return nil, err
 	}
-	if filepath.Ext(file) == ".hcl" && (strings.HasPrefix(filepath.Base(file), "terragrunt.") || terragruntStart.Match(content)) {
-		return nil, fmt.Errorf("%s is Terragrunt's, which tfgate does not run; `tfgate convert FOLDER` prints its tree as a deployment file", file)
+	if filepath.Ext(file) == ".hcl" &&
+		(strings.HasPrefix(filepath.Base(file), "terragrunt.") || terragruntStart.Match(content)) {
+		return nil, fmt.Errorf(
+			"%s is Terragrunt's, which tfgate does not run; `tfgate convert FOLDER` prints its tree as a deployment file",
+			file,
+		)
 	}
 	if filepath.Ext(file) == ".hcl" || hclStart.Match(content) {
 		return parseHCL(file, content)
@@ -162,7 +168,8 @@ func (c *converter) convert(source *yaml.Node, name string, depth int) *Node {
 
 // isPlaceholder spots an unquoted {{ name }}, which YAML takes for a map in a map, in a file that Jinja has not rendered.
 func isPlaceholder(n *yaml.Node) bool {
-	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[0].Kind == yaml.MappingNode && len(n.Content[0].Content) == 2
+	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[0].Kind == yaml.MappingNode &&
+		len(n.Content[0].Content) == 2
 }
 
 func (c *converter) fill(node *Node, source *yaml.Node, depth int) {
@@ -209,7 +216,12 @@ func (c *converter) scalar(node *Node, source *yaml.Node) any {
 		}
 	case "!!str", "!!timestamp", "!!merge", "!unsafe":
 	case GapTag:
-		c.Fail(node, "%s is a gap that the conversion has left, for %s; write its value, or a look-up such as a vault's variable", node.Name, source.Value)
+		c.Fail(
+			node,
+			"%s is a gap that the conversion has left, for %s; write its value, or a look-up such as a vault's variable",
+			node.Name,
+			source.Value,
+		)
 	case "!vault":
 		c.Fail(node, `tag !vault is not supported; for a secret, use "{{ a_vault_variable }}"`)
 	default:

@@ -31,8 +31,12 @@ func checkAccounts(ctx context.Context, c *common) error {
 			byCredentials[key] = account
 		}
 		if account := byCredentials[key]; !slices.Contains(n.Accounts, account) {
-			return n.Node.Errorf("%s belongs in the AWS account %s, and the credentials are of %s; use others, or leave it out",
-				n.ID, strings.Join(n.Accounts, " or "), account)
+			return n.Node.Errorf(
+				"%s belongs in the AWS account %s, and the credentials are of %s; use others, or leave it out",
+				n.ID,
+				strings.Join(n.Accounts, " or "),
+				account,
+			)
 		}
 	}
 	return nil

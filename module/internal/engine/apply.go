@@ -98,7 +98,10 @@ func (g *applying) checkSameRun() error {
 		case entry.Plan != "" && g.destroying() && n.Keep:
 			return fmt.Errorf("the plans destroy %s, which the file now says to keep; plan again", n.ID)
 		case entry.Plan != "" && entry.Additions != additionsDigest(n.Definition):
-			return fmt.Errorf("a hook or a generated file of %s has changed since the plan; put it back, or plan and approve again", n.ID)
+			return fmt.Errorf(
+				"a hook or a generated file of %s has changed since the plan; put it back, or plan and approve again",
+				n.ID,
+			)
 		case entry.Plan != "" && entry.Env != "" && entry.Env != envDigest(n.Definition):
 			return fmt.Errorf("the env of %s has changed since the plan; put it back, or plan and approve again", n.ID)
 		}
@@ -226,10 +229,13 @@ func (g *applying) approvedInputs(n *node) error {
 	}
 	entry := g.entry(n)
 	if n.consumed != entry.Consumed {
-		return errors.New("an output that it takes from another stack has changed since the plan; plan and approve again")
+		return errors.New(
+			"an output that it takes from another stack has changed since the plan; plan and approve again",
+		)
 	}
 	for id, outputs := range entry.States {
-		if from := g.byID[id]; from != nil && !maps.Equal(outputs, outputDigests(from, slices.Collect(maps.Keys(outputs)))) {
+		if from := g.byID[id]; from != nil &&
+			!maps.Equal(outputs, outputDigests(from, slices.Collect(maps.Keys(outputs)))) {
 			return fmt.Errorf("an output in the state of %s has changed since the plan; plan and approve again", id)
 		}
 	}

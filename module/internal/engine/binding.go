@@ -216,11 +216,20 @@ func checkBinding(ctx context.Context, n *node, s session, saved bundle.Plan) er
 		return err
 	}
 	like := likeness{
-		path: binding.Folder == n.folder.dir(), position: binding.Position == n.folder.position(),
-		state: isStateBound || binding.Terms.Address == address.Name, configuration: binding.Configuration == configuration,
+		path:     binding.Folder == n.folder.dir(),
+		position: binding.Position == n.folder.position(),
+		state: isStateBound ||
+			binding.Terms.Address == address.Name,
+		configuration: binding.Configuration == configuration,
 	}
 	if n.tracked != nil && !like.position {
-		return fmt.Errorf("%s was made in %s, not in %s; %s", saved.File, binding.Position, n.folder.position(), planAgain)
+		return fmt.Errorf(
+			"%s was made in %s, not in %s; %s",
+			saved.File,
+			binding.Position,
+			n.folder.position(),
+			planAgain,
+		)
 	}
 	if n.tracked == nil && !like.isSameProject() {
 		return fmt.Errorf("%s was made in %s, and %s is another project; apply it there, or %s",
@@ -280,7 +289,8 @@ func (n *node) files() inputs.Files {
 		// A copy and a clone lie in a folder of ours.
 		isOurs := func(own string) bool { return tree.Contains(own, path) && !tree.Contains(own, dir) }
 		isGenerated := filepath.Dir(path) == dir && workdir.IsClaimed(path)
-		return workdir.IsOurs(path) || isGenerated || n.folder.hasLockFileOfOurs(path) || slices.ContainsFunc(ours, isOurs)
+		return workdir.IsOurs(path) || isGenerated || n.folder.hasLockFileOfOurs(path) ||
+			slices.ContainsFunc(ours, isOurs)
 	}}
 }
 

@@ -49,7 +49,10 @@ func execIn(ctx context.Context, n *node, args []string) (code int, err error) {
 		n.Warnf("Terraform gets none of its inputs: %v", err)
 	}
 	if n.Revival != nil && n.Revival.Commit == "" && stack.Evaluates(args[0]) {
-		return 0, fmt.Errorf("no commit at hand defines it, and `%s` needs its configuration; put it back in the file", args[0])
+		return 0, fmt.Errorf(
+			"no commit at hand defines it, and `%s` needs its configuration; put it back in the file",
+			args[0],
+		)
 	}
 	err = n.open(ctx, usage{inputs: n.inputs}, func(s session) (err error) {
 		if err := s.beforeApply(ctx); err != nil {
@@ -157,8 +160,12 @@ func (r *Run) LockProviders(ctx context.Context, how stack.Locking) (written []s
 		case err != nil:
 			return nil, fmt.Errorf("%s: %s", n.ID, n.reword(err.Error()))
 		case isTaken && !bytes.Equal(first.content, content):
-			return nil, fmt.Errorf("%s and %s need different providers, and share %s; give them the same, or a folder each",
-				first.owner, n.ID, path)
+			return nil, fmt.Errorf(
+				"%s and %s need different providers, and share %s; give them the same, or a folder each",
+				first.owner,
+				n.ID,
+				path,
+			)
 		case !isTaken:
 			files[path] = lockFile{content, n.ID}
 			paths = append(paths, path)

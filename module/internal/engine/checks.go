@@ -86,7 +86,10 @@ func checkStaysSecret(n *node, input deployment.Input) error {
 	case !isSecret || n.run.destroying() || n.run.readsStates():
 		return nil
 	case input.Local && input.Sensitive == nil:
-		return input.Node.Errorf("%s; add `sensitive: true` to the input, or `sensitive: false` if it is no secret", leak)
+		return input.Node.Errorf(
+			"%s; add `sensitive: true` to the input, or `sensitive: false` if it is no secret",
+			leak,
+		)
 	case input.Local || variable.Sensitive || variable.Ephemeral:
 		return nil
 	}

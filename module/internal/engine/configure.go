@@ -25,7 +25,10 @@ func configure(ctx context.Context, n *node) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(n.Generate)) {
 		if n.site.sources.Has(name) {
-			return fmt.Errorf("generate would overwrite %s; remove one, or set overlay: true to replace it in a copy", n.site.label(name))
+			return fmt.Errorf(
+				"generate would overwrite %s; remove one, or set overlay: true to replace it in a copy",
+				n.site.label(name),
+			)
 		}
 	}
 	n.config, err = configOf(ctx, n, dir)

@@ -216,7 +216,8 @@ func (r Request) hasChosen(environment string) bool {
 // orphans leaves out those of the environments that the run does not select.
 func (c *common) orphans() (results []Result) {
 	for _, orphan := range c.history.Orphans() {
-		if environment, _ := deployment.SplitID(orphan.ID); !c.hasChosen(environment) && slices.Contains(c.deployment.Environments, environment) {
+		if environment, _ := deployment.SplitID(orphan.ID); !c.hasChosen(environment) &&
+			slices.Contains(c.deployment.Environments, environment) {
 			continue
 		}
 		result := Result{ID: orphan.ID, Address: orphan.Address}

@@ -31,7 +31,10 @@ func prepared(t *testing.T, stacks string, more folders, request Request) (*Run,
 	}
 	for name, text := range all {
 		path := filepath.Join(base, name, "main.tf")
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		if err := errors.Join(
+			os.MkdirAll(filepath.Dir(path), 0o700),
+			os.WriteFile(path, []byte(text), 0o600),
+		); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -137,7 +140,12 @@ func TestTheEdgesThatNoFileDeclares(t *testing.T) {
 		"another file":   {`locals { x = file("../net/main.tf") }`, "", "[]"},
 	} {
 		more := folders{"app": c.app, "net": writer(`"hosts"`), "child": reader("local", local, "STATE")}
-		r := mustPrepare(t, "{app: {path: app}, net: {path: net"+c.settings+"}}", more, Request{Stacks: []string{"net+"}})
+		r := mustPrepare(
+			t,
+			"{app: {path: app}, net: {path: net"+c.settings+"}}",
+			more,
+			Request{Stacks: []string{"net+"}},
+		)
 		got := fmt.Sprint(r.graph.Node("app").Needs)
 		if got != c.want || r.byID["app"].isSelected != (c.want != "[]") {
 			t.Errorf("%s: it needs %s", name, got)
@@ -152,7 +160,9 @@ func TestWhenAStackIsDeferred(t *testing.T) {
 		return stack.Outcome{Changed: true, Plan: planned}
 	}
 	const input, state, follows = "waits for a.outputs.out", "waits for the state of a", "follows a"
-	more := folders{"reads": reader("local", `{ path = "../.tfgate/state/d/a/terraform.tfstate" }`, "STATE.outputs.out")}
+	more := folders{
+		"reads": reader("local", `{ path = "../.tfgate/state/d/a/terraform.tfstate" }`, "STATE.outputs.out"),
+	}
 	const stacks = `{a: {path: s}, takes: {path: s, inputs: {in: a.outputs.out}},
   reads: {path: reads}, after: {path: s, after: a}}`
 	for name, c := range map[string]struct {

@@ -93,7 +93,15 @@ func sumFiles(ctx context.Context, n *node, scope inputs.Scope) (inputs.Sums, er
 func settingsDigest(n *node) string {
 	s := n.Settings
 	settings := []any{s.Refresh, s.ExtraArgs, s.LockFile, s.Targets, s.Replace, s.Upgrade, wantsCopy(n.Definition)}
-	settings = append(settings, n.SkipWithDataSources, n.tracked.Source, n.Locals, n.AlwaysApply, n.WorkerHooks, n.Overlay)
+	settings = append(
+		settings,
+		n.SkipWithDataSources,
+		n.tracked.Source,
+		n.Locals,
+		n.AlwaysApply,
+		n.WorkerHooks,
+		n.Overlay,
+	)
 	if additions := additionsDigest(n.Definition); additions != "" {
 		settings = append(settings, additions)
 	}

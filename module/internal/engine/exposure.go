@@ -105,8 +105,12 @@ func mustHideFromPlan(t *stackTurn) (bool, error) {
 	}
 	for _, name := range names {
 		if t.set.Sees(filepath.Join(t.set.Dir, name)) == inputs.Surely && !t.inCopy {
-			return false, fmt.Errorf("its configuration lists or packs its own folder, and would take tfgate's %s with it; "+
-				"leave out tfgate_* and .tfgate-run, keep what it takes in a folder of its own, or %s", name, remedy)
+			return false, fmt.Errorf(
+				"its configuration lists or packs its own folder, and would take tfgate's %s with it; "+
+					"leave out tfgate_* and .tfgate-run, keep what it takes in a folder of its own, or %s",
+				name,
+				remedy,
+			)
 		}
 	}
 	return false, nil
@@ -137,11 +141,15 @@ func reachesOthers(s *site, set inputs.Set) bool {
 func checkNoSecret(n *node, files map[string][]byte) error {
 	for _, text := range n.site.generated.literals {
 		if n.Secrets.HoldsDeclared(text) {
-			return fmt.Errorf("a template among its providers or locals holds a secret, which would lie in %s during the run; "+
-				"give that as a variable, or set copy: true", n.site.label("."))
+			return fmt.Errorf(
+				"a template among its providers or locals holds a secret, which would lie in %s during the run; "+
+					"give that as a variable, or set copy: true",
+				n.site.label("."),
+			)
 		}
 	}
-	if block := string(files[tfconfig.BackendFile]); strings.Contains(block, "cloud {") && n.Secrets.HoldsDeclared(block) {
+	if block := string(files[tfconfig.BackendFile]); strings.Contains(block, "cloud {") &&
+		n.Secrets.HoldsDeclared(block) {
 		return fmt.Errorf("its cloud block holds a token, which would lie in %s during the run; "+
 			"give that in the environment, as TF_TOKEN_HOST, or set copy: true", n.site.label("."))
 	}

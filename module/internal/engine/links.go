@@ -162,8 +162,13 @@ func ownersOfFiles(c *common) (map[string]*node, error) {
 		for _, path := range set.Owned() {
 			first := owners[path]
 			if first != nil && first != n && (first.isSelected || n.isSelected) && !c.destroying() {
-				return nil, n.Node.Errorf("%s and %s would both write %s, and undo each other; give each a file of its own, "+
-					"or set copy: true on the stack", first.ID, n.ID, tree.Relative(tree.Resolved(c.deployment.Base), path))
+				return nil, n.Node.Errorf(
+					"%s and %s would both write %s, and undo each other; give each a file of its own, "+
+						"or set copy: true on the stack",
+					first.ID,
+					n.ID,
+					tree.Relative(tree.Resolved(c.deployment.Base), path),
+				)
 			}
 			owners[path] = n
 		}

@@ -26,8 +26,12 @@ func weighFiles(n *node, ownFiles []string) error {
 		}
 		for _, place := range differing(n, values) {
 			if place.Level == deployment.InDefaults && n.VariablesRank == "" {
-				return place.Errorf("variable %q is set here for every stack, and would beat the stack's own value in %s; "+
-					"remove one, or set it on the stack or its environment", place.Name, n.site.label(file))
+				return place.Errorf(
+					"variable %q is set here for every stack, and would beat the stack's own value in %s; "+
+						"remove one, or set it on the stack or its environment",
+					place.Name,
+					n.site.label(file),
+				)
 			}
 		}
 	}
@@ -62,7 +66,8 @@ func valuesIn(n *node, file string) map[string]any {
 func differing(n *node, values map[string]any) (places []deployment.Placed) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		place, isGiven := n.VariablePlaces[name]
-		if isGiven && n.isSelected && declares(n, name) && !n.module.Variables[name].Equal(n.Variables[name], values[name]) {
+		if isGiven && n.isSelected && declares(n, name) &&
+			!n.module.Variables[name].Equal(n.Variables[name], values[name]) {
 			places = append(places, place)
 		}
 	}

@@ -218,7 +218,11 @@ func (r *Run) lock(ctx context.Context, involved []*node) error {
 	}
 	slices.Sort(clones)
 	for _, name := range slices.Concat(roots, slices.Compact(clones)) {
-		if err := locks.Own(ctx, name, func() { r.Progress("Waiting for another run in " + r.workDir + name) }); err != nil {
+		if err := locks.Own(
+			ctx,
+			name,
+			func() { r.Progress("Waiting for another run in " + r.workDir + name) },
+		); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,11 @@ func PrepareProject(ctx context.Context, request Request, observer stack.Observe
 	}
 	for _, name := range request.StubbedOutputs {
 		if !slices.Contains(n.module.Outputs, name) {
-			return nil, fmt.Errorf("output_stubs names %q, which is no output%s", name, suggest.Hint(name, n.module.Outputs))
+			return nil, fmt.Errorf(
+				"output_stubs names %q, which is no output%s",
+				name,
+				suggest.Hint(name, n.module.Outputs),
+			)
 		}
 	}
 	rules, err := request.FindRules(n.config.Dir)

@@ -30,8 +30,10 @@ func checkRun(c *common) error {
 
 func checkTargets(n *node) error {
 	if targets := n.config.Targets; n.isDestroyed() && targets != nil && len(targets) == 0 {
-		return errors.New("targets is empty, as a filter that matches nothing gives, and an empty selection destroys nothing; " +
-			"leave it out to destroy everything")
+		return errors.New(
+			"targets is empty, as a filter that matches nothing gives, and an empty selection destroys nothing; " +
+				"leave it out to destroy everything",
+		)
 	}
 	return nil
 }
@@ -70,7 +72,10 @@ func checkNamed(n *node, planned *stack.Planned) error {
 		return nil
 	}
 	others := slices.DeleteFunc(slices.Clone(c.deployment.Environments), func(environment string) bool {
-		isRun := slices.ContainsFunc(c.nodes, func(other *node) bool { return other.Environment == environment && other.isSelected })
+		isRun := slices.ContainsFunc(
+			c.nodes,
+			func(other *node) bool { return other.Environment == environment && other.isSelected },
+		)
 		return isRun || slices.Contains(c.Consulted, environment)
 	})
 	loss := "delete a resource"

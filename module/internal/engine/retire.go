@@ -27,7 +27,8 @@ func (n *node) isRetiredAlone() bool { return n.destroys() && !n.run.destroying(
 func (c *common) mayHaveLeft(word string) bool {
 	word = strings.Trim(word, "+")
 	d := c.deployment
-	isRetired := d.Retires(word) || slices.ContainsFunc(d.Retire, func(id string) bool { return deployment.Means(word, id) })
+	isRetired := d.Retires(word) ||
+		slices.ContainsFunc(d.Retire, func(id string) bool { return deployment.Means(word, id) })
 	return (isRetired || c.ByHand) && !d.IsAtHand(c.Environments, word)
 }
 
@@ -35,7 +36,10 @@ func (c *common) mayHaveLeft(word string) bool {
 // environments must be named.
 func (c *common) mayRetire(id string) bool {
 	environment, _ := deployment.SplitID(id)
-	isNamed := slices.ContainsFunc(c.Stacks, func(word string) bool { return deployment.Means(strings.Trim(word, "+"), id) })
+	isNamed := slices.ContainsFunc(
+		c.Stacks,
+		func(word string) bool { return deployment.Means(strings.Trim(word, "+"), id) },
+	)
 	if c.hasChosen(environment) {
 		return len(c.Stacks) == 0 || isNamed || c.byID[id] != nil
 	}
@@ -62,7 +66,10 @@ func surveyForRetiring(ctx context.Context, c *common) error {
 	if err != nil {
 		return err
 	}
-	if err := c.history.CheckOrphansSurvive(c.graph, func(id string) bool { return slices.Contains(ids, id) }); err != nil {
+	if err := c.history.CheckOrphansSurvive(
+		c.graph,
+		func(id string) bool { return slices.Contains(ids, id) },
+	); err != nil {
 		return err
 	}
 	c.graph = c.graph.Retiring(ids, formerly)
@@ -85,13 +92,24 @@ func formerDependents(c *common, ids []string) (edges []graph.Edge, err error) {
 		needs := c.graph.Node(n.ID).Needs
 		entry := n.tracked.Entry()
 		for _, id := range ids {
-			readsIt := slices.ContainsFunc(n.links.states, func(link stateLink) bool { return link.from == id && link.isExact })
+			readsIt := slices.ContainsFunc(
+				n.links.states,
+				func(link stateLink) bool { return link.from == id && link.isExact },
+			)
 			neededIt := slices.Contains(entry.Needs, id) && entry.Resources > 0
 			switch {
 			case readsIt && !n.Retired:
-				return nil, fmt.Errorf("nothing was retired: %s reads the state of %s; retire it too, or take that away", n.ID, id)
+				return nil, fmt.Errorf(
+					"nothing was retired: %s reads the state of %s; retire it too, or take that away",
+					n.ID,
+					id,
+				)
 			case neededIt && !n.isSelected:
-				return nil, fmt.Errorf("nothing was retired: %s depended on %s when it was last applied; select it too", n.ID, id)
+				return nil, fmt.Errorf(
+					"nothing was retired: %s depended on %s when it was last applied; select it too",
+					n.ID,
+					id,
+				)
 			case neededIt || n.Retired && slices.Contains(needs, id):
 				edges = append(edges, graph.Edge{Dependent: n.ID, Needed: id})
 			}
@@ -120,7 +138,8 @@ func (r *Run) reviveRetired(ctx context.Context) (revived []*deployment.Definiti
 	// A ledger that only another agent has may know it.
 	for _, word := range d.Retire {
 		environment, _ := deployment.SplitID(word)
-		isKnown := d.Has(word) || slices.ContainsFunc(r.history.AbsentIDs(), func(id string) bool { return deployment.Means(word, id) })
+		isKnown := d.Has(word) ||
+			slices.ContainsFunc(r.history.AbsentIDs(), func(id string) bool { return deployment.Means(word, id) })
 		mayBeSelected := r.mayRetire(word) || environment == "" && len(r.Stacks) == 0
 		if !isKnown && mayBeSelected && !r.history.NoteIfFirstRun(word) {
 			wanted = append(wanted, word)
@@ -207,7 +226,9 @@ func (r *Run) reviveForCommand(ctx context.Context) ([]*deployment.Definition, e
 	}
 	standIn := r.history.StandIn(id, dir)
 	standIn.Copy = new(true)
-	return []*deployment.Definition{standIn}, renameio.WriteFile(filepath.Join(dir, "main.tf"), []byte("terraform {}\n"), 0o644)
+	return []*deployment.Definition{
+		standIn,
+	}, renameio.WriteFile(filepath.Join(dir, "main.tf"), []byte("terraform {}\n"), 0o644)
 }
 
 // IsOrphan reports whether a name or an id means one stack that has left the file with resources.

@@ -45,8 +45,12 @@ func (p scripts) checkCanBeSaved(n *node) error {
 	}
 	for _, name := range planningHooks {
 		if p.hooks[name] != nil && n.run.dryRun() {
-			return fmt.Errorf("%s: its hook %s may change the plan, and a dry run runs no hook, so the plan cannot be saved; "+
-				"plan with state: planned, outside check mode", n.ID, name)
+			return fmt.Errorf(
+				"%s: its hook %s may change the plan, and a dry run runs no hook, so the plan cannot be saved; "+
+					"plan with state: planned, outside check mode",
+				n.ID,
+				name,
+			)
 		}
 	}
 	return nil
@@ -104,6 +108,10 @@ func (p scripts) runSubstitute(ctx context.Context, n *node, s session) error {
 		failure := p.substitute.Run(ctx, s.Shell(), n.Progress)
 		after, err := s.State(context.WithoutCancel(ctx))
 		outputs, parseErr := n.ParseOutputs(after.OutputsJSON())
-		return stack.Outcome{Changed: true, Outputs: outputs, Resources: after.Resources}, errors.Join(failure, err, parseErr)
+		return stack.Outcome{
+			Changed:   true,
+			Outputs:   outputs,
+			Resources: after.Resources,
+		}, errors.Join(failure, err, parseErr)
 	})
 }

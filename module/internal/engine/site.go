@@ -41,7 +41,8 @@ func newSite(n *node, sources *workdir.Sources) *site {
 	s.inCopy = wantsCopy(n.Definition) || !sources.IsOneFolder() || sources.IsReadOnly() || n.run.OnlyReads
 	// A fetched module stays as it came, and no secret is written into the user's tree.
 	isModule := func(source deployment.Source) bool { return source.Module != nil }
-	s.inCopy = s.inCopy || slices.ContainsFunc(n.Sources, isModule) || len(n.Generate) > 0 && n.Secrets.Holds(n.Generate)
+	s.inCopy = s.inCopy || slices.ContainsFunc(n.Sources, isModule) ||
+		len(n.Generate) > 0 && n.Secrets.Holds(n.Generate)
 	return s
 }
 
@@ -226,7 +227,12 @@ func (s *site) leaveUsable(ctx context.Context) error {
 	if err := os.WriteFile(selection, []byte(config.Workspace), 0o600); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	turn, err := workdir.Enter(ctx, s.copyDir(), workdir.Needs{Files: s.handOver.files, ForUser: s.n.Generate, Alone: true}, func() {})
+	turn, err := workdir.Enter(
+		ctx,
+		s.copyDir(),
+		workdir.Needs{Files: s.handOver.files, ForUser: s.n.Generate, Alone: true},
+		func() {},
+	)
 	if err != nil {
 		return fmt.Errorf("leaving it for plain Terraform: %w", err)
 	}

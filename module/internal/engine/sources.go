@@ -79,7 +79,12 @@ func gatherSources(ctx context.Context, n *node, clones *gitsource.Clones) (*wor
 		case source.HTTPBackend != nil:
 			var block []byte
 			block, err = tfconfig.BackendBlock("http", source.HTTPBackend.Settings)
-			sources.AddText(source.HTTPBackend.File, fmt.Sprint("backend_http at line ", source.Node.Line), block, 0o600)
+			sources.AddText(
+				source.HTTPBackend.File,
+				fmt.Sprint("backend_http at line ", source.Node.Line),
+				block,
+				0o600,
+			)
 		case source.Git != nil:
 			var checkout workdir.Source
 			checkout, err = clones.Checkout(ctx, *source.Git)
@@ -117,7 +122,12 @@ func gatherSources(ctx context.Context, n *node, clones *gitsource.Clones) (*wor
 var ErrCannotFetch = errors.New("only Terraform can fetch a module")
 
 // fetchModule keeps it beside the clones, and its pin among their commits.
-func fetchModule(ctx context.Context, n *node, source deployment.Module, clones *gitsource.Clones) (workdir.Source, error) {
+func fetchModule(
+	ctx context.Context,
+	n *node,
+	source deployment.Module,
+	clones *gitsource.Clones,
+) (workdir.Source, error) {
 	base := n.run.Base
 	env := base.Env.With(n.Env...)
 	path, err := terraform.Find(base.Binary, env)

@@ -195,7 +195,12 @@ func (t *stackTurn) initInCopy(ctx context.Context, run func(dir string) error) 
 	if _, err := t.surveyCopy(ctx, t.at.Config); err != nil {
 		return err
 	}
-	inCopy, err := workdir.Enter(ctx, t.copyDir(), workdir.Needs{Files: t.needs.Files, ForUser: t.needs.ForUser, Alone: true}, func() {})
+	inCopy, err := workdir.Enter(
+		ctx,
+		t.copyDir(),
+		workdir.Needs{Files: t.needs.Files, ForUser: t.needs.ForUser, Alone: true},
+		func() {},
+	)
 	if err != nil {
 		return err
 	}

@@ -40,8 +40,10 @@ func bringWrittenHome(ctx context.Context, s *site, set inputs.Set) (borrowed ma
 	}
 	if s.n.run.dryRun() {
 		if len(written) > 0 {
-			s.n.Warnf("it runs in its own folder now, so a real run moves there what earlier runs wrote in its copy: %s",
-				labelled(s, slices.Sorted(maps.Keys(written))))
+			s.n.Warnf(
+				"it runs in its own folder now, so a real run moves there what earlier runs wrote in its copy: %s",
+				labelled(s, slices.Sorted(maps.Keys(written))),
+			)
 		}
 		return written, nil
 	}
@@ -78,8 +80,10 @@ func checkNoRival(s *site, written map[string]string) error {
 		theirs := workdir.WrittenUnder(s.n.run.rootOf(other.ID))
 		for _, name := range slices.Sorted(maps.Keys(written)) {
 			if theirs[name] != "" && !tree.SameContent(written[name], theirs[name]) {
-				return refusal(fmt.Sprintf("it and %s each have a %s of their own, which earlier runs wrote in their copies, "+
-					"and one folder cannot hold both; set copy: true on the stack", other.ID, s.label(name)))
+				return refusal(
+					fmt.Sprintf("it and %s each have a %s of their own, which earlier runs wrote in their copies, "+
+						"and one folder cannot hold both; set copy: true on the stack", other.ID, s.label(name)),
+				)
 			}
 		}
 	}

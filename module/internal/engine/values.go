@@ -50,19 +50,30 @@ func valueOf(n *node, input deployment.Input) (any, error) {
 		for _, id := range origin.IDs {
 			err := requireOutput(n, input, deployment.Reference{Stack: id, Output: origin.Output})
 			if err != nil && n.destroys() && input.Stub != nil {
-				n.Warnf("the state of %s has no output %s, so the destroy takes the stub of input %s", id, origin.Output, input.Name)
+				n.Warnf(
+					"the state of %s has no output %s, so the destroy takes the stub of input %s",
+					id,
+					origin.Output,
+					input.Name,
+				)
 				return input.Stub, nil
 			}
 			if err != nil {
 				return nil, err
 			}
 		}
-		outputs[i] = gathered(origin, func(id string) plan.Output { return n.run.byID[id].result.Outputs[origin.Output] })
+		outputs[i] = gathered(
+			origin,
+			func(id string) plan.Output { return n.run.byID[id].result.Outputs[origin.Output] },
+		)
 		n.notePassed(input, outputs[i])
 	}
 	value, err := computed(input, outputs)
 	if err == nil && input.Format != "" && !jsonvalue.IsScalar(value) {
-		return nil, fmt.Errorf("input %s: format takes a string, a number or a boolean, and its value is none", input.Name)
+		return nil, fmt.Errorf(
+			"input %s: format takes a string, a number or a boolean, and its value is none",
+			input.Name,
+		)
 	}
 	return value, err
 }
@@ -71,7 +82,8 @@ func requireOutput(n *node, input deployment.Input, wanted deployment.Reference)
 	// What a stack that has left the file took its inputs from may have left too.
 	from := n.run.byID[wanted.Stack]
 	if from != nil {
-		if output, exists := from.result.Outputs[wanted.Output]; exists && !output.Stub || !exists && isNull(n, from, wanted.Output) {
+		if output, exists := from.result.Outputs[wanted.Output]; exists && !output.Stub ||
+			!exists && isNull(n, from, wanted.Output) {
 			return nil
 		}
 	}
@@ -142,7 +154,13 @@ func isNull(n, from *node, output string) bool {
 
 func noSuchPart(input deployment.Input) error {
 	origin := input.From[0]
-	return fmt.Errorf("input %s: output %s of %s has no part %q", input.Name, origin.Output, origin.Label(), origin.Path)
+	return fmt.Errorf(
+		"input %s: output %s of %s has no part %q",
+		input.Name,
+		origin.Output,
+		origin.Label(),
+		origin.Path,
+	)
 }
 
 // follow goes down a path such as "subnets.0". A key with dots in it is found too.
@@ -172,7 +190,8 @@ func follow(value any, path string) (part any, found bool) {
 // declare it. There it is still found by its text.
 
 func (n *node) notePassed(input deployment.Input, output plan.Output) {
-	isTracked := n.module != nil && n.module.Variables[input.Name].Sensitive || input.Sensitive != nil && *input.Sensitive
+	isTracked := n.module != nil && n.module.Variables[input.Name].Sensitive ||
+		input.Sensitive != nil && *input.Sensitive
 	if output.Sensitive && !output.Stub && !isTracked {
 		n.run.passed.Add(output.Value)
 	}

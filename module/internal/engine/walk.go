@@ -110,7 +110,10 @@ func (c *common) schedule(ctx context.Context, waitsFor edges, step func(*node) 
 			if ctx.Err() != nil {
 				n.result.block(context.Cause(ctx).Error())
 			} else if err := guarded(step, n); err != nil {
-				n.result.Err = reworded{err, n.reword(err.Error()) + c.hintAtConverting(err) + hintAtBootstrap(n, err) + hintAtRevival(n)}
+				n.result.Err = reworded{
+					err,
+					n.reword(err.Error()) + c.hintAtConverting(err) + hintAtBootstrap(n, err) + hintAtRevival(n),
+				}
 			}
 		})
 	}
@@ -123,7 +126,9 @@ func (c *common) hintAtConverting(err error) string {
 	if c.deployment == nil || !c.deployment.IsImported || !errors.Is(err, locate.ErrInDoubt) {
 		return ""
 	}
-	return "\nThose are keys of tfgate's own format, and this prints the file in it: tfgate convert " + process.Quote(c.deployment.File)
+	return "\nThose are keys of tfgate's own format, and this prints the file in it: tfgate convert " + process.Quote(
+		c.deployment.File,
+	)
 }
 
 func hintAtBootstrap(n *node, err error) string {
@@ -151,7 +156,12 @@ func (c *common) warnOfStaleDependents() {
 		for _, taken := range n.Takes() {
 			planned := c.byID[taken.Stack].result.Plan
 			if planned != nil && slices.Contains(planned.ChangedOutputs, taken.Output) {
-				c.Warnf("%s is not selected, and takes the output %s of %s, which changes", n.ID, taken.Output, taken.Stack)
+				c.Warnf(
+					"%s is not selected, and takes the output %s of %s, which changes",
+					n.ID,
+					taken.Output,
+					taken.Stack,
+				)
 			}
 		}
 		for _, link := range n.links.states {

@@ -94,7 +94,11 @@ var lookup = takes(anything, cty.String).andAny(anyOrNull).does(func(args []cty.
 	return fallbacks[0], nil
 })
 
-var matchKeys = takes(cty.List(anything), cty.List(anything), cty.List(anything)).does(func(args []cty.Value) (cty.Value, error) {
+var matchKeys = takes(
+	cty.List(anything),
+	cty.List(anything),
+	cty.List(anything),
+).does(func(args []cty.Value) (cty.Value, error) {
 	common, _ := convert.UnifyUnsafe([]cty.Type{args[1].Type(), args[2].Type()})
 	if common == cty.NilType || args[0].LengthInt() != args[1].LengthInt() {
 		return cty.NilVal, errors.New("it takes as many keys as values, and a list of such keys")

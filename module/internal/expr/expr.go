@@ -52,7 +52,11 @@ func Parse(text string, placeOf func(offset int) string) (*Expression, error) {
 	for _, traversal := range syntax.Variables() {
 		output, isOutput := outputIn(traversal)
 		if !isOutput {
-			return nil, Error{placeOf(traversal.SourceRange().Start.Byte), "a reference must have the form STACK.outputs.NAME", ""}
+			return nil, Error{
+				placeOf(traversal.SourceRange().Start.Byte),
+				"a reference must have the form STACK.outputs.NAME",
+				"",
+			}
 		}
 		if !slices.Contains(e.Outputs, output) {
 			e.Outputs = append(e.Outputs, output)
@@ -99,7 +103,13 @@ func checkCall(node hclsyntax.Node) hcl.Diagnostics {
 		return nil
 	}
 	hint := suggest.Hint(call.Name, slices.Sorted(maps.Keys(functions())))
-	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: fmt.Sprintf("there is no function %q%s", call.Name, hint), Subject: &call.NameRange}}
+	return hcl.Diagnostics{
+		{
+			Severity: hcl.DiagError,
+			Summary:  fmt.Sprintf("there is no function %q%s", call.Name, hint),
+			Subject:  &call.NameRange,
+		},
+	}
 }
 
 // Evaluate takes each output that values lacks for unknown.

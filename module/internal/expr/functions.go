@@ -33,42 +33,101 @@ func HasFunction(name string) bool {
 // `terraform console`.
 var functions = sync.OnceValue(func() map[string]function.Function {
 	return map[string]function.Function{
-		"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc, "log": stdlib.LogFunc,
-		"max": stdlib.MaxFunc, "min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "pow": stdlib.PowFunc,
-		"signum": stdlib.SignumFunc,
+		"abs":      stdlib.AbsoluteFunc,
+		"ceil":     stdlib.CeilFunc,
+		"floor":    stdlib.FloorFunc,
+		"log":      stdlib.LogFunc,
+		"max":      stdlib.MaxFunc,
+		"min":      stdlib.MinFunc,
+		"parseint": stdlib.ParseIntFunc,
+		"pow":      stdlib.PowFunc,
+		"signum":   stdlib.SignumFunc,
 
-		"chomp": stdlib.ChompFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc,
-		"indent": stdlib.IndentFunc, "join": stdlib.JoinFunc, "lower": stdlib.LowerFunc, "upper": stdlib.UpperFunc,
-		"regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc, "split": stdlib.SplitFunc,
-		"strrev": stdlib.ReverseFunc, "substr": stdlib.SubstrFunc, "title": stdlib.TitleFunc, "trim": stdlib.TrimFunc,
-		"trimprefix": stdlib.TrimPrefixFunc, "trimsuffix": stdlib.TrimSuffixFunc, "trimspace": stdlib.TrimSpaceFunc,
-		"formatdate": stdlib.FormatDateFunc, "timeadd": stdlib.TimeAddFunc, "replace": replace,
-		"startswith": textTest(strings.HasPrefix), "endswith": textTest(strings.HasSuffix),
-		"strcontains": textTest(strings.Contains), "basename": ofText(filepath.Base), "dirname": ofText(filepath.Dir),
+		"chomp":       stdlib.ChompFunc,
+		"format":      stdlib.FormatFunc,
+		"formatlist":  stdlib.FormatListFunc,
+		"indent":      stdlib.IndentFunc,
+		"join":        stdlib.JoinFunc,
+		"lower":       stdlib.LowerFunc,
+		"upper":       stdlib.UpperFunc,
+		"regex":       stdlib.RegexFunc,
+		"regexall":    stdlib.RegexAllFunc,
+		"split":       stdlib.SplitFunc,
+		"strrev":      stdlib.ReverseFunc,
+		"substr":      stdlib.SubstrFunc,
+		"title":       stdlib.TitleFunc,
+		"trim":        stdlib.TrimFunc,
+		"trimprefix":  stdlib.TrimPrefixFunc,
+		"trimsuffix":  stdlib.TrimSuffixFunc,
+		"trimspace":   stdlib.TrimSpaceFunc,
+		"formatdate":  stdlib.FormatDateFunc,
+		"timeadd":     stdlib.TimeAddFunc,
+		"replace":     replace,
+		"startswith":  textTest(strings.HasPrefix),
+		"endswith":    textTest(strings.HasSuffix),
+		"strcontains": textTest(strings.Contains),
+		"basename":    ofText(filepath.Base),
+		"dirname":     ofText(filepath.Dir),
 
-		"chunklist": stdlib.ChunklistFunc, "coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
-		"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc,
-		"element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "keys": stdlib.KeysFunc,
-		"merge": stdlib.MergeFunc, "range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc,
-		"setintersection": stdlib.SetIntersectionFunc, "setproduct": stdlib.SetProductFunc,
-		"setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc,
-		"sort": stdlib.SortFunc, "values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
-		"alltrue": allTrue, "anytrue": anyTrue, "coalesce": coalesce, "index": index, "length": length,
-		"lookup": lookup, "matchkeys": matchKeys, "one": one, "sum": sum, "transpose": transpose,
+		"chunklist":       stdlib.ChunklistFunc,
+		"coalescelist":    stdlib.CoalesceListFunc,
+		"compact":         stdlib.CompactFunc,
+		"concat":          stdlib.ConcatFunc,
+		"contains":        stdlib.ContainsFunc,
+		"distinct":        stdlib.DistinctFunc,
+		"element":         stdlib.ElementFunc,
+		"flatten":         stdlib.FlattenFunc,
+		"keys":            stdlib.KeysFunc,
+		"merge":           stdlib.MergeFunc,
+		"range":           stdlib.RangeFunc,
+		"reverse":         stdlib.ReverseListFunc,
+		"setintersection": stdlib.SetIntersectionFunc,
+		"setproduct":      stdlib.SetProductFunc,
+		"setsubtract":     stdlib.SetSubtractFunc,
+		"setunion":        stdlib.SetUnionFunc,
+		"slice":           stdlib.SliceFunc,
+		"sort":            stdlib.SortFunc,
+		"values":          stdlib.ValuesFunc,
+		"zipmap":          stdlib.ZipmapFunc,
+		"alltrue":         allTrue,
+		"anytrue":         anyTrue,
+		"coalesce":        coalesce,
+		"index":           index,
+		"length":          length,
+		"lookup":          lookup,
+		"matchkeys":       matchKeys,
+		"one":             one,
+		"sum":             sum,
+		"transpose":       transpose,
 
-		"jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
-		"yamldecode": ctyyaml.YAMLDecodeFunc, "yamlencode": ctyyaml.YAMLEncodeFunc, "urlencode": ofText(url.QueryEscape),
-		"base64decode": base64Decode, "base64encode": ofText(func(text string) string { return toBase64([]byte(text)) }),
-		"md5": hashOf(md5.New, hex.EncodeToString), "sha1": hashOf(sha1.New, hex.EncodeToString),
-		"sha256": hashOf(sha256.New, hex.EncodeToString), "sha512": hashOf(sha512.New, hex.EncodeToString),
-		"base64sha256": hashOf(sha256.New, toBase64), "base64sha512": hashOf(sha512.New, toBase64),
+		"jsondecode":   stdlib.JSONDecodeFunc,
+		"jsonencode":   stdlib.JSONEncodeFunc,
+		"csvdecode":    stdlib.CSVDecodeFunc,
+		"yamldecode":   ctyyaml.YAMLDecodeFunc,
+		"yamlencode":   ctyyaml.YAMLEncodeFunc,
+		"urlencode":    ofText(url.QueryEscape),
+		"base64decode": base64Decode,
+		"base64encode": ofText(func(text string) string { return toBase64([]byte(text)) }),
+		"md5":          hashOf(md5.New, hex.EncodeToString),
+		"sha1":         hashOf(sha1.New, hex.EncodeToString),
+		"sha256":       hashOf(sha256.New, hex.EncodeToString),
+		"sha512":       hashOf(sha512.New, hex.EncodeToString),
+		"base64sha256": hashOf(sha256.New, toBase64),
+		"base64sha512": hashOf(sha512.New, toBase64),
 
-		"cidrhost": cidrHost, "cidrnetmask": cidrNetmask, "cidrsubnet": cidrSubnet, "cidrsubnets": cidrSubnets,
+		"cidrhost":    cidrHost,
+		"cidrnetmask": cidrNetmask,
+		"cidrsubnet":  cidrSubnet,
+		"cidrsubnets": cidrSubnets,
 
-		"can": tryfunc.CanFunc, "try": tryfunc.TryFunc,
-		"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number),
-		"tostring": stdlib.MakeToFunc(cty.String), "tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
-		"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+		"can":      tryfunc.CanFunc,
+		"try":      tryfunc.TryFunc,
+		"tobool":   stdlib.MakeToFunc(cty.Bool),
+		"tonumber": stdlib.MakeToFunc(cty.Number),
+		"tostring": stdlib.MakeToFunc(cty.String),
+		"tolist":   stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+		"toset":    stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+		"tomap":    stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
 	}
 })
 
@@ -137,16 +196,17 @@ var base64Decode = takes(cty.String).giving(cty.String).does(func(args []cty.Val
 })
 
 // replace takes what stands between slashes for a regular expression.
-var replace = takes(cty.String, cty.String, cty.String).giving(cty.String).does(func(args []cty.Value) (cty.Value, error) {
-	text := args[0].AsString()
-	wanted := args[1].AsString()
-	replacement := args[2].AsString()
-	if len(wanted) < len("//") || !strings.HasPrefix(wanted, "/") || !strings.HasSuffix(wanted, "/") {
-		return cty.StringVal(strings.ReplaceAll(text, wanted, replacement)), nil
-	}
-	pattern, err := regexp.Compile(wanted[1 : len(wanted)-1])
-	if err != nil {
-		return cty.NilVal, err
-	}
-	return cty.StringVal(pattern.ReplaceAllString(text, replacement)), nil
-})
+var replace = takes(cty.String, cty.String, cty.String).giving(cty.String).
+	does(func(args []cty.Value) (cty.Value, error) {
+		text := args[0].AsString()
+		wanted := args[1].AsString()
+		replacement := args[2].AsString()
+		if len(wanted) < len("//") || !strings.HasPrefix(wanted, "/") || !strings.HasSuffix(wanted, "/") {
+			return cty.StringVal(strings.ReplaceAll(text, wanted, replacement)), nil
+		}
+		pattern, err := regexp.Compile(wanted[1 : len(wanted)-1])
+		if err != nil {
+			return cty.NilVal, err
+		}
+		return cty.StringVal(pattern.ReplaceAllString(text, replacement)), nil
+	})

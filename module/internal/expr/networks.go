@@ -23,21 +23,27 @@ func ofNetwork(s signature, compute func(network *net.IPNet, rest []cty.Value) (
 	})
 }
 
-var cidrHost = ofNetwork(takes(cty.String, cty.Number).giving(cty.String), func(network *net.IPNet, rest []cty.Value) (cty.Value, error) {
-	var number *big.Int
-	if err := gocty.FromCtyValue(rest[0], &number); err != nil {
-		return cty.NilVal, err
-	}
-	host, err := cidr.HostBig(network, number)
-	return cty.StringVal(host.String()), err
-})
+var cidrHost = ofNetwork(
+	takes(cty.String, cty.Number).giving(cty.String),
+	func(network *net.IPNet, rest []cty.Value) (cty.Value, error) {
+		var number *big.Int
+		if err := gocty.FromCtyValue(rest[0], &number); err != nil {
+			return cty.NilVal, err
+		}
+		host, err := cidr.HostBig(network, number)
+		return cty.StringVal(host.String()), err
+	},
+)
 
-var cidrNetmask = ofNetwork(takes(cty.String).giving(cty.String), func(network *net.IPNet, _ []cty.Value) (cty.Value, error) {
-	if network.IP.To4() == nil {
-		return cty.NilVal, errors.New("an IPv6 prefix has no netmask")
-	}
-	return cty.StringVal(net.IP(network.Mask).String()), nil
-})
+var cidrNetmask = ofNetwork(
+	takes(cty.String).giving(cty.String),
+	func(network *net.IPNet, _ []cty.Value) (cty.Value, error) {
+		if network.IP.To4() == nil {
+			return cty.NilVal, errors.New("an IPv6 prefix has no netmask")
+		}
+		return cty.StringVal(net.IP(network.Mask).String()), nil
+	},
+)
 
 var cidrSubnet = ofNetwork(takes(cty.String, cty.Number, cty.Number).giving(cty.String), subnetOf)
 
@@ -51,7 +57,10 @@ func subnetOf(network *net.IPNet, rest []cty.Value) (cty.Value, error) {
 	return cty.StringVal(subnet.String()), err
 }
 
-var cidrSubnets = ofNetwork(takes(cty.String).andAny(function.Parameter{Type: cty.Number}).giving(cty.List(cty.String)), subnetsOf)
+var cidrSubnets = ofNetwork(
+	takes(cty.String).andAny(function.Parameter{Type: cty.Number}).giving(cty.List(cty.String)),
+	subnetsOf,
+)
 
 // subnetsOf gives each the first place after the one before at which it fits.
 func subnetsOf(network *net.IPNet, rest []cty.Value) (cty.Value, error) {

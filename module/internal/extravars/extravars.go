@@ -96,7 +96,10 @@ func (g Given) Unused(reader Reader) (complaints []string) {
 		own := slipForOwn(name, known)
 		switch {
 		case own != "" && (isMeant || isText && narrows.MatchString(name) || prefix.MatchString(name) && isClose(name, own)):
-			complaints = append(complaints, fmt.Sprintf("This playbook has no variable %s; did you mean %s?", name, own))
+			complaints = append(
+				complaints,
+				fmt.Sprintf("This playbook has no variable %s; did you mean %s?", name, own),
+			)
 		case len(known) > 0 && (strings.HasPrefix(name, "tf_") || isMeant && reader.File == ""):
 			complaints = append(complaints, fmt.Sprintf("This playbook has no use for the variable %s; it takes %s.",
 				name, strings.Join(reader.Takes, ", ")))
@@ -113,7 +116,8 @@ func (g Given) rivalOf(name string, reader Reader) string {
 	for _, rival := range reader.RoleTakes {
 		value, isGiven := g.Values[rival]
 		isSameOption := slices.Contains(reader.Takes, name) && "tf_"+prefix.ReplaceAllString(rival, "") == name
-		if isGiven && isSameOption && fmt.Sprint(value) != fmt.Sprint(g.Values[name]) && !slices.Contains(namesIn(fmt.Sprint(value)), name) {
+		if isGiven && isSameOption && fmt.Sprint(value) != fmt.Sprint(g.Values[name]) &&
+			!slices.Contains(namesIn(fmt.Sprint(value)), name) {
 			return rival
 		}
 	}

@@ -32,7 +32,11 @@ func TestWhichVariablesAreUnused(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "deployment.yml")
 		_ = os.WriteFile(file, []byte(c.file), 0o600)
 		_ = os.WriteFile(shared, []byte(c.inShared), 0o600)
-		reader := Reader{File: file, Takes: []string{"tf_stacks", "tf_state", "tf_state_dir"}, RoleTakes: []string{"terraform_stacks_stacks"}}
+		reader := Reader{
+			File:      file,
+			Takes:     []string{"tf_stacks", "tf_state", "tf_state_dir"},
+			RoleTakes: []string{"terraform_stacks_stacks"},
+		}
 		got := strings.Join(OnCommandLine([]string{c.argument}).Unused(reader), "\n")
 		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s with %s %s: got %q, want %q", c.file, c.argument, c.inShared, got, c.want)

@@ -23,7 +23,9 @@ var (
 	inBraces      = regexp.MustCompile(`(?s)\{[{%].*?[%}]\}`)
 	word          = regexp.MustCompile(`\w+`)
 	firstName     = regexp.MustCompile(`(?:\{\{|\{%-?\s*(?:el)?if)[-\s(]*(?:not\s+)?([A-Za-z_]\w*)`)
-	reachesOthers = regexp.MustCompile(`\{%-?\s*(include|import|from|extends)\b|\bvars\b\s*[\[.]|lookup\(\s*['"][\w.]*(template|vars)|\A\$ANSIBLE_VAULT`)
+	reachesOthers = regexp.MustCompile(
+		`\{%-?\s*(include|import|from|extends)\b|\bvars\b\s*[\[.]|lookup\(\s*['"][\w.]*(template|vars)|\A\$ANSIBLE_VAULT`,
+	)
 	// The files of terraform-worker and of the realm utility have templates without saying so.
 	hasTemplates = regexp.MustCompile(`\b(template_variables|definitions|globals|action_order)\b`)
 	// A stack that is retired is defined by the file as it once was.

@@ -29,7 +29,12 @@ func Own(ctx context.Context, lock *flock.Flock, waiting func()) error {
 	return take(ctx, lock, lock.TryLockContext, waiting)
 }
 
-func take(ctx context.Context, lock *flock.Flock, try func(context.Context, time.Duration) (bool, error), waiting func()) error {
+func take(
+	ctx context.Context,
+	lock *flock.Flock,
+	try func(context.Context, time.Duration) (bool, error),
+	waiting func(),
+) error {
 	// Two sharers that both want to own would wait for each other.
 	err := lock.Unlock()
 	if err == nil {

@@ -21,7 +21,11 @@ type azure struct {
 func newAzure(c *client, repo string) dialect {
 	names := strings.Split(repo, "/")
 	organization := c.api + "/" + url.PathEscape(names[0])
-	return azure{c, organization, organization + "/" + url.PathEscape(names[1]) + "/_apis/git/repositories/" + url.PathEscape(names[2])}
+	return azure{
+		c,
+		organization,
+		organization + "/" + url.PathEscape(names[1]) + "/_apis/git/repositories/" + url.PathEscape(names[2]),
+	}
 }
 
 // authorizeOnAzure tells Entra's and a pipeline's tokens, which have three parts, from a personal one.
@@ -34,7 +38,13 @@ func authorizeOnAzure(token string) string {
 
 func (a azure) self(ctx context.Context) (string, error) {
 	var answer struct{ AuthenticatedUser struct{ ID string } }
-	err := a.client.call(ctx, http.MethodGet, a.organization+"/_apis/connectionData"+azureVersion+"-preview", nil, &answer)
+	err := a.client.call(
+		ctx,
+		http.MethodGet,
+		a.organization+"/_apis/connectionData"+azureVersion+"-preview",
+		nil,
+		&answer,
+	)
 	if err == nil && answer.AuthenticatedUser.ID == "" {
 		err = errors.New("the forge names no user for the token; check --api and --forge")
 	}
@@ -54,7 +64,12 @@ func (a azure) head(ctx context.Context, pull int) (commit, error) {
 // setStatus prefers the pull request to its commit, since a branch policy reads only that.
 func (a azure) setStatus(ctx context.Context, on commit, post Post) error {
 	states := map[string]string{"pending": "pending", "success": "succeeded", "failure": "failed"}
-	status := fields{"state": states[post.State], "description": post.Description, "targetUrl": post.URL, "context": fields{"name": post.Key}}
+	status := fields{
+		"state":       states[post.State],
+		"description": post.Description,
+		"targetUrl":   post.URL,
+		"context":     fields{"name": post.Key},
+	}
 	if post.Pull == 0 {
 		return a.client.call(ctx, http.MethodPost, a.repo+"/commits/"+on.sha+"/statuses"+azureVersion, status, nil)
 	}
@@ -64,7 +79,13 @@ func (a azure) setStatus(ctx context.Context, on commit, post Post) error {
 			SourceRefCommit azureCommit
 		}
 	}
-	if err := a.client.call(ctx, http.MethodGet, a.pullRequest(post.Pull)+"/iterations"+azureVersion, nil, &iterations); err != nil {
+	if err := a.client.call(
+		ctx,
+		http.MethodGet,
+		a.pullRequest(post.Pull)+"/iterations"+azureVersion,
+		nil,
+		&iterations,
+	); err != nil {
 		return err
 	}
 	// With that, the status does not stand for a later push.
@@ -113,7 +134,13 @@ func (t azureThreads) page(ctx context.Context, _ string) (comments []comment, n
 // create closes the thread, which would otherwise keep a policy from letting the pull request merge.
 func (t azureThreads) create(ctx context.Context, body string) error {
 	first := fields{"parentCommentId": 0, "content": body, "commentType": "text"}
-	return t.client.call(ctx, http.MethodPost, t.list+azureVersion, fields{"status": "closed", "comments": []fields{first}}, nil)
+	return t.client.call(
+		ctx,
+		http.MethodPost,
+		t.list+azureVersion,
+		fields{"status": "closed", "comments": []fields{first}},
+		nil,
+	)
 }
 
 func (t azureThreads) item(c comment) string {

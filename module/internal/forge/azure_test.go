@@ -29,13 +29,25 @@ func azureModel(t *testing.T) *model {
 	})
 	handle("GET "+pull+"/iterations", func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, 200, object{"value": []object{
-			{"id": 1, "sourceRefCommit": object{"commitId": strings.Repeat("c", 40)}}, {"id": 2, "sourceRefCommit": object{"commitId": m.head}},
+			{
+				"id":              1,
+				"sourceRefCommit": object{"commitId": strings.Repeat("c", 40)},
+			},
+			{"id": 2, "sourceRefCommit": object{"commitId": m.head}},
 		}})
 	})
 	handle("GET "+pull+"/threads", func(w http.ResponseWriter, _ *http.Request) {
-		threads := []object{{"id": 0, "comments": []object{{"id": 1, "isDeleted": true, "author": object{"id": "bot"}}}}}
+		threads := []object{
+			{"id": 0, "comments": []object{{"id": 1, "isDeleted": true, "author": object{"id": "bot"}}}},
+		}
 		for _, n := range m.notes {
-			threads = append(threads, object{"id": n.id, "comments": []object{{"id": 1, "content": n.body, "author": object{"id": n.author}}}})
+			threads = append(
+				threads,
+				object{
+					"id":       n.id,
+					"comments": []object{{"id": 1, "content": n.body, "author": object{"id": n.author}}},
+				},
+			)
 		}
 		answer(w, 200, object{"value": threads})
 	})
@@ -68,7 +80,12 @@ func TestAzureStatuses(t *testing.T) {
 	m.authorization = "Bearer a.signed.token"
 	m.publish(Post{Commits: []string{otherSHA}, State: "failure"})
 	want(t, "statuses", m.statuses, []map[string]string{
-		{"on": "2", "state": "succeeded", "description": "Plan"}, {"on": otherSHA, "state": "failed", "description": ""},
+		{
+			"on":          "2",
+			"state":       "succeeded",
+			"description": "Plan",
+		},
+		{"on": otherSHA, "state": "failed", "description": ""},
 	})
 }
 

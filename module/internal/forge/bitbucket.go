@@ -60,7 +60,13 @@ func (b bitbucket) head(ctx context.Context, pull int) (commit, error) {
 }
 
 func (b bitbucket) setStatus(ctx context.Context, on commit, post Post) error {
-	return b.client.call(ctx, http.MethodPost, b.repo+"/commit/"+on.sha+"/statuses/build", buildStatus(post, b.page), nil)
+	return b.client.call(
+		ctx,
+		http.MethodPost,
+		b.repo+"/commit/"+on.sha+"/statuses/build",
+		buildStatus(post, b.page),
+		nil,
+	)
 }
 
 // buildStatus serves Data Center too. Both need a link.
@@ -72,7 +78,11 @@ func buildStatus(post Post, fallback string) fields {
 	}
 	states := map[string]string{"pending": "INPROGRESS", "success": "SUCCESSFUL", "failure": "FAILED"}
 	return fields{
-		"state": states[post.State], "key": key, "name": post.Key, "description": post.Description, "url": cmp.Or(post.URL, fallback),
+		"state":       states[post.State],
+		"key":         key,
+		"name":        post.Key,
+		"description": post.Description,
+		"url":         cmp.Or(post.URL, fallback),
 	}
 }
 
@@ -112,7 +122,13 @@ func (t bitbucketThread) create(ctx context.Context, body string) error {
 }
 
 func (t bitbucketThread) edit(ctx context.Context, old comment, body string) error {
-	return t.client.call(ctx, http.MethodPut, fmt.Sprint(t.list, "/", old.id), fields{"content": fields{"raw": body}}, nil)
+	return t.client.call(
+		ctx,
+		http.MethodPut,
+		fmt.Sprint(t.list, "/", old.id),
+		fields{"content": fields{"raw": body}},
+		nil,
+	)
 }
 
 func (t bitbucketThread) remove(ctx context.Context, old comment) error {

@@ -44,7 +44,9 @@ func bitbucketModel(t *testing.T) *model {
 	m.mux.HandleFunc("GET "+comments, func(w http.ResponseWriter, r *http.Request) {
 		number, _ := strconv.Atoi(r.FormValue("page"))
 		from := 100 * max(number-1, 0)
-		values := []object{{"id": 0, "deleted": true, "user": account("bot"), "content": object{"raw": m.marked("tfgate")}}}
+		values := []object{
+			{"id": 0, "deleted": true, "user": account("bot"), "content": object{"raw": m.marked("tfgate")}},
+		}
 		for _, n := range m.notes[from:min(from+100, len(m.notes))] {
 			values = append(values, object{"id": n.id, "user": account(n.author), "content": object{"raw": n.body}})
 		}
@@ -80,7 +82,12 @@ func dataCenterModel(t *testing.T) *model {
 	m.mux.HandleFunc("GET "+pull+"/activities", func(w http.ResponseWriter, r *http.Request) {
 		all := []object{}
 		for _, n := range slices.Backward(m.notes) {
-			added := object{"id": n.id, "version": versions[strconv.Itoa(n.id)], "text": n.body, "author": object{"name": n.author}}
+			added := object{
+				"id":      n.id,
+				"version": versions[strconv.Itoa(n.id)],
+				"text":    n.body,
+				"author":  object{"name": n.author},
+			}
 			all = append(all, object{"action": "COMMENTED", "commentAction": "ADDED", "comment": added})
 		}
 		all = append(all, object{"action": "OPENED"})
@@ -109,9 +116,22 @@ func TestBitbucketGetsNoHTMLAndAWholeStatus(t *testing.T) {
 	const folded = "<details><summary>a &amp; b</summary>\n\n```\nplan\n```\n\n</details>\n"
 	for _, m := range []*model{bitbucketModel(t), dataCenterModel(t)} {
 		for _, report := range []string{"one", "# Plan\n\n" + strings.Repeat(folded, 5000), folded} {
-			m.publish(Post{Pull: 7, Commits: []string{otherSHA, headSHA}, Key: strings.Repeat("k", 41), State: "pending", Report: report})
+			m.publish(
+				Post{
+					Pull:    7,
+					Commits: []string{otherSHA, headSHA},
+					Key:     strings.Repeat("k", 41),
+					State:   "pending",
+					Report:  report,
+				},
+			)
 		}
-		want(t, "notes", m.notes, []note{{1, "bot", m.marked(strings.Repeat("k", 41)) + "### `a & b`\n\n```\nplan\n```"}})
+		want(
+			t,
+			"notes",
+			m.notes,
+			[]note{{1, "bot", m.marked(strings.Repeat("k", 41)) + "### `a & b`\n\n```\nplan\n```"}},
+		)
 		want(t, "status", []string{m.statuses[2]["sha"], m.statuses[2]["state"]}, []string{headSHA, "INPROGRESS"})
 	}
 }
@@ -124,5 +144,10 @@ func TestAPersonsTokenOnBitbucket(t *testing.T) {
 	m.add("bot", m.marked("tfgate")+"an app's")
 	m.publish(Post{Pull: 7, Report: "one"})
 	m.publish(Post{Pull: 7, Report: "two"})
-	want(t, "notes", m.notes, []note{{1, "bot", m.marked("tfgate") + "an app's"}, {2, "kim", m.marked("tfgate") + "two"}})
+	want(
+		t,
+		"notes",
+		m.notes,
+		[]note{{1, "bot", m.marked("tfgate") + "an app's"}, {2, "kim", m.marked("tfgate") + "two"}},
+	)
 }

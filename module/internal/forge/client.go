@@ -38,7 +38,8 @@ func newClient(api, authorization string, secrets *secret.Set) *client {
 // checkRedirect is stricter than net/http, which gives the token to subdomains and other ports, and turns a write into a GET.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
-	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(via) > mostRedirects {
+	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method ||
+		len(via) > mostRedirects {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -85,7 +86,11 @@ func (c *client) exchange(ctx context.Context, method, address string, sent fiel
 		// Masked before it is shortened, which could leave half of the token.
 		return nil, failure(response, shortLine(c.secrets.Redact(explanation(body))))
 	case answer != nil && json.Unmarshal(body, answer) != nil:
-		return nil, fmt.Errorf("%s %s: the answer is not that of the forge's API; check --api and --forge", method, address)
+		return nil, fmt.Errorf(
+			"%s %s: the answer is not that of the forge's API; check --api and --forge",
+			method,
+			address,
+		)
 	}
 	return response.Header, nil
 }

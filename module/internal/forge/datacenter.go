@@ -30,7 +30,9 @@ func (d dataCenter) self(ctx context.Context) (string, error) {
 	}
 	name, err := url.PathUnescape(header.Get("X-AUSERNAME"))
 	if name == "" || err != nil {
-		return "", errors.New("the forge names no user for the token; check --api and --forge, and that the token is valid")
+		return "", errors.New(
+			"the forge names no user for the token; check --api and --forge, and that the token is valid",
+		)
 	}
 	return strings.ToLower(name), nil
 }
@@ -42,7 +44,13 @@ func (d dataCenter) head(ctx context.Context, pull int) (commit, error) {
 }
 
 func (d dataCenter) setStatus(ctx context.Context, on commit, post Post) error {
-	return d.client.call(ctx, http.MethodPost, d.server+"/rest/build-status/1.0/commits/"+on.sha, buildStatus(post, d.server), nil)
+	return d.client.call(
+		ctx,
+		http.MethodPost,
+		d.server+"/rest/build-status/1.0/commits/"+on.sha,
+		buildStatus(post, d.server),
+		nil,
+	)
 }
 
 func (d dataCenter) thread(pull int) thread {
@@ -73,7 +81,10 @@ func (t dataCenterThread) page(ctx context.Context, query string) (comments []co
 	err = t.client.call(ctx, http.MethodGet, t.pull+"/activities?limit=100"+query, nil, &answer)
 	for _, activity := range answer.Values {
 		if added := activity.Comment; activity.CommentAction == "ADDED" {
-			comments = append(comments, comment{added.ID, strings.ToLower(added.Author.Name), added.Text, added.Version})
+			comments = append(
+				comments,
+				comment{added.ID, strings.ToLower(added.Author.Name), added.Text, added.Version},
+			)
 		}
 	}
 	if !answer.IsLastPage && answer.NextPageStart != nil {
@@ -87,9 +98,21 @@ func (t dataCenterThread) create(ctx context.Context, body string) error {
 }
 
 func (t dataCenterThread) edit(ctx context.Context, old comment, body string) error {
-	return t.client.call(ctx, http.MethodPut, fmt.Sprint(t.pull, "/comments/", old.id), fields{"text": body, "version": old.part}, nil)
+	return t.client.call(
+		ctx,
+		http.MethodPut,
+		fmt.Sprint(t.pull, "/comments/", old.id),
+		fields{"text": body, "version": old.part},
+		nil,
+	)
 }
 
 func (t dataCenterThread) remove(ctx context.Context, old comment) error {
-	return t.client.call(ctx, http.MethodDelete, fmt.Sprint(t.pull, "/comments/", old.id, "?version=", old.part), nil, nil)
+	return t.client.call(
+		ctx,
+		http.MethodDelete,
+		fmt.Sprint(t.pull, "/comments/", old.id, "?version=", old.part),
+		nil,
+		nil,
+	)
 }

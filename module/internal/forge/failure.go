@@ -45,11 +45,22 @@ const tooQuickly = 10 * time.Second
 func failure(response *http.Response, reason string) error {
 	status := response.StatusCode
 	header := response.Header
-	message := strings.TrimSuffix(fmt.Sprintf("%s %s: %d %s: %s", response.Request.Method, response.Request.URL, status, http.StatusText(status), reason), ": ")
+	message := strings.TrimSuffix(
+		fmt.Sprintf(
+			"%s %s: %d %s: %s",
+			response.Request.Method,
+			response.Request.URL,
+			status,
+			http.StatusText(status),
+			reason,
+		),
+		": ",
+	)
 	wait, asked := askedWait(header)
 	switch {
 	// GitHub throttles with 403 too, and wants a minute where it names no time.
-	case status == http.StatusTooManyRequests, status == http.StatusForbidden && (asked || strings.Contains(reason, "rate limit")):
+	case status == http.StatusTooManyRequests,
+		status == http.StatusForbidden && (asked || strings.Contains(reason, "rate limit")):
 		if !asked {
 			wait = time.Minute
 		}
@@ -60,7 +71,14 @@ func failure(response *http.Response, reason string) error {
 	case status >= 500, status == http.StatusConflict, status == http.StatusRequestTimeout:
 		return &outage{errors.New(message), wait}
 	case status/100 == 3:
-		return &refusal{status, fmt.Sprintf("%s; the redirect to %q is not followed, so correct --api or --repo", message, header.Get("Location"))}
+		return &refusal{
+			status,
+			fmt.Sprintf(
+				"%s; the redirect to %q is not followed, so correct --api or --repo",
+				message,
+				header.Get("Location"),
+			),
+		}
 	}
 	return &refusal{status, message + advice[status]}
 }
@@ -77,7 +95,8 @@ func askedWait(header http.Header) (wait time.Duration, asked bool) {
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
 		return date.Sub(now), true
 	}
-	if reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64); err == nil && header.Get("X-RateLimit-Remaining") == "0" {
+	if reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64); err == nil &&
+		header.Get("X-RateLimit-Remaining") == "0" {
 		return time.Unix(reset, 0).Sub(now), true
 	}
 	return 0, false

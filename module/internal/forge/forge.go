@@ -66,9 +66,15 @@ type repoForm struct {
 const namePattern = `\.*[\w-][\w.-]*`
 
 var (
-	ownerAndName  = repoForm{regexp.MustCompile(`^~?` + namePattern + `/` + namePattern + `$`), "OWNER/NAME, with subgroups only on GitLab"}
-	withSubgroups = repoForm{regexp.MustCompile(`^` + namePattern + `(/` + namePattern + `)+$`), "GROUP/NAME, with any subgroups"}
-	inProject     = repoForm{regexp.MustCompile(`^[^/.][^/]*(/[^/.][^/]*){2}$`), "ORGANIZATION/PROJECT/NAME"}
+	ownerAndName = repoForm{
+		regexp.MustCompile(`^~?` + namePattern + `/` + namePattern + `$`),
+		"OWNER/NAME, with subgroups only on GitLab",
+	}
+	withSubgroups = repoForm{
+		regexp.MustCompile(`^` + namePattern + `(/` + namePattern + `)+$`),
+		"GROUP/NAME, with any subgroups",
+	}
+	inProject = repoForm{regexp.MustCompile(`^[^/.][^/]*(/[^/.][^/]*){2}$`), "ORGANIZATION/PROJECT/NAME"}
 
 	kinds = map[string]kind{
 		"github":       {"https://api.github.com", "", ownerAndName, newGitHub, bearer},
@@ -114,7 +120,8 @@ func New(config Config, warn func(string)) (*Forge, error) {
 
 func webAddress(text string) (address *url.URL, valid bool) {
 	address, err := url.Parse(text)
-	return address, err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != "" && address.User == nil
+	return address, err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != "" &&
+		address.User == nil
 }
 
 // Publish posts the comment and the status. If the forge is down, or the pull request has moved on, it only warns.
@@ -153,7 +160,13 @@ func (f *Forge) publish(ctx context.Context, post Post, again bool) error {
 		head.sha = post.Commits[built]
 	}
 	if len(post.Commits) > 0 && built < 0 {
-		f.warn(fmt.Sprintf("pull request %d has moved on to %s, so this build's report and status are not posted", post.Pull, head.sha))
+		f.warn(
+			fmt.Sprintf(
+				"pull request %d has moved on to %s, so this build's report and status are not posted",
+				post.Pull,
+				head.sha,
+			),
+		)
 		return nil
 	}
 	author, err := f.dialect.self(ctx)

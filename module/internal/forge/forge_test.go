@@ -27,7 +27,13 @@ func TestTheCommentIsFoundByMarkerAndAuthorOnAnyPage(t *testing.T) {
 		m.publish(Post{Pull: 7, Report: "two"})
 		want(t, "count", len(m.notes), 302)
 		want(t, "notes", m.notes[149:152], []note{
-			{150, "someone", marked + "a copy"}, {151, "bot", m.marked("a+--%3E+b") + marked + "quoted"}, {152, "bot", marked + "two"},
+			{
+				150,
+				"someone",
+				marked + "a copy",
+			},
+			{151, "bot", m.marked("a+--%3E+b") + marked + "quoted"},
+			{152, "bot", marked + "two"},
 		})
 	})
 }
@@ -75,7 +81,12 @@ func TestTheHeadMayMoveDuringAWait(t *testing.T) {
 		})
 		m.publish(Post{Pull: 7, Commits: []string{strings.ToUpper(headSHA)}})
 		want(t, "posted", len(m.notes)+len(m.statuses), 0)
-		want(t, "warns", strings.HasPrefix(strings.Join(m.warnings, ""), "pull request 7 has moved on to "+otherSHA[:12]), true)
+		want(
+			t,
+			"warns",
+			strings.HasPrefix(strings.Join(m.warnings, ""), "pull request 7 has moved on to "+otherSHA[:12]),
+			true,
+		)
 	})
 }
 
@@ -139,7 +150,9 @@ func TestRefusalsNameTheCauseAndNotTheToken(t *testing.T) {
 }
 
 func TestTheTokenStaysWithItsServer(t *testing.T) {
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("reached %s", r.URL) }))
+	elsewhere := httptest.NewServer(
+		http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("reached %s", r.URL) }),
+	)
 	defer elsewhere.Close()
 	m := gitHubModel(t)
 	m.add("bot", marked+"old")
@@ -151,7 +164,11 @@ func TestTheTokenStaysWithItsServer(t *testing.T) {
 	want(t, "notes", m.notes, []note{{1, "bot", marked + "new"}})
 
 	redirect := func(method, host string, status int) error {
-		m.once(method, "", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, host+r.URL.Path+"?"+token, status) })
+		m.once(
+			method,
+			"",
+			func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, host+r.URL.Path+"?"+token, status) },
+		)
 		return m.try(Post{Pull: 7})
 	}
 	err := redirect("GET", elsewhere.URL, 302)

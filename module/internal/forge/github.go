@@ -52,7 +52,13 @@ func (g gitHub) head(ctx context.Context, pull int) (commit, error) {
 }
 
 func (g gitHub) thread(pull int) thread {
-	return notes{g.client, fmt.Sprint(g.repo, "/issues/", pull, "/comments"), g.repo + "/issues/comments/", http.MethodPatch, g.limit}
+	return notes{
+		g.client,
+		fmt.Sprint(g.repo, "/issues/", pull, "/comments"),
+		g.repo + "/issues/comments/",
+		http.MethodPatch,
+		g.limit,
+	}
 }
 
 func (g gitHub) setStatus(ctx context.Context, on commit, post Post) error {

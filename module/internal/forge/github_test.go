@@ -51,7 +51,15 @@ func gitHubModel(t *testing.T) *model {
 
 func TestGitHubStatus(t *testing.T) {
 	m := gitHubModel(t)
-	m.publish(Post{Pull: 7, State: "failure", Key: "prod", URL: "https://ci.example/1", Description: "🔥 a\n" + strings.Repeat("é", 200)})
+	m.publish(
+		Post{
+			Pull:        7,
+			State:       "failure",
+			Key:         "prod",
+			URL:         "https://ci.example/1",
+			Description: "🔥 a\n" + strings.Repeat("é", 200),
+		},
+	)
 	want(t, "statuses", m.statuses, []map[string]string{{
 		"sha": headSHA, "state": "failure", "context": "prod", "target_url": "https://ci.example/1",
 		"description": "a " + strings.Repeat("é", 137) + "…",
@@ -65,5 +73,14 @@ func TestAnAppEditsOnlyItsOwnComment(t *testing.T) {
 	m.add("ci", marked+"a namesake's")
 	m.publish(Post{Pull: 7, Report: "one"})
 	m.publish(Post{Pull: 7, Report: "two"})
-	want(t, "notes", m.notes, []note{{1, "other[bot]", marked + "theirs"}, {2, "ci", marked + "a namesake's"}, {3, "ci[bot]", marked + "two"}})
+	want(
+		t,
+		"notes",
+		m.notes,
+		[]note{
+			{1, "other[bot]", marked + "theirs"},
+			{2, "ci", marked + "a namesake's"},
+			{3, "ci[bot]", marked + "two"},
+		},
+	)
 }

@@ -53,7 +53,8 @@ func (g gitLab) setStatus(ctx context.Context, on commit, post Post) error {
 		status["target_url"] = post.URL
 	}
 	err := g.client.call(ctx, http.MethodPost, project+"/statuses/"+on.sha, status, nil)
-	if refusedWith(err, http.StatusBadRequest) && strings.Contains(err.Error(), "Cannot transition status via :enqueue") {
+	if refusedWith(err, http.StatusBadRequest) &&
+		strings.Contains(err.Error(), "Cannot transition status via :enqueue") {
 		return nil // it is pending already
 	}
 	return err

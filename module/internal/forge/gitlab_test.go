@@ -15,7 +15,11 @@ func gitLabModel(t *testing.T) *model {
 		answer(w, 200, object{"username": m.self})
 	})
 	m.mux.HandleFunc("GET "+request, func(w http.ResponseWriter, _ *http.Request) {
-		answer(w, 200, object{"sha": m.head, "source_branch": "change", "source_project_id": 43, "target_project_id": 42})
+		answer(
+			w,
+			200,
+			object{"sha": m.head, "source_branch": "change", "source_project_id": 43, "target_project_id": 42},
+		)
 	})
 	m.mux.HandleFunc("GET "+request+"/notes", func(w http.ResponseWriter, r *http.Request) {
 		all := []object{}
@@ -36,7 +40,11 @@ func gitLabModel(t *testing.T) *model {
 		case len(address) > 255, hasAddress && address == "", len([]rune(status["description"])) > 255:
 			answer(w, 400, object{"message": object{"target_url": []string{"is invalid"}}})
 		case status["state"] == "pending" && last >= 0 && m.statuses[last]["state"] == "pending":
-			refuse(w, 400, `Cannot transition status via :enqueue from :pending (Reason(s): Status cannot transition via "enqueue")`)
+			refuse(
+				w,
+				400,
+				`Cannot transition status via :enqueue from :pending (Reason(s): Status cannot transition via "enqueue")`,
+			)
 		default:
 			m.statuses = append(m.statuses, status)
 			answer(w, 201, status)
@@ -47,13 +55,30 @@ func gitLabModel(t *testing.T) *model {
 
 func TestGitLabStatuses(t *testing.T) {
 	m := gitLabModel(t)
-	m.once("POST", "/statuses/", func(w http.ResponseWriter, _ *http.Request) { refuse(w, 409, "Another update is in progress") })
+	m.once(
+		"POST",
+		"/statuses/",
+		func(w http.ResponseWriter, _ *http.Request) { refuse(w, 409, "Another update is in progress") },
+	)
 	m.publish(Post{Pull: 7, State: "pending", URL: "https://ci.example/1"})
 	m.config.API += "/api/v4/"
 	m.publish(Post{Pull: 7, State: "pending"})
-	m.publish(Post{Commits: []string{otherSHA, headSHA}, State: "failure", URL: "https://ci.example/" + strings.Repeat("x", 255)})
+	m.publish(
+		Post{
+			Commits: []string{otherSHA, headSHA},
+			State:   "failure",
+			URL:     "https://ci.example/" + strings.Repeat("x", 255),
+		},
+	)
 	want(t, "statuses", m.statuses, []map[string]string{
-		{"project": "43", "sha": headSHA, "ref": "change", "name": "tfgate", "state": "pending", "target_url": "https://ci.example/1"},
+		{
+			"project":    "43",
+			"sha":        headSHA,
+			"ref":        "change",
+			"name":       "tfgate",
+			"state":      "pending",
+			"target_url": "https://ci.example/1",
+		},
 		{"project": "acme/ops/infra", "sha": otherSHA, "name": "tfgate", "state": "failed"},
 	})
 	want(t, "warnings", m.warnings, nil)

@@ -164,7 +164,9 @@ func refuse(w http.ResponseWriter, status int, message string) {
 }
 
 func (m *model) fields(r *http.Request, known ...string) (fields map[string]string) {
-	if err := json.NewDecoder(r.Body).Decode(&fields); err != nil || r.Header.Get("Content-Type") != "application/json" {
+	if err := json.NewDecoder(r.Body).
+		Decode(&fields); err != nil ||
+		r.Header.Get("Content-Type") != "application/json" {
 		m.t.Errorf("%s sent no JSON: %v", r.URL, err)
 	}
 	for name := range fields {

@@ -31,7 +31,10 @@ func (n notes) page(ctx context.Context, query string) (comments []comment, next
 	}
 	header, err := n.client.exchange(ctx, http.MethodGet, n.list+"?"+cmp.Or(query, "per_page=100"), nil, &answer)
 	for _, note := range answer {
-		comments = append(comments, comment{id: note.ID, author: cmp.Or(note.User, note.Author).name(), body: note.Body})
+		comments = append(
+			comments,
+			comment{id: note.ID, author: cmp.Or(note.User, note.Author).name(), body: note.Body},
+		)
 	}
 	return comments, nextQuery(header), err
 }

@@ -24,7 +24,13 @@ func TestMentionsAndCommandsAreDefused(t *testing.T) {
 
 func TestTheLimitCountsWhatDefusingAdds(t *testing.T) {
 	onEach(t, func(t *testing.T, m *model) {
-		m.publish(Post{Pull: 7, URL: "https://ci.example/a b", Report: strings.Repeat("# s\n"+strings.Repeat("@", 990)+"\n", 1000)})
+		m.publish(
+			Post{
+				Pull:   7,
+				URL:    "https://ci.example/a b",
+				Report: strings.Repeat("# s\n"+strings.Repeat("@", 990)+"\n", 1000),
+			},
+		)
 		end := noWidth + "\n\n**The report is cut here.** All of it is in [the build](<https://ci.example/a%20b>)."
 		want(t, "ends after a section", strings.HasSuffix(m.notes[0].body, end), true)
 	})

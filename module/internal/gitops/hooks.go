@@ -36,7 +36,12 @@ func (r run) tell(ctx context.Context, outcome Outcome) (notes []string) {
 func (r run) runCommand(ctx context.Context, command []string, result string) error {
 	ctx, cancel := process.WithTimeout(ctx, "hook", hookTimeout)
 	defer cancel()
-	program := process.Program{Path: command[0], Dir: r.settings.HooksDir, Env: r.app.Env.With("TFGATE_RESULT=" + result), Stop: process.InterruptAll}
+	program := process.Program{
+		Path: command[0],
+		Dir:  r.settings.HooksDir,
+		Env:  r.app.Env.With("TFGATE_RESULT=" + result),
+		Stop: process.InterruptAll,
+	}
 	_, err := program.Run(ctx, nil, command[1:]...)
 	if failure, failed := errors.AsType[*process.Error](err); failed {
 		failure.Activity = command[0] // an argument may be a token

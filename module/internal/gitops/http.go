@@ -79,7 +79,12 @@ type badStatus int
 func (s badStatus) Error() string { return fmt.Sprint("Status code was ", int(s)) }
 
 // send returns the answer's body, with an error too if its status is no success.
-func (c *client) send(ctx context.Context, method, address string, body []byte, prepare func(*http.Request)) ([]byte, error) {
+func (c *client) send(
+	ctx context.Context,
+	method, address string,
+	body []byte,
+	prepare func(*http.Request),
+) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, errors.New("its method or its address is not valid")

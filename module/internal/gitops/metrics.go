@@ -34,7 +34,8 @@ func (r run) pushMetrics(ctx context.Context, outcome Outcome, now time.Time) er
 		})
 		return err
 	}
-	if err := push(r.metrics(outcome, now), "deployment", r.target.Name, "selection", r.selection()); err != nil || !settings.TerracdTimestamp {
+	if err := push(r.metrics(outcome, now), "deployment", r.target.Name, "selection", r.selection()); err != nil ||
+		!settings.TerracdTimestamp {
 		return err
 	}
 	// terracd 0.15 gave it the second name.
@@ -55,11 +56,18 @@ func (r run) metrics(outcome Outcome, now time.Time) string {
 	}
 	var results []string
 	for _, result := range []string{deployment.Success, deployment.Failure, deployment.Skip} {
-		results = append(results, fmt.Sprintf(`{result=%q} %d`, result, map[bool]int{true: 1}[result == outcome.Result]))
+		results = append(
+			results,
+			fmt.Sprintf(`{result=%q} %d`, result, map[bool]int{true: 1}[result == outcome.Result]),
+		)
 	}
 	gauge("tfgate_run_result", "1 for the result of the last run.", results...)
 	gauge("tfgate_run_timestamp_seconds", "When the last run ended.", fmt.Sprint(" ", now.Unix()))
-	gauge("tfgate_run_duration_seconds", "How long the last run took.", fmt.Sprintf(" %.3f", now.Sub(r.started).Seconds()))
+	gauge(
+		"tfgate_run_duration_seconds",
+		"How long the last run took.",
+		fmt.Sprintf(" %.3f", now.Sub(r.started).Seconds()),
+	)
 	if outcome.Result == deployment.Success {
 		gauge("tfgate_success_timestamp_seconds", "When a run last succeeded.", fmt.Sprint(" ", now.Unix()))
 	}

@@ -33,10 +33,18 @@ func (r Record) encode() []byte {
 func parseRecord(content []byte, place string) (*Record, error) {
 	var record Record
 	if err := json.Unmarshal(content, &record); err != nil || record.Version == 0 {
-		return nil, fmt.Errorf("the run record in %s is damaged; remove it, and the next run counts as the first", place)
+		return nil, fmt.Errorf(
+			"the run record in %s is damaged; remove it, and the next run counts as the first",
+			place,
+		)
 	}
 	if record.Version != recordVersion {
-		return nil, fmt.Errorf("the run record in %s has version %d, and this tfgate reads version %d", place, record.Version, recordVersion)
+		return nil, fmt.Errorf(
+			"the run record in %s has version %d, and this tfgate reads version %d",
+			place,
+			record.Version,
+			recordVersion,
+		)
 	}
 	return &record, nil
 }
@@ -59,5 +67,10 @@ func ReasonToSkip(settings deployment.Gitops, last *Record, run Record) string {
 	case elapsed.Abs() >= settings.MinInterval:
 		return ""
 	}
-	return fmt.Sprintf("the last %s started %s ago, and min_interval is %s", last.Command, elapsed.Round(time.Second), settings.MinInterval)
+	return fmt.Sprintf(
+		"the last %s started %s ago, and min_interval is %s",
+		last.Command,
+		elapsed.Round(time.Second),
+		settings.MinInterval,
+	)
 }

@@ -138,7 +138,11 @@ func (r run) underLock(ctx context.Context) (Iteration, error) {
 	if etcd := r.settings.Etcd; etcd != nil {
 		// Past the lease another run may start, so this one must have stopped.
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadlineCause(ctx, r.started.Add(etcd.LockTTL), fmt.Errorf("etcd's lock_ttl of %s ran out", etcd.LockTTL))
+		ctx, cancel = context.WithDeadlineCause(
+			ctx,
+			r.started.Add(etcd.LockTTL),
+			fmt.Errorf("etcd's lock_ttl of %s ran out", etcd.LockTTL),
+		)
 		defer cancel()
 	}
 	var record *Record

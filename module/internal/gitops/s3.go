@@ -37,7 +37,12 @@ func newS3Store(s3 *deployment.S3, name string, local fileStore) (store, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := s3Store{local: local, s3: s3, url: address, keys: aws.Credentials{AccessKeyID: keys[0], SecretAccessKey: keys[1]}}
+	s := s3Store{
+		local: local,
+		s3:    s3,
+		url:   address,
+		keys:  aws.Credentials{AccessKeyID: keys[0], SecretAccessKey: keys[1]},
+	}
 	s.client, err = newClient(deployment.Auth{CACert: s3.CACert}, s3.Timeout)
 	return s, err
 }
@@ -48,7 +53,11 @@ func (s s3Store) peek(ctx context.Context) (claim, error) {
 		return claim{}, nil
 	}
 	if err != nil {
-		return claim{}, fmt.Errorf("the run record in the bucket %s cannot be read, so nothing was run: %w", s.s3.Bucket, err)
+		return claim{}, fmt.Errorf(
+			"the run record in the bucket %s cannot be read, so nothing was run: %w",
+			s.s3.Bucket,
+			err,
+		)
 	}
 	last, err := parseRecord(content, "the bucket "+s.s3.Bucket)
 	return claim{last: last}, err
@@ -74,6 +83,14 @@ func (s s3Store) send(ctx context.Context, method string, body []byte) ([]byte, 
 	signer := v4.NewSigner(func(options *v4.SignerOptions) { options.DisableURIPathEscaping = true })
 	return s.client.send(ctx, method, s.url, body, func(request *http.Request) {
 		request.Header.Set("X-Amz-Content-Sha256", sum)
-		_ = signer.SignHTTP(ctx, s.keys, request, sum, "s3", s.s3.Region, time.Now()) // the server refuses an unsigned one
+		_ = signer.SignHTTP(
+			ctx,
+			s.keys,
+			request,
+			sum,
+			"s3",
+			s.s3.Region,
+			time.Now(),
+		) // the server refuses an unsigned one
 	})
 }

@@ -32,7 +32,11 @@ func withCredentials(git process.Program, source deployment.Git) (process.Progra
 		git.Env[fmt.Sprint("GIT_CONFIG_KEY_", count+i)] = setting
 		git.Env[fmt.Sprint("GIT_CONFIG_VALUE_", count+i)] = value
 	}
-	return git.With(fmt.Sprint("GIT_CONFIG_COUNT=", count+2), "TFGATE_GIT_USER="+login[0], "TFGATE_GIT_PASSWORD="+login[1]), nil
+	return git.With(
+		fmt.Sprint("GIT_CONFIG_COUNT=", count+2),
+		"TFGATE_GIT_USER="+login[0],
+		"TFGATE_GIT_PASSWORD="+login[1],
+	), nil
 }
 
 // sshCommand holds ssh to the given key and known hosts. The paths travel in variables, since git hands the command to a shell.
@@ -47,5 +51,9 @@ func sshCommand(source deployment.Git) []string {
 	if source.KnownHosts != "" {
 		command += ` -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o GlobalKnownHostsFile=/dev/null -o "UserKnownHostsFile=\"$TFGATE_KNOWN_HOSTS\""`
 	}
-	return []string{"GIT_SSH_COMMAND=" + command, "TFGATE_SSH_KEY=" + source.SSHKey, "TFGATE_KNOWN_HOSTS=" + source.KnownHosts}
+	return []string{
+		"GIT_SSH_COMMAND=" + command,
+		"TFGATE_SSH_KEY=" + source.SSHKey,
+		"TFGATE_KNOWN_HOSTS=" + source.KnownHosts,
+	}
 }

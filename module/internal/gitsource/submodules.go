@@ -28,8 +28,14 @@ func fetchSubmodules(ctx context.Context, git process.Program, url string) error
 		settings = append(settings, "-c", "protocol.file.allow=always")
 	}
 	for _, command := range [][]string{{"sync", "--recursive"}, {"update", "--init", "--recursive", "--force"}} {
-		if _, err := git.Run(ctx, nil, slices.Concat(settings, []string{"submodule", "--quiet"}, command)...); err != nil {
-			return fmt.Errorf("its submodules: %w\nIf the stack reads none of them, set submodules: false on the source", err)
+		if _, err := git.Run(
+			ctx,
+			nil,
+			slices.Concat(settings, []string{"submodule", "--quiet"}, command)...); err != nil {
+			return fmt.Errorf(
+				"its submodules: %w\nIf the stack reads none of them, set submodules: false on the source",
+				err,
+			)
 		}
 	}
 	return nil

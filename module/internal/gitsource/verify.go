@@ -18,7 +18,11 @@ func verify(ctx context.Context, git process.Program, commit string, keyrings []
 		return err
 	}
 	defer os.RemoveAll(home)
-	if err := os.WriteFile(filepath.Join(home, "gpg.conf"), []byte("no-autostart\nno-auto-key-retrieve\n"), 0o600); err != nil {
+	if err := os.WriteFile(
+		filepath.Join(home, "gpg.conf"),
+		[]byte("no-autostart\nno-auto-key-retrieve\n"),
+		0o600,
+	); err != nil {
 		return err
 	}
 	gpg := process.Program{Path: "gpg", Env: git.Env}.With("GNUPGHOME=" + home)
@@ -33,7 +37,8 @@ func verify(ctx context.Context, git process.Program, commit string, keyrings []
 			return fmt.Errorf("reading keyring %s: %w", keyring, err)
 		}
 	}
-	run, err := git.With("GNUPGHOME="+home).Run(ctx, nil, "-c", "gpg.program=gpg", "-c", "gpg.openpgp.program=gpg", "verify-commit", "--raw", commit)
+	run, err := git.With("GNUPGHOME="+home).
+		Run(ctx, nil, "-c", "gpg.program=gpg", "-c", "gpg.openpgp.program=gpg", "verify-commit", "--raw", commit)
 	switch {
 	case err == nil && strings.Contains(run.Stderr, "[GNUPG:] GOODSIG "):
 		return nil

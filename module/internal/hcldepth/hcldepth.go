@@ -90,7 +90,12 @@ func checkTokens(file string, tokens hclsyntax.Tokens) error {
 			return tooDeep(file, token.Range.Start.Line)
 		}
 		if total > mostOperators {
-			return fmt.Errorf("%s:%d: an expression is over the limit of %d operators", file, token.Range.Start.Line, mostOperators)
+			return fmt.Errorf(
+				"%s:%d: an expression is over the limit of %d operators",
+				file,
+				token.Range.Start.Line,
+				mostOperators,
+			)
 		}
 	}
 	return nil

@@ -60,7 +60,12 @@ func (e Evidence) Seal(state terraform.State) Record {
 		sum.Write([]byte(text))
 		return fmt.Sprintf("%x", sum.Sum(nil))
 	}
-	record := Record{Scope: e.Scope, Fingerprint: keyed(digest.OfValues(e.Sums)), Time: e.Time, Hints: map[string]string{}}
+	record := Record{
+		Scope:       e.Scope,
+		Fingerprint: keyed(digest.OfValues(e.Sums)),
+		Time:        e.Time,
+		Hints:       map[string]string{},
+	}
 	for name, sum := range e.Sums.grouped() {
 		record.Hints[name] = keyed(name + sum)[:hintLength]
 	}

@@ -58,7 +58,8 @@ const costOfFile = 8 << 10
 // isTools reports whether an entry belongs to git, Terraform, Python or tfgate, and to no configuration.
 func isTools(path string) bool {
 	name := filepath.Base(path)
-	return slices.Contains([]string{".git", ".terraform", ".tfgate", "__pycache__"}, name) || stateFile.MatchString(name)
+	return slices.Contains([]string{".git", ".terraform", ".tfgate", "__pycache__"}, name) ||
+		stateFile.MatchString(name)
 }
 
 var stateFile = regexp.MustCompile(`\.tfstate(\.backup|\.d|\.moved|\.lock\.info|\.\d+\.backup)?$`)

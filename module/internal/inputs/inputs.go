@@ -226,7 +226,8 @@ func (c *collector) addAround(folder string) {
 // isProjectFolder is false for an absolute folder that is more likely a URL's path, such as "/" or "/home".
 func (c *collector) isProjectFolder(path string) bool {
 	const shallow = 2
-	return tree.Contains(c.root, path) || strings.Count(path, "/") > shallow && !c.isMachines(path) && !c.holdsStack(path)
+	return tree.Contains(c.root, path) ||
+		strings.Count(path, "/") > shallow && !c.isMachines(path) && !c.holdsStack(path)
 }
 
 func (c *collector) addWrites(survey tfconfig.Survey) {
@@ -237,7 +238,10 @@ func (c *collector) addWrites(survey tfconfig.Survey) {
 	for _, archive := range survey.Archives {
 		if !strings.Contains(archive.Dir, tfconfig.Unknown) {
 			c.listings = append(c.listings, listing{c.Normal(archive.Dir), "**", archive.Excludes, Surely})
-			c.archives = append(c.archives, tfconfig.Archive{Dir: c.Normal(archive.Dir), Output: c.Normal(archive.Output)})
+			c.archives = append(
+				c.archives,
+				tfconfig.Archive{Dir: c.Normal(archive.Dir), Output: c.Normal(archive.Output)},
+			)
 		}
 	}
 }

@@ -45,7 +45,10 @@ type ProviderMapping struct {
 
 var usualMappings = []ProviderMapping{
 	{"hashicorp/aws", []string{"aws_instance"}},
-	{"hashicorp/azurerm", []string{"azurerm_virtual_machine", "azurerm_linux_virtual_machine", "azurerm_windows_virtual_machine"}},
+	{
+		"hashicorp/azurerm",
+		[]string{"azurerm_virtual_machine", "azurerm_linux_virtual_machine", "azurerm_windows_virtual_machine"},
+	},
 	{"hashicorp/google", []string{"google_compute_instance"}},
 	{"hashicorp/google-beta", []string{"google_compute_instance"}},
 }
@@ -72,7 +75,9 @@ func (r StateRules) OfState(state []byte, warn func(string)) (Inventory, error) 
 	byName := map[string][]Instance{}
 	for _, machine := range r.machinesIn(state) {
 		if machine.Module != "" && r.ChildModules == nil {
-			warn("the machines in " + machine.Module + " are left out, as cloud.terraform leaves them; set search_child_modules")
+			warn(
+				"the machines in " + machine.Module + " are left out, as cloud.terraform leaves them; set search_child_modules",
+			)
 		}
 		if machine.Module != "" && (r.ChildModules == nil || !*r.ChildModules) {
 			continue

@@ -36,7 +36,13 @@ func add(entries map[string]*Entry, name string, more Entry) error {
 	entry := entries[name]
 	for _, key := range slices.Sorted(maps.Keys(more.Variables)) {
 		if known, isSet := entry.Variables[key]; isSet && !reflect.DeepEqual(known, more.Variables[key]) {
-			return fmt.Errorf("%s and %s both name %s, with different values of %s; give each a name of its own", entry.origin, more.origin, name, key)
+			return fmt.Errorf(
+				"%s and %s both name %s, with different values of %s; give each a name of its own",
+				entry.origin,
+				more.origin,
+				name,
+				key,
+			)
 		}
 	}
 	maps.Copy(entry.Variables, more.Variables)

@@ -26,7 +26,12 @@ const machines = `{"resources": [
   "instances": [{"attributes": {}}]}]}`
 
 func TestMachinesOfEachCloud(t *testing.T) {
-	found, err := OfStacks([]Stack{{ID: "dev/vms", Name: "vms", Environment: "dev", Instances: Instances([]byte(machines), IsHostOrGroup)}}, func(string) {})
+	found, err := OfStacks(
+		[]Stack{
+			{ID: "dev/vms", Name: "vms", Environment: "dev", Instances: Instances([]byte(machines), IsHostOrGroup)},
+		},
+		func(string) {},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,12 +40,15 @@ func TestMachinesOfEachCloud(t *testing.T) {
 		addresses[name] = host.Variables["ansible_host"]
 	}
 	if want := map[string]any{
-		"dev.vms.module.pool.eu_2e1.google_compute_instance.vm.a_20b": "192.0.2.1", "dev.vms.azurerm_linux_virtual_machine.vm": "10.0.0.2",
-		"dev.vms.aws_instance.web.0": "192.0.2.3", "dev.vms.aws_instance.web.1": "10.0.0.4",
+		"dev.vms.module.pool.eu_2e1.google_compute_instance.vm.a_20b": "192.0.2.1",
+		"dev.vms.azurerm_linux_virtual_machine.vm":                    "10.0.0.2",
+		"dev.vms.aws_instance.web.0":                                  "192.0.2.3",
+		"dev.vms.aws_instance.web.1":                                  "10.0.0.4",
 	}; !maps.Equal(addresses, want) {
 		t.Errorf("got %v, want %v", addresses, want)
 	}
-	if encoded, _ := json.Marshal(found); strings.Contains(string(encoded), "HUSH") || !strings.Contains(string(encoded), `"shown":"yes"`) {
+	if encoded, _ := json.Marshal(found); strings.Contains(string(encoded), "HUSH") ||
+		!strings.Contains(string(encoded), `"shown":"yes"`) {
 		t.Errorf("the wrong attributes are left out: %s", encoded)
 	}
 }
@@ -64,7 +72,10 @@ func TestNamesOfCloudTerraform(t *testing.T) {
 
 func TestOneNameForTwoHostsIsRefused(t *testing.T) {
 	named := func(address string) []Output { return []Output{{"web", address, map[string]any{"web1": address}}} }
-	if _, err := OfStacks([]Stack{{ID: "a", Outputs: named("192.0.2.1")}, {ID: "b", Outputs: named("192.0.2.2")}}, func(string) {}); err == nil {
+	if _, err := OfStacks(
+		[]Stack{{ID: "a", Outputs: named("192.0.2.1")}, {ID: "b", Outputs: named("192.0.2.2")}},
+		func(string) {},
+	); err == nil {
 		t.Error("one of the hosts was lost in silence")
 	}
 }
@@ -73,7 +84,8 @@ func TestAHostsNameDependsOnNoOtherEnvironment(t *testing.T) {
 	web := []Output{{"web", "hosts", map[string]any{"web1": "192.0.2.1"}}}
 	dev := Stack{ID: "dev/a", Environment: "dev", Outputs: web}
 	prod := Stack{ID: "prod/a", Environment: "prod", Outputs: web}
-	if _, err := OfStacks([]Stack{dev, prod}, func(string) {}); err == nil || !strings.Contains(err.Error(), "name_by_environment") {
+	if _, err := OfStacks([]Stack{dev, prod}, func(string) {}); err == nil ||
+		!strings.Contains(err.Error(), "name_by_environment") {
 		t.Errorf("two environments share a host: %v", err)
 	}
 	dev.HostPrefix = "dev."

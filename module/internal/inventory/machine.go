@@ -59,7 +59,10 @@ func (i Instance) HostName(stackID string) string {
 	if i.Type == ansibleHost {
 		return i.text("name")
 	}
-	return strings.Join(append(strings.FieldsFunc(stackID, func(r rune) bool { return r == '/' }), addressParts(i.Address)...), ".")
+	return strings.Join(
+		append(strings.FieldsFunc(stackID, func(r rune) bool { return r == '/' }), addressParts(i.Address)...),
+		".",
+	)
 }
 
 var (
@@ -74,7 +77,10 @@ func addressParts(address string) []string {
 		if key, err := strconv.Unquote(part); err == nil {
 			part = key
 		}
-		parts[n] = unsafeInName.ReplaceAllStringFunc(part, func(character string) string { return fmt.Sprintf("_%x", character) })
+		parts[n] = unsafeInName.ReplaceAllStringFunc(
+			part,
+			func(character string) string { return fmt.Sprintf("_%x", character) },
+		)
 	}
 	return parts
 }

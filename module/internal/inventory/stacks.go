@@ -83,13 +83,19 @@ func (inv Inventory) hostsOf(stack *Stack, warn func(string)) (hosts []foundHost
 		case ansibleGroup:
 			err = inv.addGroup(instance, origin)
 		case ansibleHost:
-			hosts = append(hosts, foundHost{name: instance.HostName(stack.ID), stack: stack, Entry: instance.entry(origin)})
+			hosts = append(
+				hosts,
+				foundHost{name: instance.HostName(stack.ID), stack: stack, Entry: instance.entry(origin)},
+			)
 		default:
 			variables := map[string]any{"tfgate_resource": instance.Address, "tfgate_attributes": instance.Attributes}
 			if address := instance.NetworkAddress(); address != "" {
 				variables["ansible_host"] = address
 			}
-			hosts = append(hosts, foundHost{instance.HostName(stack.ID), stack, Entry{Variables: variables, origin: origin}, true})
+			hosts = append(
+				hosts,
+				foundHost{instance.HostName(stack.ID), stack, Entry{Variables: variables, origin: origin}, true},
+			)
 		}
 		if err != nil {
 			return nil, err
@@ -98,10 +104,21 @@ func (inv Inventory) hostsOf(stack *Stack, warn func(string)) (hosts []foundHost
 	for _, output := range stack.Outputs {
 		named, isValid := namedHosts(output.Value)
 		if !isValid {
-			return nil, fmt.Errorf("%s must be an address, a list of them, or a map of names to addresses or to variables", output.Reference)
+			return nil, fmt.Errorf(
+				"%s must be an address, a list of them, or a map of names to addresses or to variables",
+				output.Reference,
+			)
 		}
 		for _, name := range slices.Sorted(maps.Keys(named)) {
-			hosts = append(hosts, foundHost{name, stack, Entry{Groups: []string{output.Group}, Variables: named[name], origin: output.Reference}, false})
+			hosts = append(
+				hosts,
+				foundHost{
+					name,
+					stack,
+					Entry{Groups: []string{output.Group}, Variables: named[name], origin: output.Reference},
+					false,
+				},
+			)
 		}
 	}
 	return hosts, nil

@@ -35,7 +35,10 @@ func shortProvider(address string) string {
 func Instances(state []byte, wanted func(kind string) bool) (found []Instance) {
 	for _, resource := range gjson.GetBytes(state, `resources.#(mode=="managed")#`).ForEach {
 		common := Instance{
-			Module: resource.Get("module").String(), Type: resource.Get("type").String(), Name: resource.Get("name").String(),
+			Module: resource.Get("module").
+				String(),
+			Type:     resource.Get("type").String(),
+			Name:     resource.Get("name").String(),
 			Provider: shortProvider(resource.Get("provider").String()),
 		}
 		if !wanted(common.Type) {
@@ -61,7 +64,10 @@ func Instances(state []byte, wanted func(kind string) bool) (found []Instance) {
 }
 
 // An older Terraform does not record what a provider calls sensitive, and boot scripts hold secrets without saying so.
-var bootSettings = []string{"user_data", "user_data_base64", "custom_data", "password_data", "metadata_startup_script", "startup-script", "user-data"}
+var bootSettings = []string{
+	"user_data", "user_data_base64", "custom_data", "password_data", "metadata_startup_script", "startup-script",
+	"user-data",
+}
 
 func publicAttributes(stored gjson.Result) map[string]any {
 	attributes := map[string]any{}
@@ -90,8 +96,13 @@ func (i *Instance) sortOutVariables(stored gjson.Result) {
 
 func (i Instance) warnOfHidden(origin string, warn func(string)) {
 	if len(i.hidden) > 0 {
-		warn(fmt.Sprintf("the sensitive variables of %s stay out of the inventory: %s; read them with a lookup of an output",
-			origin, strings.Join(i.hidden, ", ")))
+		warn(
+			fmt.Sprintf(
+				"the sensitive variables of %s stay out of the inventory: %s; read them with a lookup of an output",
+				origin,
+				strings.Join(i.hidden, ", "),
+			),
+		)
 	}
 }
 
@@ -130,7 +141,8 @@ func removeCredentials(value any) {
 	case map[string]any:
 		maps.DeleteFunc(value, func(key string, entry any) bool {
 			_, isText := entry.(string)
-			return isText && (secret.IsCredential(key) && !strings.HasSuffix(key, "_file") || slices.Contains(bootSettings, key))
+			return isText &&
+				(secret.IsCredential(key) && !strings.HasSuffix(key, "_file") || slices.Contains(bootSettings, key))
 		})
 		for key, entry := range value {
 			// Anyone who may list the machine reads these.

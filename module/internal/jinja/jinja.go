@@ -17,7 +17,8 @@ import (
 
 // Needed reports whether a file's text has Jinja in it, or is in a vault.
 func Needed(text string) bool {
-	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#") || strings.HasPrefix(text, "$ANSIBLE_VAULT;")
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#") ||
+		strings.HasPrefix(text, "$ANSIBLE_VAULT;")
 }
 
 // Ansible is ansible-playbook, with the values of its --extra-vars.
@@ -71,7 +72,14 @@ func (a Ansible) ask(ctx context.Context, request map[string]any, into any) erro
 	if err != nil {
 		return err
 	}
-	run, failure := process.Program{Path: path, Dir: here, Env: a.Env.With("TFGATE_RENDER_DIR=" + dir)}.Run(ctx, nil, args...)
+	run, failure := process.Program{
+		Path: path,
+		Dir:  here,
+		Env:  a.Env.With("TFGATE_RENDER_DIR=" + dir),
+	}.Run(
+		ctx,
+		nil,
+		args...)
 	var answer struct {
 		Rendered json.RawMessage
 		Error    string

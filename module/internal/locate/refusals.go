@@ -36,7 +36,11 @@ func closed(f Facts) error {
 		return inDoubt(moved+". To start a new state there, move %[1]s.moved and %[1]s.moved-to away",
 			here.Address, here.MovedTo)
 	case f.Consent.Address == "":
-		return inDoubt(moved+". To start a new state there, delete the note that is in its place", here.Address, here.MovedTo)
+		return inDoubt(
+			moved+". To start a new state there, delete the note that is in its place",
+			here.Address,
+			here.MovedTo,
+		)
 	case f.Former != nil && f.Former.Presence == Holds && f.wantsMove():
 		return inDoubt(moved+". To move it back, set %s too", here.Address, here.MovedTo, line)
 	case f.Former != nil && f.Former.Presence == Holds:
@@ -99,7 +103,10 @@ func gone(f Facts) error {
 		where = f.Former.Address
 	}
 	if f.Record.Resources == 0 {
-		return inDoubt("there is no state in %s, and the ledger says that there was one; put it back, or apply the stack", where)
+		return inDoubt(
+			"there is no state in %s, and the ledger says that there was one; put it back, or apply the stack",
+			where,
+		)
 	}
 	message := fmt.Sprintf("there is no state in %s, and the ledger says that the stack had %d resources; "+
 		"put the state back or, if those are gone, set %s", where, f.Record.Resources, f.Consent.line())
@@ -135,8 +142,10 @@ func vanished(f Facts) error {
 	first := ""
 	for _, orphan := range f.Vanished {
 		if orphan.LaterCommit != "" {
-			first = fmt.Sprintf("it was applied at commit %.12s, which this checkout lacks, so update the checkout first. Then, ",
-				orphan.LaterCommit)
+			first = fmt.Sprintf(
+				"it was applied at commit %.12s, which this checkout lacks, so update the checkout first. Then, ",
+				orphan.LaterCommit,
+			)
 		}
 		ids = append(ids, orphan.ID)
 		names = append(names, "moved_from: "+orphan.MovedFrom)

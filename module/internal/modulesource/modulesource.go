@@ -79,12 +79,17 @@ func (p *Packages) Fetch(ctx context.Context, cli terraform.CLI, source deployme
 		}
 	}
 	if approved != "" && kept.Pin != approved {
-		return workdir.Source{}, fmt.Errorf("the module %s has changed since the plan; plan and approve again", source.Source)
+		return workdir.Source{}, fmt.Errorf(
+			"the module %s has changed since the plan; plan and approve again",
+			source.Source,
+		)
 	}
 	p.Pins[key] = kept.Pin
 	// A copy mirrors it at one place, whatever the version.
 	return workdir.Source{
-		Dir: filepath.Join(dir, filesDir, kept.Within), Place: filepath.Join(p.Dir, "module", kept.Within), Label: source.Source,
+		Dir:   filepath.Join(dir, filesDir, kept.Within),
+		Place: filepath.Join(p.Dir, "module", kept.Within),
+		Label: source.Source,
 	}, nil
 }
 
@@ -125,7 +130,11 @@ func writeCaller(dir string, source deployment.Module) error {
 		call["version"] = source.Version
 	}
 	file := hclwrite.NewEmptyFile()
-	if err := tfconfig.WriteSettings(file.Body().AppendNewBlock("module", []string{callName}).Body(), call, nil); err != nil {
+	if err := tfconfig.WriteSettings(
+		file.Body().AppendNewBlock("module", []string{callName}).Body(),
+		call,
+		nil,
+	); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, "main.tf"), file.Bytes(), 0o600)

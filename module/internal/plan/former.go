@@ -14,7 +14,8 @@ func (p *Plan) FormerValues(secrets *secret.Set) (former []any) {
 	keyedBySecret := map[string]bool{}
 	for _, change := range p.Changes {
 		var before, after any
-		if secrets.Holds(change.After) && jsonvalue.Decode(change.Before, &before) == nil && jsonvalue.Decode(change.After, &after) == nil {
+		if secrets.Holds(change.After) && jsonvalue.Decode(change.Before, &before) == nil &&
+			jsonvalue.Decode(change.After, &after) == nil {
 			former = append(former, replacedBySecrets(before, after, secrets)...)
 		}
 		if secrets.Holds(change.Address) {

@@ -79,7 +79,10 @@ func (g Gate) Refusals(planned *Plan) (refusals Refusal) {
 			matches := slices.ContainsFunc(former.of(change.Address), pattern.MatchString) ||
 				change.PreviousAddress != "" && pattern.MatchString(change.PreviousAddress)
 			if matches && rule.forbids(change) {
-				refusals = append(refusals, fmt.Sprintf("forbid rule %q refuses to %s %s", rule.Address, change.Action(), change.Address))
+				refusals = append(
+					refusals,
+					fmt.Sprintf("forbid rule %q refuses to %s %s", rule.Address, change.Action(), change.Address),
+				)
 			}
 		}
 	}

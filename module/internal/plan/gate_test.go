@@ -14,7 +14,11 @@ func does(operations ...string) (actions tfjson.Actions) {
 }
 
 func TestGate(t *testing.T) {
-	replace := Change{Address: `module.db.aws_db.main["a"]`, Provider: "registry.opentofu.org/hashicorp/aws", Operations: does(Create, Delete)}
+	replace := Change{
+		Address:    `module.db.aws_db.main["a"]`,
+		Provider:   "registry.opentofu.org/hashicorp/aws",
+		Operations: does(Create, Delete),
+	}
 	moved := Change{Address: "a.new", PreviousAddress: "a.old", Operations: does(Delete, Create)}
 	forbid := func(rule Rule) Gate { return Gate{Forbid: []Rule{rule}} }
 	for name, c := range map[string]struct {

@@ -99,7 +99,11 @@ func (g Gate) Dead(addresses, providers []string) (dead []DeadRule) {
 		switch {
 		case slices.Equal(rule.Operations, []string{Create}):
 		case len(providers) > 0 && !slices.ContainsFunc(providers, rule.isFor):
-			complaint := fmt.Sprintf("forbid rule %q is for the provider %q, which nothing here has", rule.Address, rule.Provider)
+			complaint := fmt.Sprintf(
+				"forbid rule %q is for the provider %q, which nothing here has",
+				rule.Address,
+				rule.Provider,
+			)
 			meant := slices.Index(providerNames, suggest.Slip(path.Base(rule.Provider), providerNames))
 			if meant >= 0 {
 				complaint += "; did you mean " + providers[meant] + "?"

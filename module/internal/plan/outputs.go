@@ -41,7 +41,14 @@ func ParseOutputs(encoded string) (Outputs, error) {
 
 func (o Outputs) addShown(outputs gjson.Result) {
 	for name, shown := range outputs.Map() {
-		o.set(name, Output{Value: plain(shown.Get("value")), Type: plain(shown.Get("type")), Sensitive: shown.Get("sensitive").Bool()})
+		o.set(
+			name,
+			Output{
+				Value:     plain(shown.Get("value")),
+				Type:      plain(shown.Get("type")),
+				Sensitive: shown.Get("sensitive").Bool(),
+			},
+		)
 	}
 }
 

@@ -134,15 +134,26 @@ func Parse(shown string, secrets *secret.Set) (*Plan, error) {
 	if err := header.Validate(); err != nil {
 		return nil, err
 	}
-	parsed := &Plan{Version: strings.Clone(document.Get("terraform_version").String()), Outputs: shownOutputs(document), Present: Outputs{}}
+	parsed := &Plan{
+		Version: strings.Clone(document.Get("terraform_version").String()),
+		Outputs: shownOutputs(document),
+		Present: Outputs{},
+	}
 	parsed.Present.addShown(document.Get("prior_state.values.outputs"))
 	err := errors.Join(
 		// The plan's text may show the secrets of what has drifted.
-		each(document, "resource_drift", func(drift tfjson.ResourceChange) { parsed.Drift = append(parsed.Drift, changeOf(drift, secrets)) }),
+		each(
+			document,
+			"resource_drift",
+			func(drift tfjson.ResourceChange) { parsed.Drift = append(parsed.Drift, changeOf(drift, secrets)) },
+		),
 		each(document, "resource_changes", func(resource tfjson.ResourceChange) { parsed.add(resource, secrets) }),
 		each(document, "action_invocations", func(action tfjson.ActionInvocation) {
 			masked(action.ConfigValues, secrets, action.ConfigSensitive)
-			parsed.Changes = append(parsed.Changes, Change{Address: action.Address, Provider: action.ProviderName, Operations: tfjson.Actions{Invoke}})
+			parsed.Changes = append(
+				parsed.Changes,
+				Change{Address: action.Address, Provider: action.ProviderName, Operations: tfjson.Actions{Invoke}},
+			)
 		}),
 	)
 	for name, encoded := range document.Get("output_changes").ForEach {
@@ -211,7 +222,8 @@ func (p *Plan) add(resource tfjson.ResourceChange, secrets *secret.Set) {
 	if !slices.Contains(p.Providers, resource.ProviderName) {
 		p.Providers = append(p.Providers, resource.ProviderName)
 	}
-	if resource.Mode == tfjson.ManagedResourceMode && resource.Change != nil && resource.Change.Before != nil && resource.Change.Importing == nil {
+	if resource.Mode == tfjson.ManagedResourceMode && resource.Change != nil && resource.Change.Before != nil &&
+		resource.Change.Importing == nil {
 		p.Existing++
 	}
 	p.Addresses = append(p.Addresses, resource.Address)
@@ -224,7 +236,12 @@ func (p *Plan) add(resource tfjson.ResourceChange, secrets *secret.Set) {
 }
 
 func changeOf(resource tfjson.ResourceChange, secrets *secret.Set) Change {
-	change := Change{Address: resource.Address, PreviousAddress: resource.PreviousAddress, Type: resource.Type, Provider: resource.ProviderName}
+	change := Change{
+		Address:         resource.Address,
+		PreviousAddress: resource.PreviousAddress,
+		Type:            resource.Type,
+		Provider:        resource.ProviderName,
+	}
 	detail := resource.Change
 	if detail == nil {
 		return change

@@ -37,7 +37,13 @@ type Summary struct {
 // Summary counts as Terraform does: a replacement is one to add and one to destroy.
 func (p *Plan) Summary() Summary {
 	summary := Summary{Resources: []Resource{}, Drift: []Resource{}, Text: p.Text, HasChanges: p.HasChanges}
-	counts := map[string]*int{Create: &summary.Add, Update: &summary.Change, Delete: &summary.Destroy, Forget: &summary.Forget, Invoke: &summary.Invoke}
+	counts := map[string]*int{
+		Create: &summary.Add,
+		Update: &summary.Change,
+		Delete: &summary.Destroy,
+		Forget: &summary.Forget,
+		Invoke: &summary.Invoke,
+	}
 	for _, change := range p.Changes {
 		summary.Resources = append(summary.Resources, Resource{change.Address, change.Action(), change.Cause})
 		for _, operation := range change.Operations {
@@ -84,7 +90,12 @@ func (s Summary) Counts() string {
 	if s.IsUncounted {
 		return "changes that the server has not counted"
 	}
-	return strings.Join(append([]string{fmt.Sprintf("%d to add, %d to change, %d to destroy", s.Add, s.Change, s.Destroy)}, s.OtherCounts()...), ", ")
+	return strings.Join(
+		append(
+			[]string{fmt.Sprintf("%d to add, %d to change, %d to destroy", s.Add, s.Change, s.Destroy)},
+			s.OtherCounts()...),
+		", ",
+	)
 }
 
 // OtherCounts gives what the three usual counts do not show.

@@ -78,7 +78,10 @@ func (n keyedName) compare(other keyedName) int {
 // compare gives Terraform's order.
 func (a instanceAddress) compare(other instanceAddress) int {
 	return cmp.Or(
-		cmp.Compare(len(a.modules), len(other.modules)), slices.CompareFunc(a.modules, other.modules, keyedName.compare),
-		cmp.Compare(a.mode, other.mode), cmp.Compare(a.kind, other.kind), a.instance.compare(other.instance),
+		cmp.Compare(len(a.modules), len(other.modules)),
+		slices.CompareFunc(a.modules, other.modules, keyedName.compare),
+		cmp.Compare(a.mode, other.mode),
+		cmp.Compare(a.kind, other.kind),
+		a.instance.compare(other.instance),
 	)
 }

@@ -78,7 +78,8 @@ func (a *Archive) EachChange(text string, use func(tfjson.ResourceChange) error)
 	}
 	numerals := &numerals{text: text, state: a.State}
 	return eachResource(a.Changes.resources, func(resource tfjson.ResourceChange) error {
-		if detail := resource.Change; !detail.Actions.NoOp() || detail.Importing != nil || resource.PreviousAddress != "" {
+		if detail := resource.Change; !detail.Actions.NoOp() || detail.Importing != nil ||
+			resource.PreviousAddress != "" {
 			detail.Before = numerals.settle(detail.Before)
 			detail.After = numerals.settle(detail.After)
 		}

@@ -174,7 +174,8 @@ func decodePlan(encoded []byte) (*Archive, error) {
 }
 
 func (r *reader) isQuiet(top message) bool {
-	if mode := top.number(planMode); mode != modeNormal && mode != modeDestroy || top.number(planApplyable) != 0 || len(top.all(planActions)) > 0 {
+	if mode := top.number(planMode); mode != modeNormal && mode != modeDestroy || top.number(planApplyable) != 0 ||
+		len(top.all(planActions)) > 0 {
 		return false
 	}
 	for _, encoded := range top.all(planChanges) {

@@ -119,7 +119,11 @@ func FuzzProtobuf(f *testing.F) {
 		f.Add(encodedPlan(data))
 	}
 	f.Fuzz(func(t *testing.T, encoded []byte) {
-		data, _ := rewrite(plans["testdata/tofu-1.11.5.zip"], "tfplan", func([]byte) ([]byte, error) { return encoded, nil })
+		data, _ := rewrite(
+			plans["testdata/tofu-1.11.5.zip"],
+			"tfplan",
+			func([]byte) ([]byte, error) { return encoded, nil },
+		)
 		checkRebinding(t, data)
 	})
 }

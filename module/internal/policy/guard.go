@@ -78,7 +78,8 @@ func (c contents) dataFiles() (paths []string) {
 }
 
 func (c contents) reads(key string) bool {
-	return slices.Contains(c.readKeys, key) || slices.Contains(c.readKeys, anyKey) || key == anyKey && len(c.readKeys) > 0
+	return slices.Contains(c.readKeys, key) || slices.Contains(c.readKeys, anyKey) ||
+		key == anyKey && len(c.readKeys) > 0
 }
 
 func (c *contents) addRules(rego string) {

@@ -49,7 +49,12 @@ func Judge(ctx context.Context, env process.Env, folder, planJSON string) ([]Fin
 	verdicts, err := run(ctx, conftest, folder, planJSON, flags...)
 	// Rego before 1.0 wrote rules as `deny[msg] {`. If that does not parse either, the first error says more.
 	if err != nil && strings.Contains(err.Error(), "rego_parse_error") {
-		if older, olderErr := run(ctx, conftest, folder, planJSON, append(flags, "--rego-version", "v0")...); olderErr == nil {
+		if older, olderErr := run(
+			ctx,
+			conftest,
+			folder,
+			planJSON,
+			append(flags, "--rego-version", "v0")...); olderErr == nil {
 			verdicts = older
 			err = nil
 		}
@@ -76,8 +81,18 @@ func Judge(ctx context.Context, env process.Env, folder, planJSON string) ([]Fin
 	return findings, nil
 }
 
-func run(ctx context.Context, conftest process.Program, folder, planJSON string, flags ...string) (verdicts []verdict, err error) {
-	args := []string{"test", "--policy", folder, "--all-namespaces", "--parser", "json", "--output", "json", "--no-color"}
+func run(
+	ctx context.Context,
+	conftest process.Program,
+	folder, planJSON string,
+	flags ...string,
+) (verdicts []verdict, err error) {
+	args := []string{
+		"test",
+		"--policy",
+		folder,
+		"--all-namespaces", "--parser", "json", "--output", "json", "--no-color",
+	}
 	finished, err := conftest.Run(ctx, nil, append(append(args, flags...), planJSON)...)
 	// A denial and a broken policy have the same exit code, and only the first has JSON.
 	if json.Unmarshal([]byte(finished.Stdout), &verdicts) == nil {

@@ -18,7 +18,8 @@ func TestAQuotedWordReachesAShellAsItIs(t *testing.T) {
 func TestWithChangesNoEnvironmentInPlace(t *testing.T) {
 	for entry, want := range map[string]string{"B=x=y": "A=1 B=x=y EMPTY=", "A=": "EMPTY=", "EMPTY=": "A=1", "A=1": "A=1 EMPTY="} {
 		env := Env{"A": "1", "EMPTY": ""}
-		if got := strings.Join(env.With(entry).List(), " "); got != want || !maps.Equal(env, Env{"A": "1", "EMPTY": ""}) {
+		if got := strings.Join(env.With(entry).List(), " "); got != want ||
+			!maps.Equal(env, Env{"A": "1", "EMPTY": ""}) {
 			t.Errorf("%s gave %q and left %v, want %q", entry, got, env, want)
 		}
 	}

@@ -110,7 +110,10 @@ func (d Document) Later() (sentences []string) {
 		now, later int
 	}{{"destroy", now.Destroy, later.Destroy}, {"change", now.Change, later.Change}, {"add", now.Add, later.Add}} {
 		if kind.later > 0 {
-			sentences = append(sentences, fmt.Sprintf("%d to %s now, about %d more in later rounds", kind.now, kind.verb, kind.later))
+			sentences = append(
+				sentences,
+				fmt.Sprintf("%d to %s now, about %d more in later rounds", kind.now, kind.verb, kind.later),
+			)
 		}
 	}
 	return sentences
@@ -162,7 +165,8 @@ func (d Document) Notices() (notices []Fact) {
 	notices = append(notices, cautions...)
 	for _, warning := range d.Warnings {
 		// These have a notice of their own.
-		if !strings.Contains(warning, "a policy warns: ") && !strings.Contains(warning, " is not in the file, and has ") {
+		if !strings.Contains(warning, "a policy warns: ") &&
+			!strings.Contains(warning, " is not in the file, and has ") {
 			notices = append(notices, Fact{"Warning", strings.Join(strings.Fields(warning), " ")})
 		}
 	}
@@ -185,7 +189,10 @@ func (d Document) Losses() (losses []Loss) {
 				}
 				for _, resource := range row.Plan.Resources {
 					if resource.Action == action {
-						losses = append(losses, Loss{action, row.Name, resource.Address, row.Causes[resource.Address], preview})
+						losses = append(
+							losses,
+							Loss{action, row.Name, resource.Address, row.Causes[resource.Address], preview},
+						)
 					}
 				}
 			}

@@ -78,8 +78,11 @@ func (p *page) addRows(rows Rows, quiet []string) {
 		p.add("<td>%s</td></tr>\n", row.Remark())
 	}
 	if len(quiet) > 0 {
-		p.add(`<tr class="is-unchanged"><td>%s more</td><td>unchanged</td><td colspan="4" class="names">%s</td></tr>`+"\n",
-			strconv.Itoa(len(quiet)), strings.Join(quiet, ", "))
+		p.add(
+			`<tr class="is-unchanged"><td>%s more</td><td>unchanged</td><td colspan="4" class="names">%s</td></tr>`+"\n",
+			strconv.Itoa(len(quiet)),
+			strings.Join(quiet, ", "),
+		)
 	}
 	p.add("</table>\n")
 }

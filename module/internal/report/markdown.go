@@ -44,7 +44,9 @@ func (d Document) markdown() string {
 		text.WriteString(tableRow(fmt.Sprint(len(quiet), " more"), "unchanged", "", "", "", strings.Join(quiet, ", ")))
 	}
 	if losses := d.Losses(); losses != nil {
-		text.WriteString("\n## Deletes and replacements\n\n| Action | Stack or task | Resource | Forced by |\n|---|---|---|---|\n")
+		text.WriteString(
+			"\n## Deletes and replacements\n\n| Action | Stack or task | Resource | Forced by |\n|---|---|---|---|\n",
+		)
 		for _, loss := range losses {
 			if loss.Preview {
 				loss.Action += ", later"
@@ -87,5 +89,10 @@ func (r Row) folded() string {
 	if r.Plan != nil {
 		title += ": " + r.Plan.Counts()
 	}
-	return fmt.Sprintf("\n<details><summary>%s</summary>\n\n%sdiff\n%s%[2]s\n\n</details>\n", html.EscapeString(title), fence, body.String())
+	return fmt.Sprintf(
+		"\n<details><summary>%s</summary>\n\n%sdiff\n%s%[2]s\n\n</details>\n",
+		html.EscapeString(title),
+		fence,
+		body.String(),
+	)
 }

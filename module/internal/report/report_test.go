@@ -23,7 +23,15 @@ func written(t *testing.T, d Document, name string) string {
 func TestPreviewsCountApartAndLossesNameTheirCause(t *testing.T) {
 	now := Row{Name: "net", Status: "ready", Changed: true, NewState: true}
 	later := Row{Name: "app", Status: "deferred", Preview: true}
-	now.SetPlan(plan.Summary{HasChanges: true, Add: 1, Destroy: 4, Move: 2, Resources: []plan.Resource{{Address: "a.b", Action: plan.Replace, Cause: "ami"}}})
+	now.SetPlan(
+		plan.Summary{
+			HasChanges: true,
+			Add:        1,
+			Destroy:    4,
+			Move:       2,
+			Resources:  []plan.Resource{{Address: "a.b", Action: plan.Replace, Cause: "ami"}},
+		},
+	)
 	later.SetPlan(plan.Summary{HasChanges: true, Destroy: 3})
 	for _, name := range []string{"r.md", "r.html"} {
 		text := written(t, Document{Rows: Rows{now, later}}, name)
@@ -38,7 +46,12 @@ func TestPreviewsCountApartAndLossesNameTheirCause(t *testing.T) {
 func TestUsersTextStaysText(t *testing.T) {
 	const hostile = "<script>|[a](b)\n```\n# big"
 	row := Row{Name: hostile, Note: hostile, Changed: true, Findings: []Finding{{Message: hostile}}}
-	row.SetPlan(plan.Summary{Text: hostile, Resources: []plan.Resource{{Address: hostile, Action: plan.Delete, Cause: hostile}}})
+	row.SetPlan(
+		plan.Summary{
+			Text:      hostile,
+			Resources: []plan.Resource{{Address: hostile, Action: plan.Delete, Cause: hostile}},
+		},
+	)
 	d := Document{Commit: hostile, Rows: Rows{row}, Warnings: []string{hostile}, OtherTasks: []string{hostile}}
 	if page := written(t, d, "r.html"); strings.Contains(page, "<script") {
 		t.Error(page)

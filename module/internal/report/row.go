@@ -53,7 +53,9 @@ func (r *Row) SetPlan(summary plan.Summary) {
 func (r Row) Remark() string {
 	lines := strings.Split(r.Note, "\n")
 	// Terraform may print warnings before the error.
-	remarks := []string{lines[max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "Error: ") }))]}
+	remarks := []string{
+		lines[max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "Error: ") }))],
+	}
 	if r.Covered {
 		remarks = append(remarks, "covered")
 	}
@@ -155,7 +157,10 @@ func (rows Rows) Shown() Rows {
 // Brief keeps only the outputs that have changed.
 func (r Row) Brief() Row {
 	r.Outputs = maps.Clone(r.Outputs)
-	maps.DeleteFunc(r.Outputs, func(name string, _ plan.Output) bool { return !slices.Contains(r.ChangedOutputs, name) })
+	maps.DeleteFunc(
+		r.Outputs,
+		func(name string, _ plan.Output) bool { return !slices.Contains(r.ChangedOutputs, name) },
+	)
 	return r
 }
 

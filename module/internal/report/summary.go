@@ -89,7 +89,17 @@ func inline(plain any) string {
 	return fmt.Sprint(plain)
 }
 
-var byRisk = []string{plan.Delete, plan.Replace, plan.Forget, plan.Invoke, plan.Update, plan.Create, plan.Import, plan.Move, plan.Read}
+var byRisk = []string{
+	plan.Delete,
+	plan.Replace,
+	plan.Forget,
+	plan.Invoke,
+	plan.Update,
+	plan.Create,
+	plan.Import,
+	plan.Move,
+	plan.Read,
+}
 
 func riskiestFirst(resources []plan.Resource) []plan.Resource {
 	return slices.SortedStableFunc(slices.Values(resources), func(a, b plan.Resource) int {

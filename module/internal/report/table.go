@@ -13,7 +13,14 @@ func (rows Rows) Table() string {
 	_, _ = fmt.Fprintln(table, "STACK\tSTATUS\tADD\tCHANGE\tDESTROY\tNOTE")
 	var outputs, written []string
 	for _, row := range rows {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", row.Name, row.Status, strings.Join(row.Counts(), "\t"), row.Remark())
+		_, _ = fmt.Fprintf(
+			table,
+			"%s\t%s\t%s\t%s\n",
+			row.Name,
+			row.Status,
+			strings.Join(row.Counts(), "\t"),
+			row.Remark(),
+		)
 		outputs = append(outputs, outputLines(row.Name+".", row.Outputs)...)
 		for _, path := range row.Written[:min(longestList, len(row.Written))] {
 			written = append(written, fmt.Sprintf("  %s: %s", row.Name, inline(path)))
@@ -39,7 +46,13 @@ func (rows Rows) Plans() string {
 	var text strings.Builder
 	for _, row := range rows.Shown() {
 		if row.Changed || row.Preview {
-			fmt.Fprintf(&text, "==== %s%s ====\n%s\n\n", row.Name, row.newStateMark(), strings.TrimSpace(row.Explanation()+"\n\n"+row.Text()))
+			fmt.Fprintf(
+				&text,
+				"==== %s%s ====\n%s\n\n",
+				row.Name,
+				row.newStateMark(),
+				strings.TrimSpace(row.Explanation()+"\n\n"+row.Text()),
+			)
 		}
 	}
 	return text.String()

@@ -55,7 +55,11 @@ func (r Reviver) Revive(ctx context.Context, word string, entry ledger.Entry) ([
 		return nil, fmt.Errorf("%s cannot be retired: it was last applied at commit %.12s, and %w; "+
 			"fetch the whole history, or put the stack back in the file until it is retired", word, entry.Commit, ErrNotFound)
 	}
-	return nil, fmt.Errorf("%s cannot be retired: %w; put the stack back in the file until it is retired", word, ErrNotFound)
+	return nil, fmt.Errorf(
+		"%s cannot be retired: %w; put the stack back in the file until it is retired",
+		word,
+		ErrNotFound,
+	)
 }
 
 // candidates gives the commit of the last apply, and those just before each change of the file, newest first.
@@ -69,7 +73,16 @@ func (r Reviver) candidates(ctx context.Context, file string, entry ledger.Entry
 		if head == "" {
 			return
 		}
-		log, _ := r.Checkout.Ask(ctx, "log", "--format=%P", "--max-count="+deepestSearch, "--end-of-options", head, "--", file)
+		log, _ := r.Checkout.Ask(
+			ctx,
+			"log",
+			"--format=%P",
+			"--max-count="+deepestSearch,
+			"--end-of-options",
+			head,
+			"--",
+			file,
+		)
 		for _, commit := range slices.Concat([]string{head}, strings.Fields(log), strings.Fields(entry.Commit)) {
 			if !yield(commit) {
 				return

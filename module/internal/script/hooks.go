@@ -31,7 +31,10 @@ func FindHooks(d *deployment.Definition, folder string, warn func(string)) (map[
 		switch info, err := os.Stat(path); {
 		case name != "pre_init" && !slices.Contains(hookNames, name):
 		case name == "pre_init":
-			return nil, fmt.Errorf("hooks/%s is not supported, since init runs only when it is needed; name it pre_plan", entry.Name())
+			return nil, fmt.Errorf(
+				"hooks/%s is not supported, since init runs only when it is needed; name it pre_plan",
+				entry.Name(),
+			)
 		case d.WorkerHooks.Old && (name == "post_init" || name == "post_plan"):
 			warn("hooks/" + entry.Name() + " is not run, as terraform-worker up to 0.11 did not run it")
 		case err != nil || info.Mode()&0o100 == 0:

@@ -8,7 +8,11 @@ import (
 )
 
 func TestHooksGetValuesAsTheWorkerSpellsThem(t *testing.T) {
-	old, current, encoded := deployment.WorkerHooks{Old: true}, deployment.WorkerHooks{}, deployment.WorkerHooks{Base64: true}
+	old, current, encoded := deployment.WorkerHooks{
+		Old: true,
+	}, deployment.WorkerHooks{}, deployment.WorkerHooks{
+		Base64: true,
+	}
 	for _, c := range []struct {
 		how   deployment.WorkerHooks
 		value any

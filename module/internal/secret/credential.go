@@ -8,7 +8,8 @@ import (
 )
 
 var credentialKey = regexp.MustCompile(
-	`(?i)secret$|secret_(key|id)$|passw(or)?d$|token$|credentials$|access_key|private_key|encryption_key|customer_key|key_material|authorization|^conn_str$|^http_auth$|^client_key$`)
+	`(?i)secret$|secret_(key|id)$|passw(or)?d$|token$|credentials$|access_key|private_key|encryption_key|customer_key|key_material|authorization|^conn_str$|^http_auth$|^client_key$`,
+)
 
 // IsCredential reports whether a backend or provider setting of this name holds a credential.
 func IsCredential(key string) bool {
@@ -87,7 +88,9 @@ func IsCredentialVariable(name string) bool {
 // verdicts holds that answer by name, since each stack asks about the whole environment.
 var verdicts sync.Map
 
-var credentialVariable = regexp.MustCompile(`^TF_TOKEN_|^TF_ENCRYPTION$|_CONN_STR$|_HTTP_AUTH$|_API_KEY$|_CLIENT_KEY(_DATA)?$|_PASSPHRASE$`)
+var credentialVariable = regexp.MustCompile(
+	`^TF_TOKEN_|^TF_ENCRYPTION$|_CONN_STR$|_HTTP_AUTH$|_API_KEY$|_CLIENT_KEY(_DATA)?$|_PASSPHRASE$`,
+)
 
 // Public copies settings without their credentials.
 func Public(settings map[string]any) map[string]any {

@@ -15,8 +15,11 @@ func TestRedact(t *testing.T) {
 	var secrets Set
 	secrets.Add([]any{"value", "on", true, json.Number("48151623"), "correct horse battery", `{"key": "inner-key"}`})
 	secrets.AddCredentials(map[string]any{
-		"bucket": "public-name", "key": "state-path", "secret_key": "aws-secret",
-		"address": "https://me:p%40ssword@host/x?token=query-token", "assume_role": map[string]any{"web_identity_token": "identity"},
+		"bucket":      "public-name",
+		"key":         "state-path",
+		"secret_key":  "aws-secret",
+		"address":     "https://me:p%40ssword@host/x?token=query-token",
+		"assume_role": map[string]any{"web_identity_token": "identity"},
 	})
 	for text, want := range map[string]string{
 		"a value is on, true":          "a * is on, true",

@@ -20,9 +20,17 @@ func spellingsOf(text string) []string {
 	quoted = quoted[1 : len(quoted)-1]
 	inQuery := url.QueryEscape(text)
 	spellings := []string{
-		text, quoted, templateEscaper.Replace(quoted), string(asJSON[1 : len(asJSON)-1]),
-		inQuery, strings.ReplaceAll(inQuery, "+", "%20"), url.PathEscape(text), url.User(text).String(),
-		strings.ReplaceAll(text, "'", `'"'"'`), strings.ReplaceAll(text, "'", `'\"'\"'`), strings.ReplaceAll(text, "'", `'\''`),
+		text,
+		quoted,
+		templateEscaper.Replace(quoted),
+		string(asJSON[1 : len(asJSON)-1]),
+		inQuery,
+		strings.ReplaceAll(inQuery, "+", "%20"),
+		url.PathEscape(text),
+		url.User(text).String(),
+		strings.ReplaceAll(text, "'", `'"'"'`),
+		strings.ReplaceAll(text, "'", `'\"'\"'`),
+		strings.ReplaceAll(text, "'", `'\''`),
 		// Jinja leaves slashes as they are.
 		strings.NewReplacer("+", "%20", "%2F", "/").Replace(inQuery),
 	}

@@ -57,7 +57,10 @@ func (s *Stack) runApply(ctx context.Context, planned *Planned) (terraform.Appli
 	// Its flags are among ours, but for those that went to the plan.
 	cli := s.inWorkspace().With("TF_CLI_ARGS_apply=")
 	if planned.Opaque {
-		return cli.Apply(ctx, terraform.Release{}, slices.Concat(s.inPrivate(s.flags.plan()), terraform.Arguments(s.flags.apply))...)
+		return cli.Apply(
+			ctx,
+			terraform.Release{},
+			slices.Concat(s.inPrivate(s.flags.plan()), terraform.Arguments(s.flags.apply))...)
 	}
 	unreserve, err := s.reserveLocalState(ctx)
 	if err != nil {
@@ -116,7 +119,10 @@ func (s *Stack) explain(err error) error {
 	case terraform.Is(err, terraform.NoLockFile):
 		return fmt.Errorf("%w\n%s", err, terraform.NoLockFileAdvice)
 	case terraform.Is(err, terraform.Locked):
-		err = fmt.Errorf("%w\ntfgate never forces a lock. Set lock_timeout to wait for it or, if its holder is dead, run `force-unlock` with its ID", err)
+		err = fmt.Errorf(
+			"%w\ntfgate never forces a lock. Set lock_timeout to wait for it or, if its holder is dead, run `force-unlock` with its ID",
+			err,
+		)
 	}
 	return s.adviseCommand(err)
 }

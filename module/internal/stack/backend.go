@@ -57,8 +57,11 @@ func readBackendInputs(p *project) (backendInputs, error) {
 		in.flags = append(in.flags, "-backend-config="+link)
 	}
 	if len(in.settings) > 0 && p.module.Backend == "" {
-		return in, fmt.Errorf("backend settings are given, but %s has no backend block, so the state would stay on this disk; "+
-			`add one, such as terraform { backend "s3" {} }`, p.config.Dir)
+		return in, fmt.Errorf(
+			"backend settings are given, but %s has no backend block, so the state would stay on this disk; "+
+				`add one, such as terraform { backend "s3" {} }`,
+			p.config.Dir,
+		)
 	}
 	return in, nil
 }
@@ -122,7 +125,13 @@ func withoutNulls(settings map[string]any) map[string]any {
 }
 
 func localBackendAt(path, workspaceDir any) backend {
-	return backend{planfile.Backend{Type: terraform.LocalBackend, Config: map[string]any{"path": path, "workspace_dir": workspaceDir}}, "0"}
+	return backend{
+		planfile.Backend{
+			Type:   terraform.LocalBackend,
+			Config: map[string]any{"path": path, "workspace_dir": workspaceDir},
+		},
+		"0",
+	}
 }
 
 func (b backend) isLocal() bool { return b.Type == terraform.LocalBackend }
@@ -179,7 +188,10 @@ func (s *standIn) on(cli terraform.CLI) terraform.CLI {
 
 // emptyBackend is a backend with no state, that nobody else sees.
 func (p *project) emptyBackend() backend {
-	return localBackendAt(filepath.Join(p.private.dir, "empty.tfstate"), filepath.Join(p.private.dir, "empty.tfstate.d"))
+	return localBackendAt(
+		filepath.Join(p.private.dir, "empty.tfstate"),
+		filepath.Join(p.private.dir, "empty.tfstate.d"),
+	)
 }
 
 // pullFrom reads a workspace's state in a backend, and does not create the workspace, as even `state pull` would.

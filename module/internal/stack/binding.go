@@ -33,8 +33,11 @@ type binding struct {
 func (b binding) bind() error {
 	archive := b.planned.archive
 	if archive == nil && b.terms == nil {
-		b.Warnf("%s is encrypted, remote or in an unknown format, and tfgate did not save it, so its backend, credentials "+
-			"and workspace, and whether it was made to destroy, were not checked against the task", b.planned.File)
+		b.Warnf(
+			"%s is encrypted, remote or in an unknown format, and tfgate did not save it, so its backend, credentials "+
+				"and workspace, and whether it was made to destroy, were not checked against the task",
+			b.planned.File,
+		)
 		return nil
 	}
 	if archive == nil {
@@ -45,7 +48,12 @@ func (b binding) bind() error {
 	}
 	b.Secrets.AddCredentials(archive.Backend.Config)
 	if archive.Workspace != b.workspace.name && archive.Workspace != b.workspace.fixed {
-		return fmt.Errorf("was made for workspace %q, not %q; plan again with workspace: %s", archive.Workspace, b.workspace.name, b.workspace.name)
+		return fmt.Errorf(
+			"was made for workspace %q, not %q; plan again with workspace: %s",
+			archive.Workspace,
+			b.workspace.name,
+			b.workspace.name,
+		)
 	}
 	if err := b.bindBackend(archive); err != nil {
 		return err
@@ -128,7 +136,11 @@ func (b binding) checkVariables(archive *planfile.Archive) error {
 		variable, declared := b.module.Variables[name]
 		recorded, isRecorded := archive.Variables[name]
 		if declared && !variable.Ephemeral && (!isRecorded || !variable.Same(b.variables.given[name], recorded)) {
-			return fmt.Errorf("was made with another value of variable %q; give the planned value, or %s", name, planAgain)
+			return fmt.Errorf(
+				"was made with another value of variable %q; give the planned value, or %s",
+				name,
+				planAgain,
+			)
 		}
 	}
 	return nil
@@ -141,7 +153,10 @@ func (b binding) checkFlags(archive *planfile.Archive) error {
 		switch flag.Name {
 		case "target", "replace", "var", "var-file", "refresh":
 		default:
-			return fmt.Errorf("would be applied without regard to the flag %s; give that to the plan alone", terraform.Flag{Name: flag.Name})
+			return fmt.Errorf(
+				"would be applied without regard to the flag %s; give that to the plan alone",
+				terraform.Flag{Name: flag.Name},
+			)
 		}
 	}
 	for _, target := range archive.Targets {
@@ -150,7 +165,10 @@ func (b binding) checkFlags(archive *planfile.Archive) error {
 		}
 	}
 	if len(asked["target"]) > 0 && len(archive.Targets) == 0 {
-		return fmt.Errorf("was made with no targets, so it would be applied whole; leave the task's targets out, or %s", planAgain)
+		return fmt.Errorf(
+			"was made with no targets, so it would be applied whole; leave the task's targets out, or %s",
+			planAgain,
+		)
 	}
 	for _, address := range asked["replace"] {
 		if !slices.Contains(archive.Replace, address) {

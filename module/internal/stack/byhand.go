@@ -60,7 +60,12 @@ func (c *Connection) adviseCommand(err error) error {
 	case c.config.ByHand != "":
 		return fmt.Errorf("%w\nTo do so in this stack: %s %s", err, c.config.ByHand, command)
 	case terraform.Is(err, terraform.Locked):
-		return fmt.Errorf("%w\nTo do so: cd %s && %s", err, process.Quote(c.config.Dir), c.spell(c.inWorkspace(), command))
+		return fmt.Errorf(
+			"%w\nTo do so: cd %s && %s",
+			err,
+			process.Quote(c.config.Dir),
+			c.spell(c.inWorkspace(), command),
+		)
 	}
 	return err
 }

@@ -97,7 +97,11 @@ func (c Config) CheckOptionsAreUsed(module *tfconfig.Module) error {
 	for _, file := range c.VariableFiles {
 		values, _ := tfconfig.ReadVariables(c.path(file)) // opening the project says what is wrong with it
 		if name := firstClash(module, c.Variables, values); name != "" {
-			return fmt.Errorf("variable %q has one value in variables, and another in %s, which would win; remove one", name, file)
+			return fmt.Errorf(
+				"variable %q has one value in variables, and another in %s, which would win; remove one",
+				name,
+				file,
+			)
 		}
 	}
 	given := tfconfig.ParseBackendSettings(c.BackendConfig)
@@ -105,8 +109,11 @@ func (c Config) CheckOptionsAreUsed(module *tfconfig.Module) error {
 		values, _ := tfconfig.ReadSettings(c.path(file)) // likewise
 		for _, key := range slices.Sorted(maps.Keys(given)) {
 			if value, isSet := values[key]; isSet && fmt.Sprint(value) != fmt.Sprint(given[key]) {
-				return fmt.Errorf("the backend's %s has one value in backend_config, and another in %s, which would win; remove one",
-					key, file)
+				return fmt.Errorf(
+					"the backend's %s has one value in backend_config, and another in %s, which would win; remove one",
+					key,
+					file,
+				)
 			}
 		}
 	}

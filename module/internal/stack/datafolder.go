@@ -25,7 +25,9 @@ const (
 )
 
 // ErrBackendChanged is the refusal of a backend other than the one that the data folder was initialised with.
-var ErrBackendChanged = errors.New("set init_reconfigure to use the new backend as it is, or init_migrate_state to move the state there")
+var ErrBackendChanged = errors.New(
+	"set init_reconfigure to use the new backend as it is, or init_migrate_state to move the state there",
+)
 
 // dataFolder keeps Terraform's data folder initialised, and locked against another run's init.
 type dataFolder struct {
@@ -105,7 +107,10 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 	defer unlock()
 
 	d.Progress("Initialising " + cmp.Or(d.config.Label, d.config.Dir))
-	d.last = initResult{in: cmp.Or(workspace, terraform.DefaultWorkspace), madeLockFile: d.last.madeLockFile || !pathExists(d.config.path(LockFile))}
+	d.last = initResult{
+		in:           cmp.Or(workspace, terraform.DefaultWorkspace),
+		madeLockFile: d.last.madeLockFile || !pathExists(d.config.path(LockFile)),
+	}
 	wasBound, err := d.settlePointers()
 	if err != nil {
 		return err
@@ -124,7 +129,12 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 		return err
 	}
 	isProvisional := !wasBound && (d.config.DryRun || d.config.Migrate && !d.last.migrated)
-	next := marker{initInputs: d.initInputs(), Provisional: isProvisional, Binary: terraform.Stamp(d.cli.Path), Release: release}
+	next := marker{
+		initInputs:  d.initInputs(),
+		Provisional: isProvisional,
+		Binary:      terraform.Stamp(d.cli.Path),
+		Release:     release,
+	}
 	return next.write(d.config.DataDir)
 }
 
@@ -187,7 +197,11 @@ func (d *dataFolder) initInPlace(ctx context.Context, workspace string) error {
 	case terraform.Is(err, terraform.BackendChanged) && d.config.Migrate:
 		return d.migrate(ctx)
 	case terraform.Is(err, terraform.BackendChanged):
-		return fmt.Errorf("the backend of %s is not the one that holds its state; %w", cmp.Or(d.config.Label, d.config.Dir), ErrBackendChanged)
+		return fmt.Errorf(
+			"the backend of %s is not the one that holds its state; %w",
+			cmp.Or(d.config.Label, d.config.Dir),
+			ErrBackendChanged,
+		)
 	}
 	return err
 }
@@ -224,7 +238,9 @@ func (d *dataFolder) pluginCache() string {
 	if cache := env["TF_PLUGIN_CACHE_DIR"]; cache != "" {
 		return d.config.path(cache)
 	}
-	settings, _ := tfconfig.ReadSettings(cmp.Or(env["TF_CLI_CONFIG_FILE"], filepath.Join(env["HOME"], ".terraformrc"))) // it is optional
+	settings, _ := tfconfig.ReadSettings(
+		cmp.Or(env["TF_CLI_CONFIG_FILE"], filepath.Join(env["HOME"], ".terraformrc")),
+	) // it is optional
 	cache, _ := settings["plugin_cache_dir"].(string)
 	return os.Expand(cache, func(name string) string { return env[name] })
 }

@@ -18,7 +18,10 @@ type passedFlags struct {
 }
 
 // The apply of a saved plan passes over these without a word.
-var planningFlags = []string{"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "refresh", "refresh-only", "var", "var-file"}
+var planningFlags = []string{
+	"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "refresh", "refresh-only", "var",
+	"var-file",
+}
 
 func readFlags(config Config) (passedFlags, error) {
 	common, commonErr := terraform.FlagsIn(config.Env, "TF_CLI_ARGS")
@@ -86,7 +89,10 @@ func (f passedFlags) asked() map[string][]string {
 func (c Config) IsTargeted() bool {
 	flags := terraform.ParseFlags(slices.Concat(c.ExtraArgs.Plan, c.ExtraArgs.Apply))
 	return len(c.Targets) > 0 || slices.ContainsFunc(flags, func(flag terraform.Flag) bool {
-		return slices.Contains([]string{"target", "target-file", "exclude", "exclude-file", "refresh-only", "invoke"}, flag.Name)
+		return slices.Contains(
+			[]string{"target", "target-file", "exclude", "exclude-file", "refresh-only", "invoke"},
+			flag.Name,
+		)
 	})
 }
 
@@ -107,7 +113,8 @@ func (c Config) FlagValues() (values []string) {
 func (f passedFlags) applySaved(release terraform.Release) []string {
 	flags := slices.Clone(f.apply)
 	for _, flag := range f.forPlan {
-		if (flag.Name == "var" || flag.Name == "var-file") && release.AtLeast("1.10.0") && (!release.OpenTofu || release.TakesVariablesAtApply()) {
+		if (flag.Name == "var" || flag.Name == "var-file") && release.AtLeast("1.10.0") &&
+			(!release.OpenTofu || release.TakesVariablesAtApply()) {
 			flags = append(flags, flag)
 		}
 	}

@@ -18,7 +18,8 @@ type NewHost struct {
 
 func plannedHosts(planned *Planned) (hosts []NewHost) {
 	for _, change := range planned.Changes {
-		if action := change.Action(); inventory.IsMachine(change.Type) && (action == plan.Create || action == plan.Replace) {
+		if action := change.Action(); inventory.IsMachine(change.Type) &&
+			(action == plan.Create || action == plan.Replace) {
 			host := NewHost{inventory.Instance{Address: change.Address, Type: change.Type}, action}
 			_ = jsonvalue.Decode(change.After, &host.Attributes) // what is not known yet is absent
 			hosts = append(hosts, host)

@@ -113,7 +113,9 @@ func (m *migration) decideAll(ctx context.Context) (moves []move, err error) {
 func (m *migration) formerWorkspaces(ctx context.Context) (names []string, err error) {
 	switch from := m.placeIn(m.from, terraform.DefaultWorkspace); {
 	case from.IsLocal():
-		entries, _ := os.ReadDir(m.config.path(m.from.setting("workspace_dir", "terraform.tfstate.d"))) // most have none
+		entries, _ := os.ReadDir(
+			m.config.path(m.from.setting("workspace_dir", "terraform.tfstate.d")),
+		) // most have none
 		names = []string{terraform.DefaultWorkspace}
 		for _, entry := range entries {
 			names = append(names, entry.Name())
@@ -140,12 +142,22 @@ func (m *migration) carryOut(ctx context.Context, moves []move) error {
 		}
 		m.Progress("Moving the state to " + step.to.Address.String())
 		if _, err := store.Copy(ctx, step.copied, step.to, step.over); err != nil {
-			return fmt.Errorf("the state is safe in %s, but could not move to %s: %w", step.from.Address, step.to.Address, err)
+			return fmt.Errorf(
+				"the state is safe in %s, but could not move to %s: %w",
+				step.from.Address,
+				step.to.Address,
+				err,
+			)
 		}
 	}
 	for _, step := range moves {
 		if err := store.Retire(ctx, step.from, step.copied, step.to.Address); err != nil {
-			return fmt.Errorf("the state is copied to %s, but %s could not be closed: %w", step.to.Address, step.from.Address, err)
+			return fmt.Errorf(
+				"the state is copied to %s, but %s could not be closed: %w",
+				step.to.Address,
+				step.from.Address,
+				err,
+			)
 		}
 	}
 	return nil

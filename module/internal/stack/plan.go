@@ -63,7 +63,11 @@ func (p *Planned) Dependencies() string {
 	if p.archive == nil {
 		return ""
 	}
-	return digest.OfValues(planfile.ModuleFiles(p.content), tfconfig.LockedVersions(p.archive.LockFile), p.archive.Version)
+	return digest.OfValues(
+		planfile.ModuleFiles(p.content),
+		tfconfig.LockedVersions(p.archive.LockFile),
+		p.archive.Version,
+	)
 }
 
 // Summary is the plan as a result shows it.
@@ -127,9 +131,17 @@ func (p planner) run(ctx context.Context, command planCommand) (planned *Planned
 		defer cancel()
 		started := time.Now()
 		planning, err := command(ctx, p.inWorkspace())
-		made := &plan.Plan{HasChanges: planning.SaysChanges, Opaque: planning.OnServer, Text: terraform.PlanText(planning.Stdout)}
+		made := &plan.Plan{
+			HasChanges: planning.SaysChanges,
+			Opaque:     planning.OnServer,
+			Text:       terraform.PlanText(planning.Stdout),
+		}
 		planned = &Planned{
-			Plan: made, Started: started, Stored: terraform.State{Sealed: true}, run: planning.Run, refreshed: planning.Refreshed(),
+			Plan:      made,
+			Started:   started,
+			Stored:    terraform.State{Sealed: true},
+			run:       planning.Run,
+			refreshed: planning.Refreshed(),
 		}
 		return err
 	}

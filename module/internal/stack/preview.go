@@ -43,7 +43,10 @@ func (p Pending) cannotExplain(failure error) bool {
 			return !p.Files
 		case terraform.WrongVariable:
 			return !p.AnyVariable && len(cause.Variables) > 0 &&
-				!slices.ContainsFunc(cause.Variables, func(name string) bool { return slices.Contains(p.Variables, name) })
+				!slices.ContainsFunc(
+					cause.Variables,
+					func(name string) bool { return slices.Contains(p.Variables, name) },
+				)
 		}
 		return false
 	})

@@ -44,8 +44,13 @@ func (c Config) RequireProgram(ctx context.Context, owner, evidence string) erro
 	if err != nil || release.Program() == owner {
 		return err
 	}
-	return fmt.Errorf("it would run with %s, and %s shows that it is run with %s; install that and set binary_path: %[3]s, "+
-		"or set binary_path: %[1]s to change over", release.Program(), evidence, owner)
+	return fmt.Errorf(
+		"it would run with %s, and %s shows that it is run with %s; install that and set binary_path: %[3]s, "+
+			"or set binary_path: %[1]s to change over",
+		release.Program(),
+		evidence,
+		owner,
+	)
 }
 
 var lockFileHeader = regexp.MustCompile(`maintained automatically by "(terraform|tofu) init"`)

@@ -118,7 +118,11 @@ func RequireConfiguration(module *tfconfig.Module, name string) error {
 	case module.Files > 0:
 		return nil
 	case len(module.Ignored) > 0:
-		return fmt.Errorf("%s holds no Terraform configuration (*.tf), and only OpenTofu reads %s; set binary_path: tofu", name, module.Ignored[0])
+		return fmt.Errorf(
+			"%s holds no Terraform configuration (*.tf), and only OpenTofu reads %s; set binary_path: tofu",
+			name,
+			module.Ignored[0],
+		)
 	}
 	return fmt.Errorf("%s holds no Terraform configuration (*.tf)", name)
 }

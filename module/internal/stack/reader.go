@@ -25,8 +25,10 @@ func ReadProject(ctx context.Context, config Config, observer Observer) (terrafo
 	}
 	defer c.Close()
 	if c.module.Backend != "" && !pathExists(filepath.Join(c.config.DataDir, backendRecord)) {
-		return terraform.State{}, "", fmt.Errorf("%s has a backend, and is not initialised; run it once, or run init there",
-			c.config.Dir)
+		return terraform.State{}, "", fmt.Errorf(
+			"%s has a backend, and is not initialised; run it once, or run init there",
+			c.config.Dir,
+		)
 	}
 	found, err := c.stateAsInitialised(ctx)
 	address, _ := c.Address() // the read has failed if the record cannot be read

@@ -16,10 +16,16 @@ import (
 
 func (p *project) createOnServer(ctx context.Context) error {
 	if p.workspace.isDefault() {
-		return fmt.Errorf("the %s backend has no default workspace when it picks them by prefix or tags; set workspace", p.module.Backend)
+		return fmt.Errorf(
+			"the %s backend has no default workspace when it picks them by prefix or tags; set workspace",
+			p.module.Backend,
+		)
 	}
 	if p.config.DryRun {
-		return fmt.Errorf("workspace %q does not exist on the server, and a dry run does not create it; create it first", p.workspace.name)
+		return fmt.Errorf(
+			"workspace %q does not exist on the server, and a dry run does not create it; create it first",
+			p.workspace.name,
+		)
 	}
 	return p.cli.NewWorkspace(ctx, p.workspace.name)
 }
@@ -41,7 +47,9 @@ func (p planner) planOnServer(ctx context.Context) (*Planned, error) {
 		p.Warn("the backend does not hand over its plans: the outputs are the present ones, and an apply plans again")
 	}
 	if len(p.variables.given) > 0 {
-		p.Warn("with the remote backend, a variable that is set in the workspace on the server beats the task's; a cloud block lets the task's win")
+		p.Warn(
+			"with the remote backend, a variable that is set in the workspace on the server beats the task's; a cloud block lets the task's win",
+		)
 	}
 	return planned, p.withTextAlone(ctx, planned)
 }
@@ -74,7 +82,9 @@ func (p planner) preview(ctx context.Context) (*Planned, error) {
 		return p.plan(ctx) // the workspace only holds the state, so a file costs nothing there
 	}
 	if planned.HasChanges {
-		p.Warn("this is a speculative plan on the server, which hands over only its text: the outputs are the present ones")
+		p.Warn(
+			"this is a speculative plan on the server, which hands over only its text: the outputs are the present ones",
+		)
 	}
 	return planned, p.withTextAlone(ctx, planned)
 }
@@ -84,7 +94,11 @@ func (p planner) withTextAlone(ctx context.Context, planned *Planned) (err error
 	planned.Opaque = true
 	if counts := terraform.CountsIn(planned.Text); counts != nil {
 		planned.Told = &plan.Summary{
-			Add: counts["add"], Change: counts["change"], Destroy: counts["destroy"], Import: counts["import"], Forget: counts["forget"],
+			Add:     counts["add"],
+			Change:  counts["change"],
+			Destroy: counts["destroy"],
+			Import:  counts["import"],
+			Forget:  counts["forget"],
 		}
 	}
 	// A token may read the outputs alone, or the state alone.

@@ -54,7 +54,12 @@ func (r Retry) Do(ctx context.Context, observer Observer, attempt func() error) 
 		if number == attempts || !r.covers(err) || errors.Is(err, errSpent) {
 			return err
 		}
-		observer.Warnf("attempt %d of %d failed, and is made again: %.300s", number, attempts, oneLine(observer.Secrets.Redact(err.Error())))
+		observer.Warnf(
+			"attempt %d of %d failed, and is made again: %.300s",
+			number,
+			attempts,
+			oneLine(observer.Secrets.Redact(err.Error())),
+		)
 		observer.Progress(fmt.Sprintf("Attempt %d of %d failed; trying again in %s", number, attempts, delay))
 		select {
 		case <-ctx.Done():
@@ -67,10 +72,11 @@ func (r Retry) Do(ctx context.Context, observer Observer, attempt func() error) 
 // covers also reads the message as one line, since Terraform wraps it.
 func (r Retry) covers(err error) bool {
 	failure, isTerraforms := errors.AsType[*terraform.Failure](err)
-	return isTerraforms && failure.Kind != terraform.Stopped && slices.ContainsFunc(r.Errors, func(pattern string) bool {
-		matches := regexp.MustCompile(pattern).MatchString
-		return matches(failure.Error()) || matches(oneLine(failure.Error()))
-	})
+	return isTerraforms && failure.Kind != terraform.Stopped &&
+		slices.ContainsFunc(r.Errors, func(pattern string) bool {
+			matches := regexp.MustCompile(pattern).MatchString
+			return matches(failure.Error()) || matches(oneLine(failure.Error()))
+		})
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

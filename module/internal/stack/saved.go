@@ -53,13 +53,18 @@ func (s *Stack) termsOf(ctx context.Context, planned *Planned) (bundle.Terms, er
 func (s *Stack) export(planned *Planned) ([]byte, error) {
 	switch {
 	case planned.Opaque:
-		return nil, errors.New("the backend does not hand over its plans; use a cloud block, which does, or leave out plan_file")
+		return nil, errors.New(
+			"the backend does not hand over its plans; use a cloud block, which does, or leave out plan_file",
+		)
 	case s.Migrated() && s.config.DryRun:
 		return nil, errors.New("the state has yet to move to the new backend; run the migration first")
 	case s.spared == nil || s.spared.standIn == nil:
 		return planned.content, nil
 	case planned.archive == nil:
-		return nil, fmt.Errorf("it is encrypted, and workspace %q does not exist; plan outside check mode, which creates it", s.workspace.name)
+		return nil, fmt.Errorf(
+			"it is encrypted, and workspace %q does not exist; plan outside check mode, which creates it",
+			s.workspace.name,
+		)
 	}
 	b, err := s.recordedBackend()
 	if err != nil {
@@ -71,10 +76,20 @@ func (s *Stack) export(planned *Planned) ([]byte, error) {
 // Load proves that a saved plan was made for this run, and asks the gate.
 func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
 	if planfile.CutShort(saved.Content) {
-		return nil, fmt.Errorf("%s cannot be read as a plan: it is cut short at %d bytes; copy it again, or plan again", saved.File, len(saved.Content))
+		return nil, fmt.Errorf(
+			"%s cannot be read as a plan: it is cut short at %d bytes; copy it again, or plan again",
+			saved.File,
+			len(saved.Content),
+		)
 	}
 	planned := &Planned{
-		Plan: &plan.Plan{Text: saved.Text}, File: saved.File, Digest: saved.Digest, Stored: terraform.State{Sealed: true}, content: saved.Content,
+		Plan: &plan.Plan{
+			Text: saved.Text,
+		},
+		File:    saved.File,
+		Digest:  saved.Digest,
+		Stored:  terraform.State{Sealed: true},
+		content: saved.Content,
 	}
 	planned.archive, _ = planfile.Read(planned.content) // bind warns, and Terraform says if it is no plan at all
 	planned.refreshed = saved.Terms != nil && saved.Terms.Refreshed
@@ -95,7 +110,11 @@ func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
 	}
 	if s.config.Destroy {
 		if err := planned.OnlyRemoves(); err != nil {
-			return planned, fmt.Errorf("%s is no plan to destroy: %w; apply it with state: present, or plan again with destroy: true", saved.File, err)
+			return planned, fmt.Errorf(
+				"%s is no plan to destroy: %w; apply it with state: present, or plan again with destroy: true",
+				saved.File,
+				err,
+			)
 		}
 	}
 	if err := s.checkStranded(ctx, planned); err != nil {
@@ -107,7 +126,8 @@ func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
 // adoptProviders serves a plan that came without its lock file, for which init may have picked newer providers.
 func (s *Stack) adoptProviders(ctx context.Context, planned *Planned) error {
 	picked, _ := os.ReadFile(s.config.path(LockFile)) // absent if the project needs no provider
-	if !s.data.last.madeLockFile || planned.archive == nil || !bytes.Contains(planned.archive.LockFile, []byte("provider")) ||
+	if !s.data.last.madeLockFile || planned.archive == nil ||
+		!bytes.Contains(planned.archive.LockFile, []byte("provider")) ||
 		bytes.Equal(picked, planned.archive.LockFile) {
 		return nil
 	}
@@ -127,7 +147,9 @@ func (p planner) fitsInstallation(ctx context.Context, planned *Planned) bool {
 	lockFile, _ := os.ReadFile(p.config.path(LockFile)) // absent if the project needs no provider
 	providers := tfconfig.LockedVersions(planned.archive.LockFile)
 	for address, version := range providers {
-		if !tree.IsDir(filepath.Join(p.config.DataDir, "providers", address, version, runtime.GOOS+"_"+runtime.GOARCH)) {
+		if !tree.IsDir(
+			filepath.Join(p.config.DataDir, "providers", address, version, runtime.GOOS+"_"+runtime.GOARCH),
+		) {
 			return false
 		}
 	}
@@ -169,9 +191,17 @@ func (p *Planned) CheckFresh(state terraform.State) error {
 	case prior.Sealed, prior.Lineage == "" && state.Empty():
 		return nil
 	case prior.Lineage != "" && prior.Lineage != state.Lineage:
-		return fmt.Errorf("%s was made from another state than the one found here; apply it where that state is, or %s", p.File, planAgain)
+		return fmt.Errorf(
+			"%s was made from another state than the one found here; apply it where that state is, or %s",
+			p.File,
+			planAgain,
+		)
 	case prior.Serial != state.Serial || prior.Lineage == "":
-		return fmt.Errorf("%s is stale: the state changed after it was made, so nothing was applied; %s", p.File, planAgain)
+		return fmt.Errorf(
+			"%s is stale: the state changed after it was made, so nothing was applied; %s",
+			p.File,
+			planAgain,
+		)
 	}
 	return nil
 }

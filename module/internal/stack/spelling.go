@@ -39,7 +39,8 @@ func (v *variables) otherSpellings() map[string]any {
 		}
 		isLoose := variable.Type == cty.DynamicPseudoType
 		other, isValid := variable.FromText(text)
-		if isValid && (isLoose && !reflect.DeepEqual(other, value) || variable.Type == cty.String && text != fmt.Sprint(value)) {
+		if isValid &&
+			(isLoose && !reflect.DeepEqual(other, value) || variable.Type == cty.String && text != fmt.Sprint(value)) {
 			others[name] = other
 		}
 	}
@@ -59,10 +60,14 @@ func (s *Stack) CheckSpelling(ctx context.Context, planned *Planned) (hasPlanned
 	if hasPlanned {
 		if address := s.sparedBy(ctx, others, planned); address != "" {
 			text, _ := json.Marshal(others[names[0]]) // a plain value always encodes
-			return true, fmt.Errorf("nothing was applied: %s would change only because of the type of %s. The state fits "+
-				"such a value as %s, which community.general.terraform passes; write that to keep it as it is, "+
-				"or give the variable a type, and the value that type, to accept the change",
-				address, "variable "+strings.Join(names, " or "), text)
+			return true, fmt.Errorf(
+				"nothing was applied: %s would change only because of the type of %s. The state fits "+
+					"such a value as %s, which community.general.terraform passes; write that to keep it as it is, "+
+					"or give the variable a type, and the value that type, to accept the change",
+				address,
+				"variable "+strings.Join(names, " or "),
+				text,
+			)
 		}
 	}
 	if isInitialised && !s.config.DryRun {

@@ -110,7 +110,13 @@ func (s *Stack) judged(ctx context.Context, makePlan func(context.Context) (*Pla
 
 // OutcomeOf reports on a plan that is not applied. Until a destroy is, the outputs are still there.
 func (s *Stack) OutcomeOf(planned *Planned) Outcome {
-	outcome := Outcome{Plan: planned, Outputs: planned.Outputs, Changed: planned.HasChanges, Run: planned.run, Resources: planned.Existing}
+	outcome := Outcome{
+		Plan:      planned,
+		Outputs:   planned.Outputs,
+		Changed:   planned.HasChanges,
+		Run:       planned.run,
+		Resources: planned.Existing,
+	}
 	outcome.Hosts = plannedHosts(planned)
 	if s.config.Destroy {
 		outcome.Outputs = planned.Present
@@ -139,5 +145,9 @@ func (p *project) writeAllVariables() (string, error) {
 // Shell is the folder and the environment in which plain `terraform` acts as we do.
 func (s *Stack) Shell() process.Program {
 	path := filepath.Dir(s.cli.Path) + ":" + s.config.Env["PATH"]
-	return process.Program{Path: s.cli.Path, Dir: s.config.Dir, Env: s.config.Env.With("PATH="+path, "TF_DATA_DIR="+s.config.DataDir, "TF_WORKSPACE="+s.workspace.variable())}
+	return process.Program{
+		Path: s.cli.Path,
+		Dir:  s.config.Dir,
+		Env:  s.config.Env.With("PATH="+path, "TF_DATA_DIR="+s.config.DataDir, "TF_WORKSPACE="+s.workspace.variable()),
+	}
 }

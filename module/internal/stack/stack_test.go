@@ -38,7 +38,10 @@ func TestWhereAnApplysFlagsGo(t *testing.T) {
 }
 
 func TestWhichWorkspace(t *testing.T) {
-	named := &tfconfig.Module{Backend: "cloud", BackendSettings: map[string]any{"workspaces": map[string]any{"name": "app"}}}
+	named := &tfconfig.Module{
+		Backend:         "cloud",
+		BackendSettings: map[string]any{"workspaces": map[string]any{"name": "app"}},
+	}
 	for _, c := range []struct {
 		option, inherited, selected string
 		module                      *tfconfig.Module
@@ -54,7 +57,11 @@ func TestWhichWorkspace(t *testing.T) {
 		{"", "app", "", named, ""},
 		{"dev", "", "", named, `fixes it as "app"`},
 	} {
-		config := Config{Settings: Settings{Workspace: c.option}, DataDir: t.TempDir(), Env: process.Env{"TF_WORKSPACE": c.inherited}}
+		config := Config{
+			Settings: Settings{Workspace: c.option},
+			DataDir:  t.TempDir(),
+			Env:      process.Env{"TF_WORKSPACE": c.inherited},
+		}
 		_ = os.WriteFile(config.selectionFile(), []byte(c.selected), 0o600)
 		w, err := chooseWorkspace(config, c.module, nil)
 		if err == nil {
@@ -65,8 +72,10 @@ func TestWhichWorkspace(t *testing.T) {
 }
 
 func stateWith(lineage string, serial uint64, resources int) terraform.State {
-	return terraform.ParseState(fmt.Appendf(nil, `{"lineage":%q,"serial":%d,"resources":[{"mode":"managed","instances":[%s]}]}`,
-		lineage, serial, strings.TrimSuffix(strings.Repeat("{},", resources), ",")))
+	return terraform.ParseState(
+		fmt.Appendf(nil, `{"lineage":%q,"serial":%d,"resources":[{"mode":"managed","instances":[%s]}]}`,
+			lineage, serial, strings.TrimSuffix(strings.Repeat("{},", resources), ",")),
+	)
 }
 
 func TestWhenASavedPlanIsFresh(t *testing.T) {
@@ -87,7 +96,10 @@ func TestWhenASavedPlanIsFresh(t *testing.T) {
 
 func connection(t *testing.T) *Connection {
 	dir := t.TempDir()
-	p := &project{config: Config{Dir: dir, DataDir: filepath.Join(dir, defaultDataDir)}, Observer: Observer{Secrets: &secret.Set{}}}
+	p := &project{
+		config:   Config{Dir: dir, DataDir: filepath.Join(dir, defaultDataDir)},
+		Observer: Observer{Secrets: &secret.Set{}},
+	}
 	p.module = &tfconfig.Module{}
 	p.variables = &variables{project: p}
 	p.workspace = workspace{name: terraform.DefaultWorkspace}
@@ -113,7 +125,13 @@ func TestWhenAStateIsStranded(t *testing.T) {
 	} {
 		stack := connection(t)
 		_ = os.WriteFile(stack.config.path(ErroredState), c.errored, 0o600)
-		expect(t, name, "goes on", stack.checkStranded(t.Context(), &Planned{Plan: &plan.Plan{}, Stored: c.stored}), c.want)
+		expect(
+			t,
+			name,
+			"goes on",
+			stack.checkStranded(t.Context(), &Planned{Plan: &plan.Plan{}, Stored: c.stored}),
+			c.want,
+		)
 	}
 }
 
@@ -154,7 +172,8 @@ func TestUndoPutsBackWhatWasAndWasNotThere(t *testing.T) {
 	if err != nil || undo(dir) != nil {
 		t.Fatal(err)
 	}
-	if content, _ := os.ReadFile(record); string(content) != "old" || pathExists(mark) || pathExists(filepath.Join(dir, undoFile)) {
+	if content, _ := os.ReadFile(record); string(content) != "old" || pathExists(mark) ||
+		pathExists(filepath.Join(dir, undoFile)) {
 		t.Errorf("the record holds %q", content)
 	}
 }

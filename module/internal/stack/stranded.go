@@ -103,7 +103,12 @@ func (c *Connection) rescue(ctx context.Context, dump []byte, before tree.Stamp,
 		}
 	}
 	if len(dump) > 0 && c.keepDump(dump) != nil {
-		return fmt.Errorf("%w\nThe newest state could be written nowhere. Save what follows as %s, and push it:\n%s", failure, path, dump)
+		return fmt.Errorf(
+			"%w\nThe newest state could be written nowhere. Save what follows as %s, and push it:\n%s",
+			failure,
+			path,
+			dump,
+		)
 	}
 	if readStranded(path).Content == nil {
 		return failure
@@ -133,7 +138,11 @@ func (c *Connection) keepDump(dump []byte) (err error) {
 			_ = os.Remove(file.Name())
 			continue
 		}
-		c.Warnf("the disk of %s is full, so the newest state is in %s; keep that file until it is pushed", c.config.Dir, file.Name())
+		c.Warnf(
+			"the disk of %s is full, so the newest state is in %s; keep that file until it is pushed",
+			c.config.Dir,
+			file.Name(),
+		)
 		_ = os.Remove(path)
 		_ = os.Symlink(file.Name(), path) // the warning names the file anyway
 		return nil
@@ -151,7 +160,10 @@ func (c *Connection) pushAdvice() string {
 		reader := &standIn{filepath.Join(c.config.DataDir, "errored"), localBackendAt(path, nil)}
 		reader.backend.Hash = b.Hash
 		if reader.create(c.config.DataDir) == nil {
-			push = c.spell(reader.on(c.cli).In(terraform.DefaultWorkspace), "state pull") + " | " + c.spell(c.inWorkspace(), "state push -")
+			push = c.spell(reader.on(c.cli).In(terraform.DefaultWorkspace), "state pull") + " | " + c.spell(
+				c.inWorkspace(),
+				"state push -",
+			)
 		}
 	}
 	// A write to a full disk may have left half a state, which nothing can be pushed over.
@@ -160,8 +172,12 @@ func (c *Connection) pushAdvice() string {
 			push = fmt.Sprintf("cp %s %s", ErroredState, process.Quote(local))
 		}
 	}
-	advice := fmt.Sprintf("The newest state is in %s. When the backend is back, run `cd %s && %s`, then delete the file.",
-		path, process.Quote(filepath.Dir(path)), push)
+	advice := fmt.Sprintf(
+		"The newest state is in %s. When the backend is back, run `cd %s && %s`, then delete the file.",
+		path,
+		process.Quote(filepath.Dir(path)),
+		push,
+	)
 	if c.config.ByHand != "" && push == plainPush {
 		advice += fmt.Sprintf("\nThis pushes it too, with the stack's own credentials: %s state push %s",
 			c.config.ByHand, process.Quote(path))

@@ -67,7 +67,8 @@ func (v *variables) checkOwnFiles() error {
 		values, _ := tfconfig.ReadVariables(config.path(file)) // it was read before
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			_, isDeclared := v.project.module.Variables[name]
-			if meant := suggest.Slip(name, unset); !isDeclared && meant != "" && tree.Contains(config.Dir, config.path(file)) {
+			if meant := suggest.Slip(name, unset); !isDeclared && meant != "" &&
+				tree.Contains(config.Dir, config.path(file)) {
 				return fmt.Errorf("%s sets the variable %q, which is not declared; did you mean %q?", file, name, meant)
 			}
 		}
@@ -82,7 +83,10 @@ func (c Config) Values(module *tfconfig.Module) (map[string]any, error) {
 		return nil, err
 	}
 	values := v.values()
-	maps.DeleteFunc(values, func(name string, _ any) bool { _, isDeclared := module.Variables[name]; return !isDeclared })
+	maps.DeleteFunc(
+		values,
+		func(name string, _ any) bool { _, isDeclared := module.Variables[name]; return !isDeclared },
+	)
 	return values, nil
 }
 
@@ -123,7 +127,10 @@ func asFromEnvironment(module *tfconfig.Module, values map[string]any, stronger 
 	read := map[string]any{}
 	for name, value := range values {
 		variable, isDeclared := module.Variables[name]
-		isOverruled := slices.ContainsFunc(stronger, func(source map[string]any) bool { _, isSet := source[name]; return isSet })
+		isOverruled := slices.ContainsFunc(
+			stronger,
+			func(source map[string]any) bool { _, isSet := source[name]; return isSet },
+		)
 		if !isDeclared || isOverruled || value == nil {
 			continue
 		}
@@ -271,7 +278,8 @@ var notLetters = regexp.MustCompile(`[^a-z]+`)
 // isMadeFromStub sees through the filters that change a text's case or its separators.
 func isMadeFromStub(text string) bool {
 	letters := func(text string) string { return notLetters.ReplaceAllString(strings.ToLower(text), "") }
-	return strings.Contains(text, plan.StubText) || len(text) < 4096 && strings.Contains(letters(text), letters(plan.StubText))
+	return strings.Contains(text, plan.StubText) ||
+		len(text) < 4096 && strings.Contains(letters(text), letters(plan.StubText))
 }
 
 // refuseStubs keeps a made-up value out of every plan that could be applied.

@@ -51,7 +51,11 @@ func (c Config) namedWorkspace() string { return cmp.Or(c.Workspace, c.Env["TF_W
 
 func chooseWorkspace(config Config, module *tfconfig.Module, added map[string]any) (workspace, error) {
 	if config.StateFile != "" && module.Backend != "" && module.Backend != terraform.LocalBackend {
-		return workspace{}, fmt.Errorf("state_file works only with the local backend, and %s uses %q", config.Dir, module.Backend)
+		return workspace{}, fmt.Errorf(
+			"state_file works only with the local backend, and %s uses %q",
+			config.Dir,
+			module.Backend,
+		)
 	}
 	w := workspace{onServer: module.Backend == "remote" || module.Backend == "cloud"}
 	for _, settings := range []map[string]any{module.BackendSettings, added} {
@@ -67,7 +71,11 @@ func chooseWorkspace(config Config, module *tfconfig.Module, added map[string]an
 	if w.fixed != "" {
 		w.name = terraform.DefaultWorkspace
 		if config.Workspace != "" && config.Workspace != w.fixed && config.Workspace != w.name {
-			return w, fmt.Errorf("workspace %q is asked for, but workspaces.name fixes it as %q; use a prefix or tags for several", config.Workspace, w.fixed)
+			return w, fmt.Errorf(
+				"workspace %q is asked for, but workspaces.name fixes it as %q; use a prefix or tags for several",
+				config.Workspace,
+				w.fixed,
+			)
 		}
 		return w, nil
 	}
@@ -83,11 +91,19 @@ func (w workspace) requireNamed(config Config) error {
 	if w.isDefault() || config.namedWorkspace() != "" {
 		return nil
 	}
-	return fmt.Errorf("workspace %q is selected in %s, and the task names none; set workspace: %s, or workspace: default", w.name, config.Dir, w.name)
+	return fmt.Errorf(
+		"workspace %q is selected in %s, and the task names none; set workspace: %s, or workspace: default",
+		w.name,
+		config.Dir,
+		w.name,
+	)
 }
 
 // InheritedWorkspaceError refuses a variable that plain Terraform would obey, and the run would not.
 func InheritedWorkspaceError(inherited, named string) error {
-	return fmt.Errorf("TF_WORKSPACE is %q in the environment, and the workspace here is %q; unset the variable, or set workspace: %[1]s",
-		inherited, named)
+	return fmt.Errorf(
+		"TF_WORKSPACE is %q in the environment, and the workspace here is %q; unset the variable, or set workspace: %[1]s",
+		inherited,
+		named,
+	)
 }

@@ -72,7 +72,12 @@ func Describe(at Place, state terraform.State) locate.Found {
 }
 
 // Copy writes a state to a place, if that still has what was read there before. It returns what is there afterwards.
-func (s Store) Copy(ctx context.Context, copied terraform.State, to Place, over terraform.State) (terraform.State, error) {
+func (s Store) Copy(
+	ctx context.Context,
+	copied terraform.State,
+	to Place,
+	over terraform.State,
+) (terraform.State, error) {
 	if err := s.push(ctx, copied, to, over); err != nil && !terraform.Is(err, terraform.StaleState) {
 		return terraform.State{}, err
 	}
@@ -110,7 +115,11 @@ func (s Store) Retire(ctx context.Context, at Place, copied terraform.State, mov
 	if at.IsLocal() {
 		err = retireFile(at.Address.Name, copied, movedTo)
 	} else {
-		err = s.Backend.Push(ctx, at, copied.Next(rand.Text(), map[string]string{terraform.MovedOutput: movedTo.String()}))
+		err = s.Backend.Push(
+			ctx,
+			at,
+			copied.Next(rand.Text(), map[string]string{terraform.MovedOutput: movedTo.String()}),
+		)
 	}
 	if err == nil || !terraform.Is(err, terraform.StaleState) && !errors.Is(err, ErrChanged) {
 		return err

@@ -38,7 +38,11 @@ func TestOnlyTheCopiedSerialIsRetired(t *testing.T) {
 		"another lineage": {terraform.State{Lineage: "b", Serial: 2}, ErrChanged},
 	} {
 		path := filepath.Join(t.TempDir(), "terraform.tfstate")
-		if err := os.WriteFile(path, []byte(`{"version": 4, "lineage": "a", "serial": 2, "resources": [], "outputs": {}}`), 0o600); err != nil {
+		if err := os.WriteFile(
+			path,
+			[]byte(`{"version": 4, "lineage": "a", "serial": 2, "resources": [], "outputs": {}}`),
+			0o600,
+		); err != nil {
 			t.Fatal(err)
 		}
 		err := Store{}.Retire(t.Context(), InFile(path), c.copied, terraform.Address{Name: "/there"})

@@ -39,8 +39,12 @@ func Near(given string, known []string) string {
 // Slip is Near for a guess that refuses a run: only a letter or two may differ, and fewer in a short name.
 func Slip(given string, known []string) string {
 	nearest := Nearest(given, known)
-	isSwapped := slices.Equal(slices.Sorted(slices.Values([]byte(given))), slices.Sorted(slices.Values([]byte(nearest))))
-	if apart := distance(given, nearest); nearest != "" && (apart <= 1 || apart == 2 && (isSwapped || len(given) >= 10)) {
+	isSwapped := slices.Equal(
+		slices.Sorted(slices.Values([]byte(given))),
+		slices.Sorted(slices.Values([]byte(nearest))),
+	)
+	if apart := distance(given, nearest); nearest != "" &&
+		(apart <= 1 || apart == 2 && (isSwapped || len(given) >= 10)) {
 		return nearest
 	}
 	return ""

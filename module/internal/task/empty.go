@@ -10,7 +10,8 @@ import (
 // would widen the run, skip an approval or a rule, drop values, or lead to another state.
 var neverEmpty = []string{
 	"backend_config_files", "base_path", "environments", "forbid", "plan_digest", "plan_dir", "plan_file", "policies",
-	"project_path", "realm_destination", "runway_tags", "stacks", "state_dir", "state_file", "targets", "variables_files", "workspace",
+	"project_path", "realm_destination", "runway_tags", "stacks", "state_dir", "state_file", "targets",
+	"variables_files", "workspace",
 }
 
 // The modules that we replace take an empty list of targets for none. The engine refuses that in a destroy.
@@ -23,7 +24,10 @@ func (r request) checkNoneIsEmpty() error {
 			isEmpty = len(items) == 0 && !slices.Contains(mayBeEmptyList, name) || slices.ContainsFunc(items, isBlank)
 		}
 		if isEmpty {
-			return fmt.Errorf("option %q is empty, as an unset variable gives; give it a value, or leave the option out", name)
+			return fmt.Errorf(
+				"option %q is empty, as an unset variable gives; give it a value, or leave the option out",
+				name,
+			)
 		}
 	}
 	return nil
@@ -37,7 +41,10 @@ func (r request) checkNoneIsNull() error {
 	}
 	for _, name := range names {
 		if r.IsNull(name) {
-			return fmt.Errorf("option %q is null, as a variable with no value gives; give it a value, or leave the option out", name)
+			return fmt.Errorf(
+				"option %q is null, as a variable with no value gives; give it a value, or leave the option out",
+				name,
+			)
 		}
 	}
 	return nil

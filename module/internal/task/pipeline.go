@@ -17,11 +17,16 @@ import (
 func (r request) underApproval(ctx context.Context, j job) (approval.Outcome, error) {
 	switch own := (bundle.Place{Path: j.saving.Path, Form: j.target.Form()}); {
 	case j.State == planned:
-		return approval.Outcome{}, errors.New("the pipeline saves the plan itself, so this task's state must be present or absent")
+		return approval.Outcome{}, errors.New(
+			"the pipeline saves the plan itself, so this task's state must be present or absent",
+		)
 	case own.Path == "":
 	case own.Awaits() || j.saving.Digest != "":
-		return approval.Outcome{}, fmt.Errorf("the task would apply the plan in %s, and the pipeline applies only a plan of its own; "+
-			"remove plan_file or plan_dir, and use planStore and PLAN_BUILD to apply an earlier build's plan", own.Path)
+		return approval.Outcome{}, fmt.Errorf(
+			"the task would apply the plan in %s, and the pipeline applies only a plan of its own; "+
+				"remove plan_file or plan_dir, and use planStore and PLAN_BUILD to apply an earlier build's plan",
+			own.Path,
+		)
 	default:
 		// A dry run would save it there, and a real run apply it, which is what the pipeline does.
 		r.Warn("there is no plan in " + own.Path + "; the pipeline makes one, and keeps it in a place of its own")

@@ -34,7 +34,11 @@ func planStash(ctx context.Context, call request) (ansible.Result, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the plan: %w", err)
 		}
-		stats := map[string]any{"data": map[string][]byte{options.VarName: current}, "per_host": options.PerHost, "aggregate": false}
+		stats := map[string]any{
+			"data":      map[string][]byte{options.VarName: current},
+			"per_host":  options.PerHost,
+			"aggregate": false,
+		}
 		return ansible.Result{"changed": false, "ansible_stats": stats}, nil
 	}
 

@@ -127,7 +127,11 @@ func providerInventory(ctx context.Context, r request) (ansible.Result, error) {
 	}
 	found := inventory.New()
 	for _, dir := range o.Projects {
-		content, err := r.stateOf(ctx, stack.Config{Settings: stack.Settings{Workspace: o.Workspace}, Dir: dir, Binary: o.BinaryPath}, o.StateFile)
+		content, err := r.stateOf(
+			ctx,
+			stack.Config{Settings: stack.Settings{Workspace: o.Workspace}, Dir: dir, Binary: o.BinaryPath},
+			o.StateFile,
+		)
 		if err == nil {
 			err = found.AddDeclared(content, dir, o.ChildModules, r.Warn)
 		}

@@ -34,7 +34,10 @@ func (o runOptions) destroys() bool { return o.Destroy || o.State == absent }
 func (o runOptions) saving(pathName, path, dir string) (saving app.Saving, err error) {
 	switch {
 	case o.State == planned && path == "":
-		return saving, fmt.Errorf("state is planned but all of the following are missing: %s\nstate: planned needs the option %[1]q", pathName)
+		return saving, fmt.Errorf(
+			"state is planned but all of the following are missing: %s\nstate: planned needs the option %[1]q",
+			pathName,
+		)
 	case o.Destroy && o.State != planned && o.State != absent:
 		return saving, errors.New(`option "destroy" goes with state: planned; to destroy now, use state: absent`)
 	case o.PlanDigest != nil && (path == "" || o.State == planned):
@@ -91,7 +94,11 @@ func (r request) carryOut(ctx context.Context, j job) (outcome approval.Outcome,
 	if j.Report == "" || len(outcome.Stacks) == 0 {
 		return outcome, err
 	}
-	document := report.Document{Digest: outcome.Digest, Applied: !r.CheckMode && j.State != planned, Commit: r.app.Commit(ctx, j.dir)}
+	document := report.Document{
+		Digest:  outcome.Digest,
+		Applied: !r.CheckMode && j.State != planned,
+		Commit:  r.app.Commit(ctx, j.dir),
+	}
 	r.describe(j, outcome.Report, &document)
 	if failure := r.app.WriteReport(ctx, document); failure != nil {
 		err = errors.Join(err, failure)
@@ -128,7 +135,12 @@ func (r request) describe(j job, ran app.Report, document *report.Document) repo
 func newHosts(ran engine.Result) []map[string]any {
 	hosts := []map[string]any{}
 	for _, host := range ran.Hosts {
-		entry := map[string]any{"name": host.HostName(ran.ID), "address": host.NetworkAddress(), "resource": host.Address, "action": host.Action}
+		entry := map[string]any{
+			"name":     host.HostName(ran.ID),
+			"address":  host.NetworkAddress(),
+			"resource": host.Address,
+			"action":   host.Action,
+		}
 		if ran.ID != "" {
 			entry["stack"] = ran.ID
 		}

@@ -51,8 +51,17 @@ func terraform(ctx context.Context, r request) (ansible.Result, error) {
 		return nil, err
 	}
 	project := app.Project{PurgeWorkspace: o.PurgeWorkspace, Config: stack.Config{
-		Settings: o.Settings, Dir: o.ProjectPath, Binary: o.BinaryPath, DataDir: o.DataDir, StateFile: o.StateFile, Variables: o.Variables,
-		BackendConfig: o.BackendConfig, BackendFiles: o.BackendConfigFiles, PluginDirs: o.PluginPaths, Color: !o.NoColor, Destroy: o.destroys(),
+		Settings:      o.Settings,
+		Dir:           o.ProjectPath,
+		Binary:        o.BinaryPath,
+		DataDir:       o.DataDir,
+		StateFile:     o.StateFile,
+		Variables:     o.Variables,
+		BackendConfig: o.BackendConfig,
+		BackendFiles:  o.BackendConfigFiles,
+		PluginDirs:    o.PluginPaths,
+		Color:         !o.NoColor,
+		Destroy:       o.destroys(),
 	}}
 	project.ComplexVariables = o.ComplexVars
 	project.StubbedOutputs = slices.Sorted(maps.Keys(o.OutputStubs))
@@ -60,7 +69,14 @@ func terraform(ctx context.Context, r request) (ansible.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := job{runOptions: o.runOptions, target: project, saving: saving, dir: dir, label: filepath.Base(dir), distinction: []any{o.Workspace}}
+	j := job{
+		runOptions:  o.runOptions,
+		target:      project,
+		saving:      saving,
+		dir:         dir,
+		label:       filepath.Base(dir),
+		distinction: []any{o.Workspace},
+	}
 	if o.Workspace != "" {
 		j.label += ", " + o.Workspace
 	}
@@ -82,7 +98,11 @@ func checkTimeouts(r request) error {
 	}
 	for _, phase := range slices.Sorted(maps.Keys(given.Timeouts)) {
 		if limit, err := time.ParseDuration(given.Timeouts[phase]); err != nil || limit < 0 {
-			return fmt.Errorf(`option "timeouts.%s" must be a duration such as 90s or 1h30m, not %q`, phase, given.Timeouts[phase])
+			return fmt.Errorf(
+				`option "timeouts.%s" must be a duration such as 90s or 1h30m, not %q`,
+				phase,
+				given.Timeouts[phase],
+			)
 		}
 	}
 	return err
@@ -110,9 +130,18 @@ func (o terraformOptions) result(r request, name string, outcome approval.Outcom
 	row.Outputs = visibleOutputs(ran.Outputs, o.OutputStubs, o.HideSensitiveOutputs, failed)
 	done := append([]tf.Operation{}, ran.Done...)
 	result := ansible.Result{
-		"changed": ran.Changed, "state": o.State, "workspace": outcome.Workspace, "state_address": ran.Address,
-		"outputs": row.Outputs, "stubbed_outputs": row.Outputs.Stubbed(), "applied": done, "deferred": []string{}, "hosts": newHosts(ran),
-		"stdout": ran.Run.Stdout, "stderr": ran.Run.Stderr, "command": ran.Run.Command,
+		"changed":         ran.Changed,
+		"state":           o.State,
+		"workspace":       outcome.Workspace,
+		"state_address":   ran.Address,
+		"outputs":         row.Outputs,
+		"stubbed_outputs": row.Outputs.Stubbed(),
+		"applied":         done,
+		"deferred":        []string{},
+		"hosts":           newHosts(ran),
+		"stdout":          ran.Run.Stdout,
+		"stderr":          ran.Run.Stderr,
+		"command":         ran.Run.Command,
 	}
 	if outcome.Deferred {
 		result["deferred"] = []string{name}

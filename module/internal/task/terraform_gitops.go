@@ -17,7 +17,11 @@ type gitopsOptions struct {
 	State string `json:"state"`
 }
 
-var commandOfState = map[string]string{"present": deployment.Apply, absent: deployment.Destroy, planned: deployment.Plan}
+var commandOfState = map[string]string{
+	"present": deployment.Apply,
+	absent:    deployment.Destroy,
+	planned:   deployment.Plan,
+}
 
 func terraformGitops(ctx context.Context, r request) (ansible.Result, error) {
 	var o gitopsOptions
@@ -25,7 +29,9 @@ func terraformGitops(ctx context.Context, r request) (ansible.Result, error) {
 		return nil, err
 	}
 	if r.pipeline != nil {
-		return nil, errors.New("terraform_gitops runs unattended, and cannot be approved; give the pipeline playbooks/stacks.yml")
+		return nil, errors.New(
+			"terraform_gitops runs unattended, and cannot be approved; give the pipeline playbooks/stacks.yml",
+		)
 	}
 	target, err := o.load(r)
 	if err != nil {

@@ -49,7 +49,11 @@ func terraformOutput(ctx context.Context, call request) (ansible.Result, error) 
 	output, exists := outputs[options.Name]
 	if known := slices.AppendSeq(declared, maps.Keys(outputs)); !slices.Contains(known, options.Name) {
 		slices.Sort(known)
-		return nil, fmt.Errorf("there is no output %q%s", options.Name, suggest.Hint(options.Name, slices.Compact(known)))
+		return nil, fmt.Errorf(
+			"there is no output %q%s",
+			options.Name,
+			suggest.Hint(options.Name, slices.Compact(known)),
+		)
 	}
 	result["value"] = output.Value
 	result["sensitive"] = output.Sensitive
@@ -59,7 +63,10 @@ func terraformOutput(ctx context.Context, call request) (ansible.Result, error) 
 	}
 	if options.Format == "raw" {
 		if _, isPrimitive := output.Type.(string); !isPrimitive {
-			return nil, fmt.Errorf("format: raw takes a string, number or boolean, and output %q is none; use format: json", options.Name)
+			return nil, fmt.Errorf(
+				"format: raw takes a string, number or boolean, and output %q is none; use format: json",
+				options.Name,
+			)
 		}
 		result["value"] = fmt.Sprint(output.Value)
 	}
@@ -68,8 +75,13 @@ func terraformOutput(ctx context.Context, call request) (ansible.Result, error) 
 
 func (o outputOptions) read(ctx context.Context, a *app.App) (outputs plan.Outputs, declared []string, err error) {
 	config := stack.Config{
-		Settings: stack.Settings{Workspace: o.Workspace},
-		Dir:      o.ProjectPath, Binary: o.BinaryPath, StateFile: o.StateFile, DataDir: o.DataDir, Variables: o.Variables, BackendConfig: o.BackendConfig,
+		Settings:      stack.Settings{Workspace: o.Workspace},
+		Dir:           o.ProjectPath,
+		Binary:        o.BinaryPath,
+		StateFile:     o.StateFile,
+		DataDir:       o.DataDir,
+		Variables:     o.Variables,
+		BackendConfig: o.BackendConfig,
 	}
 	if o.StateFile != "" {
 		config.StateFile, err = pathFrom(o.ProjectPath, o.StateFile)

@@ -56,8 +56,12 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if command := target.Gitops.Command; target.Tool == dialect.Terracd && command != deployment.Apply && r.Given("state") == nil {
-		return nil, fmt.Errorf("the file's command is %s, and this module would apply; use playbooks/gitops.yml, or give a state", command)
+	if command := target.Gitops.Command; target.Tool == dialect.Terracd && command != deployment.Apply &&
+		r.Given("state") == nil {
+		return nil, fmt.Errorf(
+			"the file's command is %s, and this module would apply; use playbooks/gitops.yml, or give a state",
+			command,
+		)
 	}
 	if target.Tool == dialect.Terracd {
 		r.Warn("the file's command, recurrence, hooks and metrics are not used here; playbooks/gitops.yml uses them")
@@ -67,11 +71,19 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 	target.CoverPreviews = o.CoverPreviews || r.pipeline != nil && r.pipeline.CoverPreviews
 	target.ForDrift = o.FailOnChanges && (r.CheckMode || o.State == planned) || r.pipeline != nil && r.pipeline.Drift
 	outcome, err := r.carryOut(ctx, job{
-		runOptions: o.runOptions, target: target, saving: saving, dir: target.Base, deployment: target.Name, distinction: []any{o.Environments, o.Stacks},
+		runOptions:   o.runOptions,
+		target:       target,
+		saving:       saving,
+		dir:          target.Base,
+		deployment:   target.Name,
+		distinction:  []any{o.Environments, o.Stacks},
 		environments: target.Deployment.Environments,
 	})
 	if errors.Is(err, app.ErrDigestRequired) {
-		err = fmt.Errorf("%w: set state: planned to plan, or plan_digest to apply; in a playbook of ours, set tf_state=planned to plan, or tf_plan_digest to apply", err)
+		err = fmt.Errorf(
+			"%w: set state: planned to plan, or plan_digest to apply; in a playbook of ours, set tf_state=planned to plan, or tf_plan_digest to apply",
+			err,
+		)
 	}
 	if len(outcome.Stacks) == 0 && err != nil {
 		return nil, err
@@ -85,14 +97,24 @@ func terraformStacks(ctx context.Context, r request) (ansible.Result, error) {
 		if o.State == planned || r.CheckMode {
 			result[key] = fmt.Sprint(result[key], "\nDigest: ", outcome.Digest)
 		} else if deferred := rows.Deferred(); err == nil && len(deferred) > 0 {
-			result[key] = fmt.Sprint(result[key], "\nNot finished: plan another round for ", strings.Join(deferred, ", "))
+			result[key] = fmt.Sprint(
+				result[key],
+				"\nNot finished: plan another round for ",
+				strings.Join(deferred, ", "),
+			)
 		}
 	}
 	return result, err
 }
 
 func (o deploymentOptions) load(r request) (target app.Deployment, err error) {
-	target = app.Deployment{Environments: o.Environments, Stacks: o.Stacks, KeepWorkdirs: o.KeepWorkdirs, MaxParallel: o.MaxParallel, Binary: o.BinaryPath}
+	target = app.Deployment{
+		Environments: o.Environments,
+		Stacks:       o.Stacks,
+		KeepWorkdirs: o.KeepWorkdirs,
+		MaxParallel:  o.MaxParallel,
+		Binary:       o.BinaryPath,
+	}
 	target.OnlyChanged = o.OnlyChanged
 	target.MaxAge, err = time.ParseDuration(cmp.Or(o.MaxSkipAge, engine.DefaultMaxAge.String()))
 	if err != nil || target.MaxAge < 0 {
@@ -136,8 +158,13 @@ func (o deploymentOptions) result(r request, ran []engine.Result, failed bool) (
 			continue
 		}
 		entry := map[string]any{
-			"status": row.Status, "changed": row.Changed, "plan": row.Plan, "msg": row.Note, "state_address": stack.Address,
-			"outputs": visibleOutputs(stack.Outputs, nil, o.HideSensitiveOutputs, failed), "written": append([]string{}, stack.Written...),
+			"status":        row.Status,
+			"changed":       row.Changed,
+			"plan":          row.Plan,
+			"msg":           row.Note,
+			"state_address": stack.Address,
+			"outputs":       visibleOutputs(stack.Outputs, nil, o.HideSensitiveOutputs, failed),
+			"written":       append([]string{}, stack.Written...),
 		}
 		if stack.Workdir != "" {
 			entry["workdir"] = stack.Workdir
@@ -148,11 +175,21 @@ func (o deploymentOptions) result(r request, ran []engine.Result, failed bool) (
 			continue
 		}
 		for _, resource := range row.Plan.Drift {
-			drift = append(drift, map[string]string{"stack": stack.ID, "address": resource.Address, "action": resource.Action})
+			drift = append(
+				drift,
+				map[string]string{"stack": stack.ID, "address": resource.Address, "action": resource.Action},
+			)
 		}
 	}
 	return ansible.Result{
-		"changed": rows.Changed(), "stacks": stacks, "deferred": rows.Deferred(), "digest": nil, "summary": rows.Table(),
-		"diff": map[string]any{"prepared": rows.Plans()}, "brief": rows.Brief().Table(), "hosts": hosts, "drift": drift,
+		"changed":  rows.Changed(),
+		"stacks":   stacks,
+		"deferred": rows.Deferred(),
+		"digest":   nil,
+		"summary":  rows.Table(),
+		"diff":     map[string]any{"prepared": rows.Plans()},
+		"brief":    rows.Brief().Table(),
+		"hosts":    hosts,
+		"drift":    drift,
 	}, rows
 }

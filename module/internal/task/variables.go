@@ -34,7 +34,12 @@ func (r request) checkRoleState() error {
 	if r.RunState != planned && r.RunState != absent || own == r.RunState || own == planned {
 		return nil
 	}
-	return fmt.Errorf("tf_state is %s, and the role's own %s_state is %v, which would win; remove one", r.RunState, r.Module, own)
+	return fmt.Errorf(
+		"tf_state is %s, and the role's own %s_state is %v, which would win; remove one",
+		r.RunState,
+		r.Module,
+		own,
+	)
 }
 
 func unusedVariables(_ context.Context, r request) (ansible.Result, error) {

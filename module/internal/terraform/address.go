@@ -132,7 +132,11 @@ func (s settings) address(kind, workspace string) Address {
 	}
 	switch kind {
 	case LocalBackend:
-		return Address{Name: filepath.Clean(cmp.Or(named(filepath.Join(s.get("workspace_dir"), workspace, "terraform.tfstate")), s.get("path")))}
+		return Address{
+			Name: filepath.Clean(
+				cmp.Or(named(filepath.Join(s.get("workspace_dir"), workspace, "terraform.tfstate")), s.get("path")),
+			),
+		}
 	case "s3":
 		folder := named(path.Join(cmp.Or(s.get("workspace_key_prefix"), "env:"), workspace))
 		server := s.get("endpoints.s3")
@@ -141,28 +145,55 @@ func (s settings) address(kind, workspace string) Address {
 		}
 		return Address{"s3://" + path.Join(s.get("bucket"), folder, s.get("key")), host(server)}
 	case "gcs":
-		server := s.get("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT")
+		server := s.get(
+			"storage_custom_endpoint",
+			"GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT",
+			"GOOGLE_STORAGE_CUSTOM_ENDPOINT",
+		)
 		return Address{"gs://" + path.Join(s.get("bucket"), s.get("prefix"), workspace+".tfstate"), host(server)}
 	case "azurerm":
-		return Address{Name: "azurerm://" + path.Join(s.get("storage_account_name"), s.get("container_name"), s.get("key")+named("env:"+workspace))}
+		return Address{
+			Name: "azurerm://" + path.Join(
+				s.get("storage_account_name"),
+				s.get("container_name"),
+				s.get("key")+named("env:"+workspace),
+			),
+		}
 	case "consul":
-		return Address{"consul://" + path.Join(s.get("datacenter"), s.get("path")+named("-env:"+workspace)), host(s.get("address", "CONSUL_HTTP_ADDR"))}
+		return Address{
+			"consul://" + path.Join(s.get("datacenter"), s.get("path")+named("-env:"+workspace)),
+			host(s.get("address", "CONSUL_HTTP_ADDR")),
+		}
 	case "pg":
 		schema := cmp.Or(s.get("schema_name", "PG_SCHEMA_NAME"), "terraform_remote_state")
 		table := cmp.Or(s.get("table_name", "PG_TABLE_NAME"), "states")
-		return Address{Name: "pg://" + path.Join(database(s.get("conn_str", "PG_CONN_STR"), s.env), schema, table, workspace)}
+		return Address{
+			Name: "pg://" + path.Join(database(s.get("conn_str", "PG_CONN_STR"), s.env), schema, table, workspace),
+		}
 	case "http":
 		return Address{Name: secret.WithoutCredentials(s.get("address", "TF_HTTP_ADDRESS"))}
 	case "kubernetes":
-		name := path.Join(cmp.Or(s.get("namespace", "KUBE_NAMESPACE"), "default"), "tfstate-"+workspace+"-"+s.get("secret_suffix"))
-		cluster := cmp.Or(host(s.get("host", "KUBE_HOST")), s.get("config_context", "KUBE_CTX"), s.get("config_path", "KUBE_CONFIG_PATH"))
+		name := path.Join(
+			cmp.Or(s.get("namespace", "KUBE_NAMESPACE"), "default"),
+			"tfstate-"+workspace+"-"+s.get("secret_suffix"),
+		)
+		cluster := cmp.Or(
+			host(s.get("host", "KUBE_HOST")),
+			s.get("config_context", "KUBE_CTX"),
+			s.get("config_path", "KUBE_CONFIG_PATH"),
+		)
 		return Address{"kubernetes://" + name, cluster}
 	case "remote", "cloud":
 		name := cmp.Or(s.get("workspaces.name"), s.get("workspaces.prefix")+workspace)
 		server := cmp.Or(s.get("hostname", "TF_CLOUD_HOSTNAME"), "app.terraform.io")
 		return Address{Name: "remote://" + path.Join(server, s.get("organization", "TF_CLOUD_ORGANIZATION"), name)}
 	case "oss", "cos", "oci":
-		folder := path.Join(s.get("namespace"), s.get("bucket"), s.get("prefix"), named(path.Join(s.get("workspace_key_prefix"), workspace)))
+		folder := path.Join(
+			s.get("namespace"),
+			s.get("bucket"),
+			s.get("prefix"),
+			named(path.Join(s.get("workspace_key_prefix"), workspace)),
+		)
 		return Address{Name: kind + "://" + path.Join(folder, cmp.Or(s.get("key"), "terraform.tfstate"))}
 	}
 	// Of a backend that we do not know, any setting may be part of the address.
@@ -200,6 +231,9 @@ func database(connection string, env process.Env) string {
 		}
 	}
 	s := settings{values: values, env: env}
-	server := strings.ToLower(cmp.Or(s.get("host", "PGHOST"), "localhost")) + ":" + cmp.Or(s.get("port", "PGPORT"), "5432")
+	server := strings.ToLower(cmp.Or(s.get("host", "PGHOST"), "localhost")) + ":" + cmp.Or(
+		s.get("port", "PGPORT"),
+		"5432",
+	)
 	return path.Join(server, cmp.Or(s.get("dbname", "PGDATABASE"), s.get("user", "PGUSER", "USER")))
 }

@@ -124,7 +124,8 @@ func (c CLI) GetOne(ctx context.Context, call string) (Download, error) {
 		return Download{}, cmp.Or(c.verdict(args, run, err), errors.New("`get` has left no module"))
 	}
 	download := Download{Dir: place[1]}
-	if version := regexp.MustCompile(`(?m)^Downloading \S+ (\d\S*) for ` + call + `\.\.\.`).FindStringSubmatch(run.Stdout); version != nil {
+	if version := regexp.MustCompile(`(?m)^Downloading \S+ (\d\S*) for ` + call + `\.\.\.`).
+		FindStringSubmatch(run.Stdout); version != nil {
 		download.Version = version[1]
 	}
 	return download, nil

@@ -15,10 +15,12 @@ var (
 	frame     = regexp.MustCompile(`(?m)^│ ?|^╷$`)
 	// A diagnostic starts after an empty line, and runs to the next one, or to where Terraform goes on. A backend's comes before the plan.
 	diagnosticStart = regexp.MustCompile(`(?:^|\n\n)(Error|Warning): (.*)`)
-	diagnosticEnd   = regexp.MustCompile(`\n(╵|─|-{20}|Saved the plan to|This plan was saved|Note: You didn't|Releasing state lock|` +
-		`(Terraform|OpenTofu) has been successfully|Apply complete!|Initializing |Successfully configured the backend|Acquiring state lock|` +
-		`\S.*: (Refreshing state|Reading\.\.\.|Preparing import|Opening\.\.\.)|No changes\. |Changes to Outputs:|Note: Objects have changed|` +
-		`(Terraform|OpenTofu) (used the selected providers|will perform the following)|An execution plan has been)`)
+	diagnosticEnd   = regexp.MustCompile(
+		`\n(╵|─|-{20}|Saved the plan to|This plan was saved|Note: You didn't|Releasing state lock|` +
+			`(Terraform|OpenTofu) has been successfully|Apply complete!|Initializing |Successfully configured the backend|Acquiring state lock|` +
+			`\S.*: (Refreshing state|Reading\.\.\.|Preparing import|Opening\.\.\.)|No changes\. |Changes to Outputs:|Note: Objects have changed|` +
+			`(Terraform|OpenTofu) (used the selected providers|will perform the following)|An execution plan has been)`,
+	)
 	placeLine   = regexp.MustCompile(`(?m)^  on (.*) line (\d+)`)
 	addressLine = regexp.MustCompile(`(?m)^  with (.*),$`)
 )
@@ -43,7 +45,8 @@ func readDiagnostics(printed string) (diagnostics []tfjson.Diagnostic) {
 			body = body[:end[0]]
 		}
 		diagnostic := tfjson.Diagnostic{
-			Severity: tfjson.DiagnosticSeverity(strings.ToLower(text[start[2]:start[3]])), Summary: text[start[4]:start[5]],
+			Severity: tfjson.DiagnosticSeverity(strings.ToLower(text[start[2]:start[3]])),
+			Summary:  text[start[4]:start[5]],
 		}
 		if place := placeLine.FindStringSubmatch(body); place != nil {
 			line, _ := strconv.Atoi(place[2]) // it is digits

@@ -47,20 +47,38 @@ var signs = []struct {
 	command string
 	words   *regexp.Regexp
 }{
-	{BucketMissing, "", regexp.MustCompile(`NoSuchBucket|bucket does not exist|bucket doesn't exist|ContainerNotFound|` +
-		`ResourceGroupNotFound|StorageAccountNotFound|ResourceNotFound.*Microsoft\.Storage/storageAccounts|` +
-		`Microsoft\.Storage/storageAccounts.* was not found`)},
-	{WorkspaceMissing, "init", regexp.MustCompile(`No existing workspaces|Currently selected workspace|Invalid workspace selection`)},
+	{
+		BucketMissing,
+		"",
+		regexp.MustCompile(`NoSuchBucket|bucket does not exist|bucket doesn't exist|ContainerNotFound|` +
+			`ResourceGroupNotFound|StorageAccountNotFound|ResourceNotFound.*Microsoft\.Storage/storageAccounts|` +
+			`Microsoft\.Storage/storageAccounts.* was not found`),
+	},
+	{
+		WorkspaceMissing,
+		"init",
+		regexp.MustCompile(`No existing workspaces|Currently selected workspace|Invalid workspace selection`),
+	},
 	{WorkspaceMissing, "plan", regexp.MustCompile(`workspace \S+ not found`)},
-	{BackendChanged, "init", regexp.MustCompile(`Backend configuration changed|Backend initialization required|state migration|` +
-		`input is disabled|Error asking for confirmation`)},
+	{
+		BackendChanged,
+		"init",
+		regexp.MustCompile(`Backend configuration changed|Backend initialization required|state migration|` +
+			`input is disabled|Error asking for confirmation`),
+	},
 	{LockFileOutdated, "init", regexp.MustCompile(`init -upgrade`)},
 	{LockFileIncomplete, "init", regexp.MustCompile(`Provider dependency changes detected`)},
-	{InitNeeded, "", regexp.MustCompile(`Backend (re)?initialization required|initialization required: please run|Module not installed|` +
-		`Module source has changed|Module version requirements have changed|Inconsistent dependency lock file|` +
-		`Required plugins are not installed|Could not load plugin|Failed to load plugin schemas|there is no package for|` +
-		`does not match any of the checksums recorded|Please run "terraform init"|Provider requirements cannot be satisfied|` +
-		`Missing required provider|unavailable provider`)},
+	{
+		InitNeeded,
+		"",
+		regexp.MustCompile(
+			`Backend (re)?initialization required|initialization required: please run|Module not installed|` +
+				`Module source has changed|Module version requirements have changed|Inconsistent dependency lock file|` +
+				`Required plugins are not installed|Could not load plugin|Failed to load plugin schemas|there is no package for|` +
+				`does not match any of the checksums recorded|Please run "terraform init"|Provider requirements cannot be satisfied|` +
+				`Missing required provider|unavailable provider`,
+		),
+	},
 	{NoLockFile, "", regexp.MustCompile(`Error (acquiring|releasing) the state lock.*` +
 		`S3: (Put|Delete)Object, https response error StatusCode: (40[035]|501)`)},
 	{Locked, "", regexp.MustCompile(`Error acquiring the state lock|Error locking state`)},
@@ -146,12 +164,17 @@ func refusedArguments(args []string) string {
 			flags = append(flags, name)
 		}
 	}
-	return "it does not accept its arguments; check extra_args and TF_CLI_ARGS. It was given " + strings.Join(flags, " ")
+	return "it does not accept its arguments; check extra_args and TF_CLI_ARGS. It was given " + strings.Join(
+		flags,
+		" ",
+	)
 }
 
 var (
 	lockID  = regexp.MustCompile(`Lock Info: ID: (\S+) Path:`)
-	advised = regexp.MustCompile("[\"`'](?:terraform|tofu) ((?:init|import|state|untaint|providers|workspace|refresh)\\b[^\"`']*)[\"`']")
+	advised = regexp.MustCompile(
+		"[\"`'](?:terraform|tofu) ((?:init|import|state|untaint|providers|workspace|refresh)\\b[^\"`']*)[\"`']",
+	)
 )
 
 // LockHolder is the id of the lock that a command has failed to take, if it names one.

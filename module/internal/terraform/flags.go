@@ -29,8 +29,8 @@ func (f Flag) String() string {
 
 // The flags whose value may be the next argument.
 var takeValues = []string{
-	"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "var", "var-file", "backend-config", "plugin-dir",
-	"parallelism", "lock-timeout", "state", "state-out", "backup", "lockfile", "from-module",
+	"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "var", "var-file", "backend-config",
+	"plugin-dir", "parallelism", "lock-timeout", "state", "state-out", "backup", "lockfile", "from-module",
 }
 
 // ParseFlags reads a command's arguments. One that is no flag has no name.

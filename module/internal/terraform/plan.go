@@ -26,7 +26,9 @@ func (p Planning) Refreshed() bool { return strings.Contains(p.Stdout, ": Refres
 
 var (
 	// The plan's body stays out of live progress: its secrets are known only once the plan is read.
-	statusLine = regexp.MustCompile(`^\S.*: (Refreshing state|Reading|Still \w+|Preparing import)\.\.\.|^Plan: \d|^No changes\.`)
+	statusLine = regexp.MustCompile(
+		`^\S.*: (Refreshing state|Reading|Still \w+|Preparing import)\.\.\.|^Plan: \d|^No changes\.`,
+	)
 	onServer   = regexp.MustCompile(`(?m)^Running plan in .*Output will stream here`)
 	hasChanges = regexp.MustCompile(`(?m)^(Plan: \d|Changes to Outputs:)`)
 )
@@ -46,7 +48,10 @@ func (c CLI) Plan(ctx context.Context, flags ...string) (Planning, error) {
 	run, err := c.start(ctx, onLine, args...)
 	planning := Planning{Run: run, OnServer: onServer.MatchString(undecorated(run.Stdout[:min(len(run.Stdout), 4096)]))}
 	// A Go program that panics exits with 2 as well.
-	if failure, _ := errors.AsType[*process.Error](err); failure != nil && failure.Stopped == nil && run.Code == exitHasChanges && !strings.Contains(run.Stderr, "\ngoroutine ") {
+	if failure, _ := errors.AsType[*process.Error](
+		err,
+	); failure != nil && failure.Stopped == nil && run.Code == exitHasChanges &&
+		!strings.Contains(run.Stderr, "\ngoroutine ") {
 		planning.SaysChanges = true
 		err = nil
 	}
@@ -61,7 +66,9 @@ func (c CLI) Plan(ctx context.Context, flags ...string) (Planning, error) {
 	return planning, nil
 }
 
-var planPreamble = regexp.MustCompile(`^\S.*: (Refreshing state|Reading|Read complete|Still \w+|Preparing import)|^(Acquiring|Releasing) state lock`)
+var planPreamble = regexp.MustCompile(
+	`^\S.*: (Refreshing state|Reading|Read complete|Still \w+|Preparing import)|^(Acquiring|Releasing) state lock`,
+)
 
 // PlanText cuts the output of `plan` or `show` down to the plan itself.
 func PlanText(stdout string) string {

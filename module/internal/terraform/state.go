@@ -56,8 +56,20 @@ func ParseState(content []byte) State {
 	if len(content) == 0 {
 		return State{}
 	}
-	fields := gjson.GetManyBytes(content, "lineage", "serial", `resources.#(mode=="managed")#.instances.#`, "outputs", "resources")
-	state := State{Content: content, Lineage: fields[0].String(), Serial: fields[1].Uint(), Outputs: len(fields[3].Map())}
+	fields := gjson.GetManyBytes(
+		content,
+		"lineage",
+		"serial",
+		`resources.#(mode=="managed")#.instances.#`,
+		"outputs",
+		"resources",
+	)
+	state := State{
+		Content: content,
+		Lineage: fields[0].String(),
+		Serial:  fields[1].Uint(),
+		Outputs: len(fields[3].Map()),
+	}
 	for _, count := range fields[2].Array() {
 		state.Resources += int(count.Int())
 	}
@@ -78,7 +90,10 @@ func (s State) Empty() bool { return s.Resources+s.Outputs == 0 && !s.Sealed }
 // Addresses lists the instances of the managed resources.
 func (s State) Addresses() (addresses []string) {
 	for _, resource := range gjson.GetBytes(s.Content, `resources.#(mode=="managed")#`).ForEach {
-		address := strings.TrimPrefix(fmt.Sprintf("%s.%s.%s", resource.Get("module"), resource.Get("type"), resource.Get("name")), ".")
+		address := strings.TrimPrefix(
+			fmt.Sprintf("%s.%s.%s", resource.Get("module"), resource.Get("type"), resource.Get("name")),
+			".",
+		)
 		for _, instance := range resource.Get("instances").ForEach {
 			addresses = append(addresses, strings.TrimSuffix(address+"["+instance.Get("index_key").Raw+"]", "[]"))
 		}
@@ -122,7 +137,12 @@ func (s State) Next(lineage string, outputs map[string]string) State {
 		lineage = s.Lineage
 	}
 	content, _ := json.Marshal(map[string]any{ // plain data always encodes
-		"version": 4, "terraform_version": oldestVersion, "serial": s.Serial + 1, "lineage": lineage, "outputs": typed, "resources": []any{},
+		"version":           4,
+		"terraform_version": oldestVersion,
+		"serial":            s.Serial + 1,
+		"lineage":           lineage,
+		"outputs":           typed,
+		"resources":         []any{},
 	})
 	return ParseState(content)
 }

@@ -18,7 +18,10 @@ func fake(t *testing.T, script string) CLI {
 	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	return CLI{Program: process.Program{Path: path, Dir: t.TempDir(), Env: process.Inherited()}, Progress: func(string) {}}
+	return CLI{
+		Program:  process.Program{Path: path, Dir: t.TempDir(), Env: process.Inherited()},
+		Progress: func(string) {},
+	}
 }
 
 func TestKinds(t *testing.T) {
@@ -89,7 +92,8 @@ E`)
 	var warnings []string
 	cli.Warn = func(message string) { warnings = append(warnings, message) }
 	_, err := cli.Plan(t.Context())
-	if want := "Check failed\n  with terraform_data.a\n  on main.tf line 5\nIt expires soon."; err != nil || !slices.Equal(warnings, []string{want}) {
+	if want := "Check failed\n  with terraform_data.a\n  on main.tf line 5\nIt expires soon."; err != nil ||
+		!slices.Equal(warnings, []string{want}) {
 		t.Errorf("%q, %v", warnings, err)
 	}
 }
@@ -147,7 +151,12 @@ func TestOnlyWhatAddressesAStateCounts(t *testing.T) {
 			t.Errorf("%s: %v and %v", c.kind, one, other)
 		}
 	}
-	if AddressOf("s3", values{"bucket": "b", "key": "k"}, "dev", nil) != AddressOf("s3", values{"bucket": "b", "key": "env:/dev/k"}, "default", nil) {
+	if AddressOf("s3", values{"bucket": "b", "key": "k"}, "dev", nil) != AddressOf(
+		"s3",
+		values{"bucket": "b", "key": "env:/dev/k"},
+		"default",
+		nil,
+	) {
 		t.Error("a workspace's key is not recognised")
 	}
 }

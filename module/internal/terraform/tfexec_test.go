@@ -65,7 +65,8 @@ func TestExecStartsAnExtraProcessForInitAndShow(t *testing.T) {
 
 func TestExecOverridesInheritedFlagsAndTakesAPanicForChanges(t *testing.T) {
 	tool, logged := viaExec(t, "echo 'panic: boom' >&2; exit 2")
-	if changes, err := tool.Plan(t.Context()); !changes || err != nil || !strings.Contains(logged(), "-parallelism=10") {
+	if changes, err := tool.Plan(t.Context()); !changes || err != nil ||
+		!strings.Contains(logged(), "-parallelism=10") {
 		t.Error(changes, err, logged())
 	}
 }
@@ -85,7 +86,10 @@ func TestExecsVersionCannotTellOpenTofu(t *testing.T) {
 }
 
 func TestExecSendsOnlySIGINT(t *testing.T) {
-	tool, logged := viaExec(t, `trap 'echo INT >>"$LOG"; exit' INT; trap 'echo TERM >>"$LOG"; exit' TERM; echo up; while :; do sleep 0.01; done`)
+	tool, logged := viaExec(
+		t,
+		`trap 'echo INT >>"$LOG"; exit' INT; trap 'echo TERM >>"$LOG"; exit' TERM; echo up; while :; do sleep 0.01; done`,
+	)
 	ctx, cancel := context.WithCancel(t.Context())
 	tool.SetStdout(onWrite(cancel))
 	if err := tool.Apply(ctx); !errors.Is(err, context.Canceled) || !strings.HasSuffix(logged(), "INT\n") {

@@ -17,20 +17,44 @@ import (
 // What any other gives is unknown.
 func functionsIn(dir string) map[string]function.Function {
 	return map[string]function.Function{
-		"trimspace": stdlib.TrimSpaceFunc, "trim": stdlib.TrimFunc, "chomp": stdlib.ChompFunc, "substr": stdlib.SubstrFunc,
-		"element": stdlib.ElementFunc, "formatlist": stdlib.FormatListFunc, "compact": stdlib.CompactFunc,
-		"distinct": stdlib.DistinctFunc, "contains": stdlib.ContainsFunc, "tostring": stdlib.MakeToFunc(cty.String),
-		"format": stdlib.FormatFunc, "join": stdlib.JoinFunc, "split": stdlib.SplitFunc, "lower": stdlib.LowerFunc, "upper": stdlib.UpperFunc,
-		"trimprefix": stdlib.TrimPrefixFunc, "trimsuffix": stdlib.TrimSuffixFunc, "concat": stdlib.ConcatFunc, "merge": stdlib.MergeFunc,
-		"keys": stdlib.KeysFunc, "values": stdlib.ValuesFunc, "flatten": stdlib.FlattenFunc, "sort": stdlib.SortFunc,
-		"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)), "tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
-		"dirname": textFunction(filepath.Dir), "basename": textFunction(filepath.Base), "pathexpand": textFunction(expandHome),
-		"abspath": textFunction(func(path string) string { return filepath.Clean(resolve(dir, path)) }),
+		"trimspace":  stdlib.TrimSpaceFunc,
+		"trim":       stdlib.TrimFunc,
+		"chomp":      stdlib.ChompFunc,
+		"substr":     stdlib.SubstrFunc,
+		"element":    stdlib.ElementFunc,
+		"formatlist": stdlib.FormatListFunc,
+		"compact":    stdlib.CompactFunc,
+		"distinct":   stdlib.DistinctFunc,
+		"contains":   stdlib.ContainsFunc,
+		"tostring":   stdlib.MakeToFunc(cty.String),
+		"format":     stdlib.FormatFunc,
+		"join":       stdlib.JoinFunc,
+		"split":      stdlib.SplitFunc,
+		"lower":      stdlib.LowerFunc,
+		"upper":      stdlib.UpperFunc,
+		"trimprefix": stdlib.TrimPrefixFunc,
+		"trimsuffix": stdlib.TrimSuffixFunc,
+		"concat":     stdlib.ConcatFunc,
+		"merge":      stdlib.MergeFunc,
+		"keys":       stdlib.KeysFunc,
+		"values":     stdlib.ValuesFunc,
+		"flatten":    stdlib.FlattenFunc,
+		"sort":       stdlib.SortFunc,
+		"toset":      stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+		"tolist":     stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+		"dirname":    textFunction(filepath.Dir),
+		"basename":   textFunction(filepath.Base),
+		"pathexpand": textFunction(expandHome),
+		"abspath":    textFunction(func(path string) string { return filepath.Clean(resolve(dir, path)) }),
 		"fileset": function.New(&function.Spec{
 			Params: []function.Parameter{{Type: cty.String}, {Type: cty.String}},
 			Type:   function.StaticReturnType(cty.Set(cty.String)),
 			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-				names, err := FileSet(resolve(dir, args[0].AsString()), args[1].AsString(), func(string) bool { return false })
+				names, err := FileSet(
+					resolve(dir, args[0].AsString()),
+					args[1].AsString(),
+					func(string) bool { return false },
+				)
 				if err != nil || len(names) == 0 {
 					return cty.SetValEmpty(cty.String), err
 				}
@@ -71,7 +95,11 @@ func expandHome(path string) string {
 func FileSet(dir, glob string, isHidden func(path string) bool) (names []string, err error) {
 	start, rest := doublestar.SplitPattern(filepath.Clean(strings.TrimLeft(glob, "/")))
 	root := filepath.Join(dir, start)
-	matches, err := doublestar.Glob(prunedFS{os.DirFS(root).(fs.StatFS), root, isHidden}, rest, doublestar.WithFilesOnly())
+	matches, err := doublestar.Glob(
+		prunedFS{os.DirFS(root).(fs.StatFS), root, isHidden},
+		rest,
+		doublestar.WithFilesOnly(),
+	)
 	for _, match := range matches {
 		names = append(names, filepath.Join(start, match))
 	}
@@ -87,5 +115,8 @@ type prunedFS struct {
 
 func (p prunedFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := fs.ReadDir(p.StatFS, name)
-	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return p.isHidden(filepath.Join(p.root, name, entry.Name())) }), err
+	return slices.DeleteFunc(
+		entries,
+		func(entry fs.DirEntry) bool { return p.isHidden(filepath.Join(p.root, name, entry.Name())) },
+	), err
 }

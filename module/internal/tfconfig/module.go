@@ -120,7 +120,12 @@ func LoadWithGenerated(dir string, isOpenTofu IsOpenTofu) (*Module, error) {
 // IsConfiguration reports whether Terraform reads a file of this name by itself, as configuration or variables.
 func IsConfiguration(name string) bool { return configFile.MatchString(name) || isAutoFile(name) }
 
-func loadBut(isLeftOut func(name string) bool, added map[string]string, dir string, isOpenTofu IsOpenTofu) (*Module, error) {
+func loadBut(
+	isLeftOut func(name string) bool,
+	added map[string]string,
+	dir string,
+	isOpenTofu IsOpenTofu,
+) (*Module, error) {
 	names, ignored, err := configFiles(dir, slices.Collect(maps.Keys(added)), isOpenTofu)
 	if err != nil {
 		return nil, err
@@ -133,7 +138,15 @@ func loadBut(isLeftOut func(name string) bool, added map[string]string, dir stri
 			primary = append(primary, name)
 		}
 	}
-	module := &Module{Dir: dir, Ignored: ignored, isOpenTofu: isOpenTofu, Variables: map[string]Variable{}, RequiredProviders: map[string]Requirement{}, locals: map[string]hcl.Expression{}, calls: map[string]hcl.Attributes{}}
+	module := &Module{
+		Dir:               dir,
+		Ignored:           ignored,
+		isOpenTofu:        isOpenTofu,
+		Variables:         map[string]Variable{},
+		RequiredProviders: map[string]Requirement{},
+		locals:            map[string]hcl.Expression{},
+		calls:             map[string]hcl.Attributes{},
+	}
 	for _, name := range slices.Concat(primary, overrides) {
 		source := []byte(added[name])
 		if _, isAdded := added[name]; !isAdded {
@@ -170,7 +183,11 @@ func isLink(path string) bool {
 
 // OnlyForOpenTofu names the configuration files of dir that Terraform would miss.
 func OnlyForOpenTofu(dir string) []string {
-	_, ignored, _ := configFiles(dir, nil, func() (bool, error) { return false, nil }) // Load reports a folder that cannot be read
+	_, ignored, _ := configFiles(
+		dir,
+		nil,
+		func() (bool, error) { return false, nil },
+	) // Load reports a folder that cannot be read
 	return ignored
 }
 
@@ -261,7 +278,13 @@ func firstError(diagnostics hcl.Diagnostics) error {
 	if first.Subject == nil {
 		return fmt.Errorf("%s", first.Summary)
 	}
-	return fmt.Errorf("%s:%d: %s%s", first.Subject.Filename, first.Subject.Start.Line, first.Summary, waysOut[first.Summary])
+	return fmt.Errorf(
+		"%s:%d: %s%s",
+		first.Subject.Filename,
+		first.Subject.Start.Line,
+		first.Summary,
+		waysOut[first.Summary],
+	)
 }
 
 // waysOut goes by the parser's summary.
@@ -281,7 +304,13 @@ func withExcerpt(diagnostics hcl.Diagnostics, path string, source []byte) error 
 		return firstError(diagnostics)
 	}
 	line := first.Subject.Start.Line
-	return fmt.Errorf("%w\n%4d: %.200s\n%s", firstError(diagnostics), line, strings.TrimRight(lines[line-1], "\r"), first.Detail)
+	return fmt.Errorf(
+		"%w\n%4d: %.200s\n%s",
+		firstError(diagnostics),
+		line,
+		strings.TrimRight(lines[line-1], "\r"),
+		first.Detail,
+	)
 }
 
 // blocks picks blocks by type, each with its number of labels. Terraform reports whatever is malformed.
@@ -311,8 +340,18 @@ func constant(attribute *hcl.Attribute) any {
 }
 
 var blockLabels = map[string]int{
-	"variable": 1, "output": 1, "module": 1, "locals": 0, "terraform": 0, "provider": 1, "moved": 0, "resource": 2, "data": 2, "action": 2,
-	"ephemeral": 2, "check": 1,
+	"variable":  1,
+	"output":    1,
+	"module":    1,
+	"locals":    0,
+	"terraform": 0,
+	"provider":  1,
+	"moved":     0,
+	"resource":  2,
+	"data":      2,
+	"action":    2,
+	"ephemeral": 2,
+	"check":     1,
 }
 
 func (m *Module) read(body hcl.Body) {
@@ -397,13 +436,17 @@ func (m *Module) readSettings(body hcl.Body) {
 		if block.Type == "encryption" {
 			m.HasEncryption = true
 			for _, state := range blocks(block.Body, map[string]int{"state": 0}) {
-				m.HasEncryptionFallback = m.HasEncryptionFallback || len(blocks(state.Body, map[string]int{"fallback": 0})) > 0
+				m.HasEncryptionFallback = m.HasEncryptionFallback ||
+					len(blocks(state.Body, map[string]int{"fallback": 0})) > 0
 			}
 			continue
 		}
 		m.Backend = append(block.Labels, block.Type)[0]
 		m.BackendSettings = constants(block.Body)
-		m.BackendIsComputed = slices.ContainsFunc(expressions(block.Body), func(setting hcl.Expression) bool { return len(setting.Variables()) > 0 })
+		m.BackendIsComputed = slices.ContainsFunc(
+			expressions(block.Body),
+			func(setting hcl.Expression) bool { return len(setting.Variables()) > 0 },
+		)
 	}
 }
 

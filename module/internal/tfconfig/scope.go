@@ -125,7 +125,9 @@ func (sc *scope) named(root string) cty.Value {
 	case "var":
 		return sc.variables
 	case "path":
-		return cty.ObjectVal(bindings{"module": cty.StringVal(sc.dir), "root": cty.StringVal("."), "cwd": cty.StringVal(sc.root.Dir)})
+		return cty.ObjectVal(
+			bindings{"module": cty.StringVal(sc.dir), "root": cty.StringVal("."), "cwd": cty.StringVal(sc.root.Dir)},
+		)
 	case "terraform", "tofu":
 		return cty.ObjectVal(bindings{"workspace": cty.StringVal(sc.workspace)})
 	}

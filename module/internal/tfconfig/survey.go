@@ -119,7 +119,10 @@ func (m *Module) Survey(dataDir, workspace string, values map[string]any) Survey
 
 // SortedReads sorts the list, and drops what it repeats.
 func SortedReads(reads []Read) []Read {
-	slices.SortFunc(reads, func(a, b Read) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Glob, b.Glob)) })
+	slices.SortFunc(
+		reads,
+		func(a, b Read) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Glob, b.Glob)) },
+	)
 	return slices.Compact(reads)
 }
 

@@ -41,7 +41,13 @@ func load(t *testing.T, contents files, tofu bool) *Module {
 
 func TestEachProgramReadsItsOwnFiles(t *testing.T) {
 	output := func(name string) string { return fmt.Sprintf("output %q { value = 1 }", name) }
-	contents := files{"a.tf": output("tf"), "a.tofu": output("twin"), "b.tofu": output("alone"), ".c.tf": output("hidden"), "d.tf.json": `{"output":{"json":{}}}`}
+	contents := files{
+		"a.tf":      output("tf"),
+		"a.tofu":    output("twin"),
+		"b.tofu":    output("alone"),
+		".c.tf":     output("hidden"),
+		"d.tf.json": `{"output":{"json":{}}}`,
+	}
 	for tofu, want := range map[bool]string{false: "[tf json] [b.tofu]", true: "[twin alone json] []"} {
 		if module := load(t, contents, tofu); fmt.Sprint(module.Outputs, module.Ignored) != want {
 			t.Error(tofu, module.Outputs, module.Ignored)
@@ -65,7 +71,10 @@ func TestEarlyAndSecretVariablesAreFoundThroughChildren(t *testing.T) {
 			}`,
 		"c/main.tf": "variable \"key\" { sensitive = true }\nmodule \"m\" { source = var.from }",
 	}, true)
-	if got := fmt.Sprint(module.EarlyVariables(""), module.SecretPaths("")); got != "[fixed in_backend in_provider passed] [[settings password]]" {
+	if got := fmt.Sprint(
+		module.EarlyVariables(""),
+		module.SecretPaths(""),
+	); got != "[fixed in_backend in_provider passed] [[settings password]]" {
 		t.Error(got)
 	}
 }
@@ -80,7 +89,9 @@ func TestNumbersKeepTheirDigitsWhereAStringIsDeclared(t *testing.T) {
 	} {
 		var given any
 		_ = jsonvalue.Decode([]byte(c[1]), &given)
-		accepted, err := load(t, files{"v.tf": `variable "v" { type = ` + c[0] + " }"}, false).Variables["v"].Accept(given)
+		accepted, err := load(t, files{"v.tf": `variable "v" { type = ` + c[0] + " }"}, false).Variables["v"].Accept(
+			given,
+		)
 		if got, _ := json.Marshal(accepted); string(got) != c[2] || err != nil {
 			t.Errorf("%s: %s, %v", c[0], got, err)
 		}
@@ -108,7 +119,8 @@ func FuzzSettingsStayText(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		// Terraform itself normalises text, and HCL cannot spell a "$" before an escaped "${".
-		if !utf8.ValidString(text) || cty.NormalizeString(text) != text || strings.Contains(text, "$${") || strings.Contains(text, "%%{") {
+		if !utf8.ValidString(text) || cty.NormalizeString(text) != text || strings.Contains(text, "$${") ||
+			strings.Contains(text, "%%{") {
 			return
 		}
 		settings := map[string]any{"key": text}
@@ -116,7 +128,9 @@ func FuzzSettingsStayText(f *testing.F) {
 		if err := WriteSettings(file.Body(), settings, IsBackendBlock); err != nil {
 			t.Fatal(err)
 		}
-		if read, err := ReadSettings(filepath.Join(folder(t, files{"b.hcl": string(file.Bytes())}), "b.hcl")); !reflect.DeepEqual(read, settings) {
+		if read, err := ReadSettings(
+			filepath.Join(folder(t, files{"b.hcl": string(file.Bytes())}), "b.hcl"),
+		); !reflect.DeepEqual(read, settings) {
 			t.Fatalf("%q came back as %q, %v", text, read, err)
 		}
 	})

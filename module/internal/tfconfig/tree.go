@@ -32,7 +32,10 @@ func (m *Module) subtree(prefix string, installed map[string]string, byDir map[s
 		}
 		if _, visited := byDir[dir]; !visited {
 			byDir[dir] = nil
-			if child, err := Load(dir, m.isOpenTofu); err == nil { // else it is not installed yet, or Terraform will say what is wrong
+			if child, err := Load(
+				dir,
+				m.isOpenTofu,
+			); err == nil { // else it is not installed yet, or Terraform will say what is wrong
 				byDir[dir] = child.subtree(prefix+name+".", installed, byDir)
 			}
 		}

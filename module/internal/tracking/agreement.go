@@ -60,6 +60,11 @@ func (s *Stack) checkOverruled(loser string, settings map[string]any) error {
 	if other.Is(p.Place) || winner == loser {
 		return nil
 	}
-	return fmt.Errorf("%s puts its state in %s, and %s in %s; keep the address in one of them, and take it out of the other",
-		loser, other.Address, winner, p.Address)
+	return fmt.Errorf(
+		"%s puts its state in %s, and %s in %s; keep the address in one of them, and take it out of the other",
+		loser,
+		other.Address,
+		winner,
+		p.Address,
+	)
 }

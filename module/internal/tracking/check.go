@@ -139,7 +139,10 @@ func (s *Stack) warnOfWhatIsLeft(facts locate.Facts) {
 		s.Warnf("there is another state of it in %s, which is not used; move that away once nothing in it is needed",
 			former.Address)
 	case s.decision.ByConsent && facts.Here.Presence != locate.Holds && facts.Record.Resources > 0:
-		s.Warnf("its state is gone, and init_reconfigure starts a new one in %s; nothing tracks its %d resources any more",
-			facts.Here.Address, facts.Record.Resources)
+		s.Warnf(
+			"its state is gone, and init_reconfigure starts a new one in %s; nothing tracks its %d resources any more",
+			facts.Here.Address,
+			facts.Record.Resources,
+		)
 	}
 }

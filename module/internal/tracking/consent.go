@@ -14,7 +14,10 @@ import (
 func (s *Stack) consent() locate.Consent {
 	h := s.history
 	consent := locate.Consent{
-		Once: s.Consent.Once, Spent: s.Entry().Spent, Address: h.Portable(s.Address.Name), IsNewAddress: !s.isAt(s.Entry()),
+		Once:         s.Consent.Once,
+		Spent:        s.Entry().Spent,
+		Address:      h.Portable(s.Address.Name),
+		IsNewAddress: !s.isAt(s.Entry()),
 	}
 	for _, address := range s.Consent.Addresses {
 		address = h.absolute(strings.TrimSuffix(address, " on "+s.Address.Server))
@@ -23,7 +26,8 @@ func (s *Stack) consent() locate.Consent {
 		}
 		consent.Addresses = append(consent.Addresses, h.Portable(address))
 	}
-	if _, hasBeenHere := s.Entry().Others[consent.Address]; hasBeenHere && slices.Contains(consent.Addresses, consent.Address) {
+	if _, hasBeenHere := s.Entry().Others[consent.Address]; hasBeenHere &&
+		slices.Contains(consent.Addresses, consent.Address) {
 		consent.Spent = consent.Address
 		consent.IsNewAddress = false
 	}

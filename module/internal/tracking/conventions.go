@@ -57,7 +57,8 @@ func (s *Stack) withAlternatives(first *Place, backend deployment.Backend) []*Pl
 	inSource.StandsIn = ""
 	for _, other := range append(backend.Alternatives(), backend) {
 		p, err := choosePlace(&inSource, other, s.module, s.config.Env)
-		if err == nil && !slices.ContainsFunc(candidates, func(known *Place) bool { return known.Address == p.Address }) {
+		if err == nil &&
+			!slices.ContainsFunc(candidates, func(known *Place) bool { return known.Address == p.Address }) {
 			candidates = append(candidates, p)
 		}
 	}

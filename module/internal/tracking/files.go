@@ -57,7 +57,8 @@ func (h *History) twinOf(ctx context.Context, id string) twin {
 	}
 	if theirs := entry.File.Repositories; len(theirs) > 0 {
 		ours := h.file(ctx).Repositories
-		if len(ours) > 0 && !slices.ContainsFunc(ours, func(name string) bool { return slices.Contains(theirs, name) }) {
+		if len(ours) > 0 &&
+			!slices.ContainsFunc(ours, func(name string) bool { return slices.Contains(theirs, name) }) {
 			return twin{entry.File.Path + " in the repository " + theirs[0], true}
 		}
 	}

@@ -68,7 +68,8 @@ func mayHold(path string) bool {
 func (s *Stack) recordedID() string {
 	h := s.history
 	for _, id := range slices.Sorted(maps.Keys(h.successors)) {
-		if h.successors[id] == s && (h.entries[id].Move != nil || s.Entry().Resources == 0 && h.entries[id].MayHaveResources()) {
+		if h.successors[id] == s &&
+			(h.entries[id].Move != nil || s.Entry().Resources == 0 && h.entries[id].MayHaveResources()) {
 			return id
 		}
 	}
@@ -153,7 +154,10 @@ func (s *Stack) statesOnDisk() (paths []string) {
 	d := s.history.deployment
 	for _, dir := range []string{s.Definition.Backend.LocalDir, filepath.Join(d.StateDir, d.Name, s.ID)} {
 		for _, workspace := range []string{s.Backend.Workspace, terraform.DefaultWorkspace} {
-			paths = append(paths, state.InFolder(dir, workspace, map[string]any{"workspace_dir": "workspaces"}).Address.Name)
+			paths = append(
+				paths,
+				state.InFolder(dir, workspace, map[string]any{"workspace_dir": "workspaces"}).Address.Name,
+			)
 		}
 	}
 	return slices.Compact(paths)

@@ -143,7 +143,8 @@ func (h *History) wouldKnowOf(s *Stack) bool {
 // new, there is nothing to retire. The ledger then keeps that, for the runs in which it is no longer new.
 func (h *History) NoteIfFirstRun(word string) (isFirstRun bool) {
 	for _, s := range h.stacks {
-		if s.Backend != nil && (h.wouldKnowOf(s) || h.copies.byStack[s.ID] == nil && !tree.Contains(h.deployment.StateDir, s.Address.Name)) {
+		if s.Backend != nil &&
+			(h.wouldKnowOf(s) || h.copies.byStack[s.ID] == nil && !tree.Contains(h.deployment.StateDir, s.Address.Name)) {
 			return false
 		}
 	}

@@ -46,7 +46,12 @@ func (s *Stack) FinishMove(ctx context.Context) (string, error) {
 	}
 	if !from.content.Empty() {
 		if err := s.store().Retire(ctx, from.Place.Place, from.content, s.Address); err != nil {
-			return "", fmt.Errorf("the state is copied to %s, but %s could not be closed: %w", s.Address, from.Address, err)
+			return "", fmt.Errorf(
+				"the state is copied to %s, but %s could not be closed: %w",
+				s.Address,
+				from.Address,
+				err,
+			)
 		}
 	}
 	if s.origin() != nil {

@@ -17,7 +17,9 @@ import (
 // The ledgers of other names in state_dir tell of this file under a former name, and of other files' states.
 
 // otherLedgers gives their entries, with FormerName set, and their histories by name. A name may be there twice, since there is a spare.
-func (h *History) otherLedgers(ctx context.Context) (found []map[string]ledger.Entry, applies map[string][]ledger.Apply) {
+func (h *History) otherLedgers(
+	ctx context.Context,
+) (found []map[string]ledger.Entry, applies map[string][]ledger.Apply) {
 	applies = map[string][]ledger.Apply{}
 	for _, dir := range []string{h.deployment.StateDir, h.spare.dir} {
 		files, _ := os.ReadDir(dir) // there may be none yet

@@ -82,7 +82,11 @@ func (h *History) findAbsent(ctx context.Context) {
 	for _, id := range slices.Sorted(maps.Keys(h.entries)) {
 		// A new stack with a forgotten one's id starts wherever its settings say.
 		if s := h.byID[id]; s != nil && s.Revival == nil && h.entries[id].Forgotten {
-			h.entries[id] = ledger.Entry{Address: h.entries[id].Address, Backend: h.entries[id].Backend, Source: h.entries[id].Source}
+			h.entries[id] = ledger.Entry{
+				Address: h.entries[id].Address,
+				Backend: h.entries[id].Backend,
+				Source:  h.entries[id].Source,
+			}
 		}
 		if entry := h.entries[id]; h.byID[id] != nil || !entry.MayHaveResources() && entry.Move == nil {
 			continue
@@ -238,8 +242,12 @@ func (h *History) CheckOrphansSurvive(g graph.Graph, destroys func(id string) bo
 				continue
 			}
 			if destroys(needed.ID) {
-				return fmt.Errorf("nothing was destroyed: the removed stack %s still has resources, and it depends on %s; "+
-					"list it in retire, or in forget", orphan, needed.ID)
+				return fmt.Errorf(
+					"nothing was destroyed: the removed stack %s still has resources, and it depends on %s; "+
+						"list it in retire, or in forget",
+					orphan,
+					needed.ID,
+				)
 			}
 			seen[needed.ID] = true
 			pending = append(pending, g.Node(needed.ID).Needs...)

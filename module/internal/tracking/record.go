@@ -204,7 +204,8 @@ func (s *Stack) nextEntry(ctx context.Context, report Report, anySpends bool) le
 func (s *Stack) succeeded() map[string]bool {
 	ids := map[string]bool{}
 	for id, successor := range s.history.successors {
-		isPassedOver := s.former != nil && s.former.id == id && s.decision.ByConsent && s.facts.Former.Presence == locate.Holds
+		isPassedOver := s.former != nil && s.former.id == id && s.decision.ByConsent &&
+			s.facts.Former.Presence == locate.Holds
 		if successor == s && !isPassedOver {
 			ids[id] = true
 		}
@@ -226,6 +227,13 @@ func (h *History) markGone(id string) {
 	if !isKnown && h.successors[id] == nil || h.deployment.Ledger.Off {
 		return
 	}
-	gone := ledger.Entry{Address: entry.Address, Backend: entry.Backend, Source: entry.Source, File: entry.File, Gone: true, Time: time.Now()}
+	gone := ledger.Entry{
+		Address: entry.Address,
+		Backend: entry.Backend,
+		Source:  entry.Source,
+		File:    entry.File,
+		Gone:    true,
+		Time:    time.Now(),
+	}
 	h.ledger.Set(id, gone)
 }

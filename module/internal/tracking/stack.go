@@ -139,7 +139,10 @@ func (s *Stack) Current() Target { return s.at(s.currentPlace()) }
 
 func (s *Stack) at(p *Place) Target {
 	target := Target{
-		Config: s.config, Backend: p.Kind, NeedsBlock: !p.isOwn || s.module.Backend == "", HasDefaultLock: p.hasDefaultLock,
+		Config:         s.config,
+		Backend:        p.Kind,
+		NeedsBlock:     !p.isOwn || s.module.Backend == "",
+		HasDefaultLock: p.hasDefaultLock,
 	}
 	config := &target.Config
 	config.BackendConfig = p.added

@@ -128,7 +128,8 @@ func (c *Copy) wanted(ctx context.Context) (map[string]entry, error) {
 		path := c.path(name)
 		name = tree.Relative(c.Dir, path)
 		_, isTaken := own[name]
-		if !isTaken && tree.Contains(mirrorIn(c.root), path) && !tree.Contains(c.Dir, path) && !tree.Contains(path, c.Dir) {
+		if !isTaken && tree.Contains(mirrorIn(c.root), path) && !tree.Contains(c.Dir, path) &&
+			!tree.Contains(path, c.Dir) {
 			own[name] = found
 		}
 	}
@@ -245,7 +246,10 @@ func (c *Copy) makeRoom(name string, source entry) (isThere bool, err error) {
 	case tree.SameContent(path, source.origin):
 		return false, os.Remove(path)
 	}
-	return false, c.setAside(path, fmt.Sprintf("a run wrote %s, and the sources now have another", c.sources.Label(name)))
+	return false, c.setAside(
+		path,
+		fmt.Sprintf("a run wrote %s, and the sources now have another", c.sources.Label(name)),
+	)
 }
 
 // place puts a file there whole, since half of one would pass for something that a run wrote.

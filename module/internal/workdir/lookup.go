@@ -16,7 +16,12 @@ func VariablesFile(dir, environment, region string) []string {
 
 // BackendFile returns the backend configuration file for an environment, if there is one.
 func BackendFile(dir, environment, region string) []string {
-	return first(dir, stems("backend", [][]string{{environment, region}, {environment}, {region}, {}}), ".hcl", ".tfvars")
+	return first(
+		dir,
+		stems("backend", [][]string{{environment, region}, {environment}, {region}, {}}),
+		".hcl",
+		".tfvars",
+	)
 }
 
 func stems(start string, choices [][]string) (names []string) {

@@ -59,7 +59,12 @@ func readRecord(root string) (record, error) {
 		return read, fmt.Errorf("%s is damaged, so the files that runs wrote cannot be told from the sources; "+
 			"take what you need from %s, and remove that folder", path, root)
 	case read.Version > recordVersion:
-		return read, fmt.Errorf("%s has version %d, and this tfgate reads version %d", path, read.Version, recordVersion)
+		return read, fmt.Errorf(
+			"%s has version %d, and this tfgate reads version %d",
+			path,
+			read.Version,
+			recordVersion,
+		)
 	}
 	return read, nil
 }

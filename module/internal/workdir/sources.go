@@ -209,7 +209,8 @@ func (s *Sources) listFolder(ctx context.Context, dir string) (map[string]entry,
 	entries := map[string]entry{}
 	err := tree.Walk(ctx, dir, func(name string, found fs.DirEntry) error {
 		origin := dir + "/" + name
-		if s.isLeftOut(origin) || found.IsDir() && tree.IsScratch(origin) || !strings.Contains(name, "/") && IsClaimed(origin) {
+		if s.isLeftOut(origin) || found.IsDir() && tree.IsScratch(origin) ||
+			!strings.Contains(name, "/") && IsClaimed(origin) {
 			return fs.SkipDir
 		}
 		info, err := found.Info()
@@ -266,7 +267,11 @@ func (s *Sources) listOutside(ctx context.Context, reads []tfconfig.Read) (map[s
 func (s *Sources) listRead(ctx context.Context, anchor string, read tfconfig.Read) (map[string]entry, error) {
 	names := []string{"."}
 	if read.Glob != "" {
-		names, _ = tfconfig.FileSet(filepath.Join(anchor, read.Path), read.Glob, s.isLeftOut) // Terraform reports a bad one
+		names, _ = tfconfig.FileSet(
+			filepath.Join(anchor, read.Path),
+			read.Glob,
+			s.isLeftOut,
+		) // Terraform reports a bad one
 	}
 	entries := map[string]entry{}
 	for _, name := range names {

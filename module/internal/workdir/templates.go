@@ -28,7 +28,12 @@ func renderedName(name, style string) string {
 }
 
 // Render puts what render makes of each template in its place.
-func (s *Sources) Render(ctx context.Context, style string, warn func(string), render func(origin, template string) (string, error)) error {
+func (s *Sources) Render(
+	ctx context.Context,
+	style string,
+	warn func(string),
+	render func(origin, template string) (string, error),
+) error {
 	entries, err := s.list(ctx)
 	if err != nil {
 		return err
@@ -47,7 +52,13 @@ func (s *Sources) Render(ctx context.Context, style string, warn func(string), r
 		s.Drop(name)
 		// The realm utility copies the plain files last.
 		if _, isTaken := entries[plain]; isTaken && !strings.HasSuffix(name, jinjaSuffix) {
-			warn(fmt.Sprintf("%s is not used, since the plain %s beside it wins, as in the realm utility; remove one", name, filepath.Base(plain)))
+			warn(
+				fmt.Sprintf(
+					"%s is not used, since the plain %s beside it wins, as in the realm utility; remove one",
+					name,
+					filepath.Base(plain),
+				),
+			)
 			continue
 		}
 		template, err := os.ReadFile(origin)

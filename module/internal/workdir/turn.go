@@ -216,7 +216,11 @@ func disownCommittedLockFile(dir string) error {
 	if !slices.Contains(left.Files, LockFile) {
 		return nil
 	}
-	git := process.Program{Path: "git", Dir: dir, Env: process.Env{"PATH": os.Getenv("PATH"), "HOME": os.Getenv("HOME")}}
+	git := process.Program{
+		Path: "git",
+		Dir:  dir,
+		Env:  process.Env{"PATH": os.Getenv("PATH"), "HOME": os.Getenv("HOME")},
+	}
 	if _, err := git.Run(context.Background(), nil, "ls-files", "--error-unmatch", LockFile); err != nil {
 		return nil //nolint:nilerr // it is not in git
 	}

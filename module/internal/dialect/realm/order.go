@@ -114,6 +114,8 @@ func (t *translator) place(stacks, environments, order *document.Node, realmDir 
 func standIn(settings *document.Node, dir string) {
 	settings.Set("stands_in", dir)
 	if state := filepath.Join(dir, "terraform.tfstate"); tree.IsFile(state) {
-		settings.Set("backend", settings.Map("type", "local", "derive_key", false, "config", settings.Map("path", state)))
+		settings.Set(
+			"backend", settings.Map("type", "local", "derive_key", false, "config", settings.Map("path", state)),
+		)
 	}
 }

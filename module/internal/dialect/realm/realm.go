@@ -32,7 +32,10 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	}
 	t.defaults = defaults.AsPython()
 	t.Only(top, "globals", "environments", "action_order")
-	t.Only(t.defaults, "globals", "environment_defaults", "k8_defaults", "node_group_defaults", "action_order", "default_actions")
+	t.Only(
+		t.defaults,
+		"globals", "environment_defaults", "k8_defaults", "node_group_defaults", "action_order", "default_actions",
+	)
 	t.checkDefaultActions()
 
 	globals := t.over(top, t.defaults.Get("globals"), top.Get("globals"))
@@ -51,12 +54,22 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	t.takeInTurn(environments, order.Get("apply"), "follows")
 	t.takeInTurn(environments, order.Get("destroy"), "destroy_follows")
 	if t.RealmDestination != "" {
-		t.place(stacks, environments, order, filepath.Join(tree.From(t.Current, t.RealmDestination), t.String(globals.Get("realm"))))
+		t.place(
+			stacks,
+			environments,
+			order,
+			filepath.Join(tree.From(t.Current, t.RealmDestination), t.String(globals.Get("realm"))),
+		)
 	}
 	return t.Finish(top.Map(
 		"name", cmp.Or(name, "realm"),
 		// Each stack makes its own lock table.
-		"defaults", top.Map("scripts", true, "template_style", "realm", "look_up", []any{}, "backend", top.Map("optional_locks", true)),
+		"defaults", top.Map(
+			"scripts", true,
+			"template_style", "realm",
+			"look_up", []any{},
+			"backend", top.Map("optional_locks", true),
+		),
 		"environments", environments,
 		"stacks", stacks,
 	))
@@ -82,10 +95,15 @@ func (t *translator) checkDefaultActions() {
 			standard := len(words) >= 2 && words[0] == "terraform" &&
 				slices.Contains([]string{"init", "get", "validate", "plan", "apply", "destroy"}, words[1])
 			if !standard || slices.ContainsFunc(words, func(word string) bool {
-				return strings.HasPrefix(word, "-var") || strings.HasPrefix(word, "-target") || strings.HasPrefix(word, "-backend-config")
+				return strings.HasPrefix(word, "-var") || strings.HasPrefix(word, "-target") ||
+					strings.HasPrefix(word, "-backend-config")
 			}) {
-				t.Fail(item, "default_actions: tfgate runs init, plan and apply itself, and cannot honour %q; move it into %s.sh",
-					strings.Join(words, " "), action)
+				t.Fail(
+					item,
+					"default_actions: tfgate runs init, plan and apply itself, and cannot honour %q; move it into %s.sh",
+					strings.Join(words, " "),
+					action,
+				)
 			}
 		}
 	}

@@ -85,13 +85,22 @@ func (t *translator) stack(v visit, m module) *document.Node {
 			"or with '*' in the task's stacks, and leave this one to Runway", filepath.Base(m.dir), kind)
 	}
 	if path := t.String(m.Get("path")); strings.Contains(path, "::") {
-		t.Fail(m.Node, "the remote path %s is not supported; check it out, or use a git source in tfgate's own format", path)
+		t.Fail(
+			m.Node,
+			"the remote path %s is not supported; check it out, or use a git source in tfgate's own format",
+			path,
+		)
 	}
 	return t.terraformStack(v, m, accounts)
 }
 
 var typesOfFolders = map[string]string{
-	".cdk": "cdk", ".cfn": "cloudformation", ".sls": "serverless", ".web": "static", ".k8s": "kubernetes", ".tf": "terraform",
+	".cdk": "cdk",
+	".cfn": "cloudformation",
+	".sls": "serverless",
+	".web": "static",
+	".k8s": "kubernetes",
+	".tf":  "terraform",
 }
 
 func (t *translator) kindOf(m module) string {

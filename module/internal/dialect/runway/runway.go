@@ -40,7 +40,12 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 		earlier = t.addDeployment(deployment, earlier)
 	}
 	if len(t.stacks.Keys()) == 0 && len(t.RunwayTags) > 0 {
-		t.Fail(top, "no module that is enabled for the environment %s has the tags %s", t.environment, strings.Join(t.RunwayTags, ", "))
+		t.Fail(
+			top,
+			"no module that is enabled for the environment %s has the tags %s",
+			t.environment,
+			strings.Join(t.RunwayTags, ", "),
+		)
 	}
 	if len(t.stacks.Keys()) == 0 {
 		t.Fail(top, "no Terraform module is enabled for the environment %s", t.environment)
@@ -48,7 +53,9 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	// With a name of its own, a choice of tags does not take the other modules for removed ones.
 	name := strings.Join(append([]string{"runway", t.environment}, slices.Sorted(slices.Values(t.RunwayTags))...), "-")
 	return t.Finish(top.Map(
-		"name", notInName.ReplaceAllString(name, "-"), "environments", top.Map(t.environment, top.Map()), "stacks", t.stacks,
+		"name", notInName.ReplaceAllString(name, "-"),
+		"environments", top.Map(t.environment, top.Map()),
+		"stacks", t.stacks,
 	))
 }
 
@@ -75,12 +82,19 @@ type visit struct {
 }
 
 // sharedKeys gives a deployment's key for each of a module's that it may set.
-var sharedKeys = map[string]string{"environments": "environments", "parameters": "parameters", "options": "module_options"}
+var sharedKeys = map[string]string{
+	"environments": "environments",
+	"parameters":   "parameters",
+	"options":      "module_options",
+}
 
 // addDeployment adds its stacks after the earlier ones, and returns the last of its own.
 func (t *translator) addDeployment(deployment *document.Node, earlier []any) []any {
-	t.Only(deployment, "name", "modules", "regions", "parallel_regions", "environments", "parameters", "module_options", "env_vars",
-		"assume_role", "account_id", "account_alias")
+	t.Only(
+		deployment,
+		"name", "modules", "regions", "parallel_regions", "environments", "parameters", "module_options", "env_vars",
+		"assume_role", "account_id", "account_alias",
+	)
 	steps := t.taggedSteps(deployment)
 	if len(steps) == 0 {
 		return earlier

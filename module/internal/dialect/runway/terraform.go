@@ -17,16 +17,25 @@ import (
 func (t *translator) terraformStack(v visit, m module, accounts []string) *document.Node {
 	options := t.Only(t.fixed(m.Get("options")),
 		"args", "terraform_backend_config", "terraform_version", "terraform_workspace", "terraform_write_auto_tfvars")
-	configuration, _ := tfconfig.Load(m.dir, func() (bool, error) { return false, nil }) // a run says what is wrong with it
+	configuration, _ := tfconfig.Load(
+		m.dir,
+		func() (bool, error) { return false, nil },
+	) // a run says what is wrong with it
 	env := t.fixed(document.Merge(t.env, t.asEnvironment(m.Get("env_vars"))))
 	region := t.String(env.Get("AWS_REGION"))
 	stack := m.Map(
-		"path", m.dir, "region", region, "workspace", cmp.Or(t.String(options.Get("terraform_workspace")), t.environment),
-		"env", withoutRegion(env, region), "skip_unconfigured", len(t.Keys(m.Get("parameters"))) == 0, "update_modules", true,
-		"terraform_version", t.version(options, m.dir), "assume_role", chain(v.roles),
+		"path", m.dir,
+		"region", region,
+		"workspace", cmp.Or(t.String(options.Get("terraform_workspace")), t.environment),
+		"env", withoutRegion(env, region),
+		"skip_unconfigured", len(t.Keys(m.Get("parameters"))) == 0,
+		"update_modules", true,
+		"terraform_version", t.version(options, m.dir),
+		"assume_role", chain(v.roles),
 		// With no backend block, the state is in the module's folder.
 		"backend", m.Map("type", "local", "derive_key", false, "config", m.Map(
-			"path", filepath.Join(m.dir, "terraform.tfstate"), "workspace_dir", filepath.Join(m.dir, "terraform.tfstate.d"),
+			"path", filepath.Join(m.dir, "terraform.tfstate"),
+			"workspace_dir", filepath.Join(m.dir, "terraform.tfstate.d"),
 		)),
 	)
 	if accounts != nil {
@@ -125,12 +134,22 @@ func (t *translator) addArguments(stack, options *document.Node, region string) 
 	apply := t.Strings(t.Only(args, "init", "plan", "apply").Get("apply"))
 	for _, flag := range t.Items(args.Get("plan")) {
 		if !slices.Contains(apply, t.String(flag)) && !idleFlag.MatchString(t.String(flag)) {
-			t.Fail(flag, "args.plan has %s and args.apply has not, and tfgate applies the plan that it shows; give it to both, or to neither", t.String(flag))
+			t.Fail(
+				flag,
+				"args.plan has %s and args.apply has not, and tfgate applies the plan that it shows; give it to both, or to neither",
+				t.String(flag),
+			)
 		}
 	}
 	stack.Set("extra_args", stack.Map("apply", args.Get("apply")))
 
-	backend := t.Only(options.Get("terraform_backend_config"), "bucket", "dynamodb_table", "region", "workspace_key_prefix")
+	backend := t.Only(
+		options.Get("terraform_backend_config"),
+		"bucket",
+		"dynamodb_table",
+		"region",
+		"workspace_key_prefix",
+	)
 	if backend.Get("bucket").IsSet() || backend.Get("dynamodb_table").IsSet() {
 		backend = document.Merge(backend.Map("region", region), backend)
 	}
@@ -156,11 +175,18 @@ func (t *translator) version(options *document.Node, dir string) *document.Node 
 	for _, folder := range []string{dir, filepath.Dir(dir)} {
 		path := filepath.Join(folder, ".terraform-version")
 		if content, err := os.ReadFile(path); err == nil && !wanted.IsSet() {
-			wanted = (&document.Node{File: path, Line: 1}).From("the version", strings.Trim(string(content), "\uFEFF \t\r\n"))
+			wanted = (&document.Node{File: path, Line: 1}).From(
+				"the version",
+				strings.Trim(string(content), "\uFEFF \t\r\n"),
+			)
 		}
 	}
 	if wanted.IsSet() && !exactVersion.MatchString(t.String(wanted)) {
-		t.Fail(wanted, "the version %s is not supported, since tfgate downloads nothing; name an exact one, such as 1.9.8", t.String(wanted))
+		t.Fail(
+			wanted,
+			"the version %s is not supported, since tfgate downloads nothing; name an exact one, such as 1.9.8",
+			t.String(wanted),
+		)
 	}
 	return wanted
 }

@@ -25,7 +25,9 @@ func Rules(dir string) (rules []plan.Rule, err error) {
 		for _, item := range r.Items(r.Only(top, "forbidden_operations").Get("forbidden_operations")) {
 			r.Only(item, "resource_address", "operations", "provider")
 			rule := plan.Rule{
-				Address: r.String(r.Need(item, "resource_address")), Operations: r.Strings(item.Get("operations")), Provider: r.String(item.Get("provider")),
+				Address:    r.String(r.Need(item, "resource_address")),
+				Operations: r.Strings(item.Get("operations")),
+				Provider:   r.String(item.Get("provider")),
 			}
 			if err := rule.Validate(); err != nil {
 				r.Fail(item, "%w", err)

@@ -19,8 +19,8 @@ const localState = "state/terraform.tfstate"
 
 var (
 	knownKeys = []string{
-		"command", "random_jitter", "recurrence", "backend_migration", "terraform_path", "working_directory", "data_path",
-		"timeouts", "state_store", "cache", "metrics", "sources", "termination_hooks",
+		"command", "random_jitter", "recurrence", "backend_migration", "terraform_path", "working_directory",
+		"data_path", "timeouts", "state_store", "cache", "metrics", "sources", "termination_hooks",
 	}
 	notInName = regexp.MustCompile(`\W`)
 )
@@ -41,20 +41,39 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	data := tree.From(t.Current, cmp.Or(t.String(top.Get("data_path")), root))
 	stateIn := func(dir string) *document.Node { return top.Map("path", filepath.Join(dir, localState)) }
 
-	timeouts := t.Only(top.Get("timeouts"), "terraform_init", "terraform_plan", "terraform_apply", "terraform_destroy", "terraform_pull", "terraform_push", "wait")
+	timeouts := t.Only(
+		top.Get("timeouts"),
+		"terraform_init", "terraform_plan", "terraform_apply", "terraform_destroy", "terraform_pull",
+		"terraform_push", "wait",
+	)
 	phases := top.Map()
 	for _, phase := range []string{"init", "plan", "apply", "destroy"} {
 		phases.Set(phase, timeouts.Get("terraform_"+phase))
 	}
 	stack := top.Map(
-		"sources", t.sources(top), "overlay", true, "stands_in", filepath.Join(root, "work"), "timeouts", phases, "versions_file", t.versionsFile(top.Get("cache")),
+		"sources", t.sources(top),
+		"overlay", true,
+		"stands_in", filepath.Join(root, "work"),
+		"timeouts", phases,
+		"versions_file", t.versionsFile(top.Get("cache")),
 		// terracd starts each run in a new folder, with init -upgrade, and adds nothing to a backend block.
-		"provider_upgrade", true, "module_rules", true, "look_up", []any{},
-		"backend", top.Map("type", "local", "derive_key", false, "config", stateIn(data), "or", []any{top.Map("config", stateIn(formerRoot))}),
+		"provider_upgrade", true,
+		"module_rules", true,
+		"look_up", []any{},
+		"backend", top.Map(
+			"type", "local",
+			"derive_key", false,
+			"config", stateIn(data),
+			"or", []any{top.Map("config", stateIn(formerRoot))},
+		),
 	)
 	name := notInName.ReplaceAllString(strings.TrimSuffix(filepath.Base(top.File), filepath.Ext(top.File)), "_")
 	return t.Finish(top.Map(
-		"name", name, "base_path", root, "binary_path", t.program(top.Get("terraform_path")), "stacks", top.Map("main", stack), "gitops", t.gitops(top),
+		"name", name,
+		"base_path", root,
+		"binary_path", t.program(top.Get("terraform_path")),
+		"stacks", top.Map("main", stack),
+		"gitops", t.gitops(top),
 	))
 }
 
@@ -81,11 +100,15 @@ func (t *translator) gitops(top *document.Node) *document.Node {
 	t.addStore(gitops, top.Get("state_store"))
 	t.addHooks(gitops, top.Get("termination_hooks"))
 	// terracd never skips a wait.
-	if recurrence := t.Only(top.Get("recurrence"), "min_interval", "git_triggers"); recurrence.IsMap() && t.String(top.Get("command")) != "wait" {
+	if recurrence := t.Only(top.Get("recurrence"), "min_interval", "git_triggers"); recurrence.IsMap() &&
+		t.String(top.Get("command")) != "wait" {
 		gitops.Set("recurrence", document.Merge(recurrence, recurrence.Map("destroy_once", true)))
 	}
 	if migration := top.Get("backend_migration"); migration.IsMap() {
-		gitops.Set("backend_migration", document.Merge(migration, migration.Map("next_backend", t.Path(migration.Get("next_backend")))))
+		gitops.Set(
+			"backend_migration",
+			document.Merge(migration, migration.Map("next_backend", t.Path(migration.Get("next_backend")))),
+		)
 	}
 	return gitops
 }
@@ -101,7 +124,9 @@ func (t *translator) addHooks(gitops, given *document.Node) {
 			if hook.Get("http_call").IsSet() {
 				t.Warn(hook, "terracd runs only the command of a hook that has an http_call too, and so does tfgate")
 			}
-			hook = hook.Map("command", document.Merge(command, command.Map("command", t.program(command.Get("command")))))
+			hook = hook.Map(
+				"command", document.Merge(command, command.Map("command", t.program(command.Get("command")))),
+			)
 		} else if call := hook.Get("http_call"); call.IsMap() {
 			hook = hook.Map("http_call", document.Merge(call, call.Map("any_status", true)))
 		}
@@ -119,7 +144,11 @@ func (t *translator) metrics(metrics *document.Node) *document.Node {
 	collector := t.Only(metrics.Get("collector"), "prometheus_pushgateway", "prometheus_remote_write")
 	t.Refuse(collector, "prometheus_remote_write", "use prometheus_pushgateway")
 	gateway := cmp.Or(collector.Get("prometheus_pushgateway"), metrics.Get("pushgateway"))
-	return metrics.Map("job_name", metrics.Get("job_name"), "pushgateway", t.withAuthPaths(gateway), "terracd_timestamp", true)
+	return metrics.Map(
+		"job_name", metrics.Get("job_name"),
+		"pushgateway", t.withAuthPaths(gateway),
+		"terracd_timestamp", true,
+	)
 }
 
 func (t *translator) withAuthPaths(n *document.Node) *document.Node {
@@ -166,8 +195,13 @@ func (t *translator) repository(repo *document.Node) *document.Node {
 		keyrings = append(keyrings, t.Path(path))
 	}
 	return repo.Map(
-		"url", withUser(t.String(t.Need(repo, "url")), t.String(auth.Get("user"))), "ref", repo.Get("ref"), "path", repo.Get("path"), "submodules", false,
-		"ssh_key", t.Path(auth.Get("ssh_key_path")), "known_hosts", t.Path(auth.Get("known_hosts_path")), "keyrings", keyrings,
+		"url", withUser(t.String(t.Need(repo, "url")), t.String(auth.Get("user"))),
+		"ref", repo.Get("ref"),
+		"path", repo.Get("path"),
+		"submodules", false,
+		"ssh_key", t.Path(auth.Get("ssh_key_path")),
+		"known_hosts", t.Path(auth.Get("known_hosts_path")),
+		"keyrings", keyrings,
 		"password_auth", password,
 	)
 }

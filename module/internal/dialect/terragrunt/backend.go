@@ -15,8 +15,10 @@ import (
 
 // With these Terragrunt makes the bucket. Terraform would refuse them.
 var ownSettings = map[string]*regexp.Regexp{
-	"s3": regexp.MustCompile(`^((s3_bucket|dynamodb_table)_tags|skip_(accesslogging_)?bucket_.*|accesslogging_.*|bucket_sse_.*|` +
-		`disable_bucket_update|enable_lock_table_ssencryption|disable_aws_client_checksums)$`),
+	"s3": regexp.MustCompile(
+		`^((s3_bucket|dynamodb_table)_tags|skip_(accesslogging_)?bucket_.*|accesslogging_.*|bucket_sse_.*|` +
+			`disable_bucket_update|enable_lock_table_ssencryption|disable_aws_client_checksums)$`,
+	),
 	"gcs": regexp.MustCompile(`^(project|location|gcs_bucket_labels|skip_bucket_.*|enable_bucket_policy_only)$`),
 }
 
@@ -66,9 +68,19 @@ func (c *conversion) addLocalState(u *unit) {
 	case len(found) == 0:
 		return
 	case len(found) > 1:
-		c.refuse(place, "%s has several local states: %s; move away all but the one that is in use", c.relative(u.dir), strings.Join(found, ", "))
+		c.refuse(
+			place,
+			"%s has several local states: %s; move away all but the one that is in use",
+			c.relative(u.dir),
+			strings.Join(found, ", "),
+		)
 	case strings.Contains(found[0], cacheDir):
-		c.warn(place, "the state of %s is %s, which goes with that cache; give the stack a backend, with init_migrate_state", c.relative(u.dir), found[0])
+		c.warn(
+			place,
+			"the state of %s is %s, which goes with that cache; give the stack a backend, with init_migrate_state",
+			c.relative(u.dir),
+			found[0],
+		)
 	}
 	u.set("local", "backend", "type")
 	u.set(found[0], "backend", "config", "path")

@@ -63,11 +63,18 @@ func (c *conversion) addHooks(u *unit) {
 			if len(moments) == 0 || !c.isFixed(one, place, fmt.Sprintf("%s %q", kind.name, name)) || one.If == false {
 				continue
 			}
-			if slices.ContainsFunc(one.OnErrors, func(pattern string) bool { return strings.Trim(pattern, ".*^$") != "" }) {
+			if slices.ContainsFunc(
+				one.OnErrors,
+				func(pattern string) bool { return strings.Trim(pattern, ".*^$") != "" },
+			) {
 				c.refuse(place, "error_hook %q: on_failure runs for every error; set on_errors to [\".*\"]", name)
 			}
 			if slices.Contains(moments, "before_apply") {
-				c.warn(place, "before_hook %q now runs after the plan; if it builds what the plan reads, move it to before_plan", name)
+				c.warn(
+					place,
+					"before_hook %q now runs after the plan; if it builds what the plan reads, move it to before_plan",
+					name,
+				)
 			}
 			if strings.Contains(fmt.Sprint(one.Execute, one.WorkingDir), c.dir) || one.runsInUnit() {
 				c.warn(place, "%s %q has this checkout's own path in it", kind.name, name)
@@ -97,7 +104,8 @@ func momentsOf(kind string, h hook) (moments []string) {
 	if kind == "after_hook" && changes {
 		moments = append(moments, "after_apply")
 	}
-	if (kind == "error_hook" || kind == "after_hook" && h.RunOnError == true) && (changes || hasAny(h.Commands, "plan")) {
+	if (kind == "error_hook" || kind == "after_hook" && h.RunOnError == true) &&
+		(changes || hasAny(h.Commands, "plan")) {
 		moments = append(moments, "on_failure")
 	}
 	return moments
@@ -140,7 +148,9 @@ func (h hook) command(u *unit, moment string) any {
 }
 
 // tfgate gives these itself, or they only change what is printed.
-var idleFlag = regexp.MustCompile(`^(input|auto-approve|no-color|compact-warnings|out|detailed-exitcode|concise|reconfigure)$`)
+var idleFlag = regexp.MustCompile(
+	`^(input|auto-approve|no-color|compact-warnings|out|detailed-exitcode|concise|reconfigure)$`,
+)
 
 func (c *conversion) addArguments(u *unit) {
 	all := u.config.Terraform.ExtraArguments
@@ -150,7 +160,8 @@ func (c *conversion) addArguments(u *unit) {
 		given := all[name]
 		place := u.placeOf("terraform", "extra_arguments", name)
 		what := fmt.Sprintf("extra_arguments %q", name)
-		if !hasAny(given.Commands, "init", "plan", "apply", "destroy") || !c.isFixed([]any{given.Arguments, given.Required, given.Optional}, place, what) {
+		if !hasAny(given.Commands, "init", "plan", "apply", "destroy") ||
+			!c.isFixed([]any{given.Arguments, given.Required, given.Optional}, place, what) {
 			continue
 		}
 		for _, variable := range slices.Sorted(maps.Keys(given.Env)) {
@@ -169,8 +180,13 @@ func (c *conversion) addArguments(u *unit) {
 			case hasAny(given.Commands, "init") && !hasAny(given.Commands, "plan", "apply", "destroy"):
 				flags["init"] = append(flags["init"], flag.String())
 			case !hasAny(given.Commands, "apply") && flag.Name != "parallelism" && flag.Name != "lock":
-				c.refuse(place, "%s gives -%s to %s and not to apply, and tfgate applies the plan that it shows; give it to all",
-					what, flag.Name, strings.Join(given.Commands, ", "))
+				c.refuse(
+					place,
+					"%s gives -%s to %s and not to apply, and tfgate applies the plan that it shows; give it to all",
+					what,
+					flag.Name,
+					strings.Join(given.Commands, ", "),
+				)
 			case !hasAny(given.Commands, "apply"):
 			case flag.Name == "var-file" && u.fileAt(flag.Value) == "":
 				c.refuse(place, "%s: there is no file %s in the unit or beside its module", what, flag.Value)

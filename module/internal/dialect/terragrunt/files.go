@@ -80,7 +80,11 @@ func (c *conversion) readFile(path string) error {
 		return err
 	}
 	// A mark would shift each place in the file.
-	f := &file{name: c.relative(path), content: []byte(strings.TrimPrefix(string(content), "\uFEFF")), body: &hclsyntax.Body{}}
+	f := &file{
+		name:    c.relative(path),
+		content: []byte(strings.TrimPrefix(string(content), "\uFEFF")),
+		body:    &hclsyntax.Body{},
+	}
 	if parsed, diagnostics := hclsyntax.ParseConfig(f.content, f.name, hcl.InitialPos); !diagnostics.HasErrors() {
 		f.body = parsed.Body.(*hclsyntax.Body)
 	}

@@ -74,7 +74,9 @@ func (c *conversion) chooseEnvironments() {
 	for depth := 1; depth <= deepest; depth++ {
 		serves := c.nameUnits(depth)
 		// Environments that leave most units out would only mislead.
-		if outside := groupsBy(c.units, func(u *unit) string { return u.environment })[""]; 2*len(outside) > len(c.units) {
+		if outside := groupsBy(c.units, func(u *unit) string { return u.environment })[""]; 2*len(outside) > len(
+			c.units,
+		) {
 			continue
 		}
 		if names := len(groupsBy(c.units, func(u *unit) string { return u.name })); serves && names < fewest {
@@ -120,7 +122,11 @@ func (c *conversion) addEdges(u *unit) {
 		}
 		if c.showsSecret(u, name, text) {
 			input["sensitive"] = false
-			c.warn(u.placeOf("inputs", name), "input %s takes a sensitive output, and its variable is not sensitive; declare it so, and remove `sensitive: false`", name)
+			c.warn(
+				u.placeOf("inputs", name),
+				"input %s takes a sensitive output, and its variable is not sensitive; declare it so, and remove `sensitive: false`",
+				name,
+			)
 		}
 		u.set(input, "inputs", name)
 		if len(input) == 1 && input["from"] != nil {
@@ -148,15 +154,19 @@ func (c *conversion) showsSecret(u *unit, name, text string) bool {
 		return false
 	}
 	variable, isDeclared := own.Variables[name]
-	return isDeclared && !variable.Sensitive && slices.ContainsFunc(takenOutput.FindAllStringSubmatch(text, -1), func(match []string) bool {
-		number, _ := strconv.Atoi(match[1]) // it is digits
-		from := c.units[number].module()
-		return from != nil && slices.Contains(from.SensitiveOutputs, match[2])
-	})
+	return isDeclared && !variable.Sensitive &&
+		slices.ContainsFunc(takenOutput.FindAllStringSubmatch(text, -1), func(match []string) bool {
+			number, _ := strconv.Atoi(match[1]) // it is digits
+			from := c.units[number].module()
+			return from != nil && slices.Contains(from.SensitiveOutputs, match[2])
+		})
 }
 
 func (u *unit) module() *tfconfig.Module {
-	module, _ := tfconfig.Load(u.moduleDir, func() (bool, error) { return true, nil }) // a run says what is wrong with it
+	module, _ := tfconfig.Load(
+		u.moduleDir,
+		func() (bool, error) { return true, nil },
+	) // a run says what is wrong with it
 	return module
 }
 
@@ -196,7 +206,15 @@ func (c *conversion) deriveKeys() {
 var ofStackAlone = []string{"sources", "inputs", "after", "keep"}
 
 // How deep a setting is taken apart, so that its common parts are written once.
-var depthOf = map[string]int{"backend": 3, "optional_variables": 2, "generate": 2, "env": 2, "hooks": 2, "inputs": 2, "extra_args": 2}
+var depthOf = map[string]int{
+	"backend":            3,
+	"optional_variables": 2,
+	"generate":           2,
+	"env":                2,
+	"hooks":              2,
+	"inputs":             2,
+	"extra_args":         2,
+}
 
 type leaf struct {
 	path  []string
@@ -234,7 +252,8 @@ func (c *conversion) layOut() map[string]any {
 	}
 	c.deriveKeys()
 	file := map[string]any{
-		"name": nameOf([]string{filepath.Base(c.dir)}), "defaults": map[string]any{"copy": true, "variables_as_text": true, "look_up": []any{}},
+		"name":     nameOf([]string{filepath.Base(c.dir)}),
+		"defaults": map[string]any{"copy": true, "variables_as_text": true, "look_up": []any{}},
 	}
 	c.addProgram(file)
 	byEnvironment := groupsBy(c.units, func(u *unit) string { return u.environment })
@@ -290,7 +309,10 @@ func (c *conversion) addProgram(file map[string]any) {
 	programs := groupsBy(c.units, func(u *unit) string { return cmp.Or(c.env["TG_TF_PATH"], u.config.Binary) })
 	program := slices.Min(slices.Collect(maps.Keys(programs)))
 	if len(programs) > 1 {
-		c.warn(c.units[0].placeOf("terraform_binary"), "the units name different programs, and a deployment has one; check binary_path")
+		c.warn(
+			c.units[0].placeOf("terraform_binary"),
+			"the units name different programs, and a deployment has one; check binary_path",
+		)
 	}
 	if _, err := process.Find(terraform.OpenTofu, c.env); program == "" && err == nil {
 		program = terraform.OpenTofu

@@ -24,7 +24,9 @@ func (u *unit) restoreNumbers(ctx context.Context, m mirror) error {
 	parsed, diagnostics := hclsyntax.ParseConfig(printed, "its rendering", hcl.InitialPos)
 	inputs := parsed.Body.(*hclsyntax.Body).Attributes["inputs"]
 	if diagnostics.HasErrors() || inputs == nil {
-		return errors.New("an input has a number of more than 15 digits, which cannot be read exactly; put it in quotes")
+		return errors.New(
+			"an input has a number of more than 15 digits, which cannot be read exactly; put it in quotes",
+		)
 	}
 	exact, diagnostics := inputs.Expr.Value(nil)
 	if diagnostics.HasErrors() {

@@ -16,9 +16,9 @@ import (
 
 // The keys come in this order, and any other after them.
 var keyOrder = []string{
-	"name", "binary_path", "defaults", "environments", "path", "sources", "url", "source", "scope", "copy", "variables_as_text",
-	"look_up", "overlay", "keep", "after", "type", "prefix", "backend", "assume_role", "env", "optional_variables", "from", "expr",
-	"inputs",
+	"name", "binary_path", "defaults", "environments", "path", "sources", "url", "source", "scope", "copy",
+	"variables_as_text", "look_up", "overlay", "keep", "after", "type", "prefix", "backend", "assume_role", "env",
+	"optional_variables", "from", "expr", "inputs",
 }
 
 func printed(file map[string]any, warnings []string) (string, error) {

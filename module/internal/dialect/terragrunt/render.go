@@ -35,12 +35,16 @@ func (c *conversion) rewritten() map[string]string {
 		if filepath.Base(path) != stackFile || !tree.Contains(c.dir, path) {
 			continue
 		}
-		if !tree.IsDir(filepath.Join(filepath.Dir(path), stackDir)) && !strings.Contains(string(f.content), "no_dot_terragrunt_stack") {
+		if !tree.IsDir(filepath.Join(filepath.Dir(path), stackDir)) &&
+			!strings.Contains(string(f.content), "no_dot_terragrunt_stack") {
 			c.refuse(f.name+":1", "its units are not there yet; run `terragrunt stack generate` first")
 		}
 		for _, block := range f.body.Blocks {
 			if block.Type != "locals" && taints.ofBody(f, block.Body) != clean {
-				c.refuse(f.place(block.TypeRange), "`stack generate` has frozen a value of get_env, run_cmd or sops; look it up in the unit")
+				c.refuse(
+					f.place(block.TypeRange),
+					"`stack generate` has frozen a value of get_env, run_cmd or sops; look it up in the unit",
+				)
 			}
 		}
 	}
@@ -104,7 +108,10 @@ func (m mirror) ask(ctx context.Context, dir string, into any, args ...string) e
 }
 
 // What Terragrunt and its own functions need stays in the second mirror's environment.
-var neededVariables = []string{"PATH", "HOME", "AWS_", "TG_", "TERRAGRUNT_", "HTTP", "http", "NO_PROXY", "no_proxy", "SSL_", "GIT_", "XDG_", "MISE_", "ASDF_", "TENV_", "TGENV_"}
+var neededVariables = []string{
+	"PATH", "HOME", "AWS_", "TG_", "TERRAGRUNT_", "HTTP", "http", "NO_PROXY", "no_proxy", "SSL_", "GIT_", "XDG_",
+	"MISE_", "ASDF_", "TENV_", "TGENV_",
+}
 
 func (c *conversion) mirrors(scratch, program string) (first, second mirror) {
 	// No state is read, so there is nothing for Terraform to do.
@@ -114,7 +121,10 @@ func (c *conversion) mirrors(scratch, program string) (first, second mirror) {
 	)
 	bare := maps.Clone(env)
 	maps.DeleteFunc(bare, func(name, _ string) bool {
-		return !slices.ContainsFunc(neededVariables, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		return !slices.ContainsFunc(
+			neededVariables,
+			func(prefix string) bool { return strings.HasPrefix(name, prefix) },
+		)
 	})
 	return mirror{filepath.Join(scratch, "one"), process.Program{Path: program, Env: env}},
 		mirror{filepath.Join(scratch, "the/other"), process.Program{Path: program, Env: bare}}
@@ -201,13 +211,15 @@ func (c *conversion) unitsIn(listings []listing) (units []*unit) {
 		u := &unit{dir: dir, files: []*file{own}}
 		// The last include beats those before it.
 		for _, block := range slices.Backward(own.body.Blocks) {
-			if path := listed.Include[strings.Join(block.Labels, "")]; block.Type == "include" && c.files[tree.From(c.dir, path)] != nil {
+			if path := listed.Include[strings.Join(block.Labels, "")]; block.Type == "include" &&
+				c.files[tree.From(c.dir, path)] != nil {
 				u.files = append(u.files, c.files[tree.From(c.dir, path)])
 			}
 		}
 		for _, name := range slices.AppendSeq(listed.Reading, maps.Values(listed.Include)) {
 			path := tree.From(c.dir, name)
-			if filepath.Ext(path) == ".hcl" && tree.Exists(path) && c.files[path] == nil && c.files[tree.Resolved(path)] == nil {
+			if filepath.Ext(path) == ".hcl" && tree.Exists(path) && c.files[path] == nil &&
+				c.files[tree.Resolved(path)] == nil {
 				c.refuse(own.name+":1", "it reads %s, which is outside the checkout; move that into the tree", name)
 			}
 		}

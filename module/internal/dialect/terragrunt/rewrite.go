@@ -98,7 +98,11 @@ func (r rewriter) inBlock(block *hclsyntax.Block) (edits []edit) {
 // withoutOutputs keeps Terragrunt from reading a state. The mocks give way to what the block itself says of that.
 func (r rewriter) withoutOutputs(body *hclsyntax.Body) string {
 	text := "{\nskip_outputs = true\n"
-	forms := map[string]string{"config_path": "config_path = %s\n", "enabled": "enabled = %s\n", "skip_outputs": "mock_outputs = {skips = %s}\n"}
+	forms := map[string]string{
+		"config_path":  "config_path = %s\n",
+		"enabled":      "enabled = %s\n",
+		"skip_outputs": "mock_outputs = {skips = %s}\n",
+	}
 	for name, form := range forms {
 		if attribute := body.Attributes[name]; attribute != nil {
 			text += fmt.Sprintf(form, r.textOf(attribute.Expr, r.marked))
@@ -116,7 +120,10 @@ func (r rewriter) textOf(e hclsyntax.Expression, editsIn func(hclsyntax.Expressi
 }
 
 func takesOutputs(e hclsyntax.Expression) bool {
-	return slices.ContainsFunc(e.Variables(), func(traversal hcl.Traversal) bool { return traversal.RootName() == "dependency" })
+	return slices.ContainsFunc(
+		e.Variables(),
+		func(traversal hcl.Traversal) bool { return traversal.RootName() == "dependency" },
+	)
 }
 
 // marked serves an expression that takes no output.
@@ -131,7 +138,9 @@ func (r rewriter) marked(e hclsyntax.Expression) (edits []edit) {
 		return []edit{r.gap(e)}
 	case found != clean && call != nil && call.Name == "get_env":
 		arguments := r.text(hcl.RangeBetween(call.OpenParenRange, call.CloseParenRange))
-		return []edit{{e.Range(), `format("@@env %s@@", base64encode(jsonencode([` + arguments[1:len(arguments)-1] + `])))`}}
+		return []edit{
+			{e.Range(), `format("@@env %s@@", base64encode(jsonencode([` + arguments[1:len(arguments)-1] + `])))`},
+		}
 	}
 	for _, child := range childrenOf(e) {
 		edits = append(edits, r.marked(child)...)
@@ -197,13 +206,17 @@ func (r rewriter) keepsItsShape(e hclsyntax.Expression) bool {
 	case *hclsyntax.TupleConsExpr:
 		return true
 	case *hclsyntax.ObjectConsExpr:
-		return !slices.ContainsFunc(e.Items, func(item hclsyntax.ObjectConsItem) bool { return !r.isPlain(item.KeyExpr) })
+		return !slices.ContainsFunc(
+			e.Items,
+			func(item hclsyntax.ObjectConsItem) bool { return !r.isPlain(item.KeyExpr) },
+		)
 	case *hclsyntax.ParenthesesExpr:
 		return r.isShaped(e.Expression)
 	case *hclsyntax.ConditionalExpr:
 		return r.isPlain(e.Condition) && r.isShaped(e.TrueResult) && r.isShaped(e.FalseResult)
 	case *hclsyntax.FunctionCallExpr:
-		return e.Name == "merge" && !e.ExpandFinal && !slices.ContainsFunc(e.Args, func(arg hclsyntax.Expression) bool { return !r.isShaped(arg) })
+		return e.Name == "merge" && !e.ExpandFinal &&
+			!slices.ContainsFunc(e.Args, func(arg hclsyntax.Expression) bool { return !r.isShaped(arg) })
 	}
 	return false
 }
@@ -269,6 +282,9 @@ func (w *wire) noteOutput(traversal hcl.Traversal) {
 	case len(traversal) < steps || expr.NameOf(traversal[2]) != "outputs" || expr.NameOf(traversal[3]) == "":
 		w.problem = "name each output that is taken, as in dependency.NAME.outputs.OUTPUT"
 	default:
-		w.dependencies = append(w.dependencies, hcl.RangeBetween(traversal[0].SourceRange(), traversal[1].SourceRange()))
+		w.dependencies = append(
+			w.dependencies,
+			hcl.RangeBetween(traversal[0].SourceRange(), traversal[1].SourceRange()),
+		)
 	}
 }

@@ -15,7 +15,10 @@ func (c *conversion) addSources(u *unit) {
 	source := u.config.Terraform.Source
 	place := u.placeOf("terraform", "source")
 	if len(u.config.Terraform.ExcludeFromCopy) > 0 {
-		c.refuse(u.placeOf("terraform", "exclude_from_copy"), "exclude_from_copy: tfgate copies every file; move those out of the unit")
+		c.refuse(
+			u.placeOf("terraform", "exclude_from_copy"),
+			"exclude_from_copy: tfgate copies every file; move those out of the unit",
+		)
 	}
 	var sources []any
 	switch {
@@ -51,7 +54,8 @@ func (c *conversion) hasOwnFiles(u *unit) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		name := entry.Name()
 		holdsUnit := func(other *unit) bool { return other != u && tree.Contains(u.dir+"/"+name, other.dir) }
-		isIdle := strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".hcl") || strings.HasSuffix(name, ".md") || strings.Contains(name, ".tfstate")
+		isIdle := strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".hcl") || strings.HasSuffix(name, ".md") ||
+			strings.Contains(name, ".tfstate")
 		return name == ".terraform.lock.hcl" || !isIdle && !slices.ContainsFunc(c.units, holdsUnit)
 	})
 }
@@ -74,7 +78,9 @@ func remoteSource(source string) map[string]any {
 		}
 	}
 	if rest, isRegistry := strings.CutPrefix(address, "tfr://"); isRegistry {
-		module := map[string]any{"source": strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(rest, "/"), "//."), "//")}
+		module := map[string]any{
+			"source": strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(rest, "/"), "//."), "//"),
+		}
 		if query["version"] != "" {
 			module["version"] = query["version"]
 		}

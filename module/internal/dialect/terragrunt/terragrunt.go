@@ -55,13 +55,19 @@ func Convert(ctx context.Context, dir string, env process.Env) (text string, war
 	}
 	if len(c.refusals) > 0 {
 		slices.Sort(c.refusals)
-		return "", nil, fmt.Errorf("nothing was converted, since these cannot be carried over:\n%s", strings.Join(slices.Compact(c.refusals), "\n"))
+		return "", nil, fmt.Errorf(
+			"nothing was converted, since these cannot be carried over:\n%s",
+			strings.Join(slices.Compact(c.refusals), "\n"),
+		)
 	}
 	if len(c.units) == 0 {
 		return "", nil, fmt.Errorf("%s has no unit of Terragrunt's", dir)
 	}
 	for _, place := range c.markers.accountCalls {
-		c.warn(place, "the AWS account of this conversion's credentials is written out; convert each account's folder with its own")
+		c.warn(
+			place,
+			"the AWS account of this conversion's credentials is written out; convert each account's folder with its own",
+		)
 	}
 	file := c.layOut()
 	slices.Sort(c.warnings)

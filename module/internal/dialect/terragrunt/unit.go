@@ -87,7 +87,10 @@ type rendered struct {
 // isLeftOut is true for a unit that Terragrunt does not run either.
 func (c *conversion) isLeftOut(u *unit) bool {
 	exclude := u.config.Exclude
-	isForApply := slices.ContainsFunc(exclude.Actions, func(action string) bool { return action == "apply" || strings.HasPrefix(action, "all") })
+	isForApply := slices.ContainsFunc(
+		exclude.Actions,
+		func(action string) bool { return action == "apply" || strings.HasPrefix(action, "all") },
+	)
 	if exclude.If == true && isForApply {
 		c.warn(u.placeOf("exclude"), "%s is excluded, so it is left out", c.relative(u.dir))
 		return true
@@ -124,7 +127,8 @@ func (c *conversion) translate(u *unit) {
 	c.addArguments(u)
 	c.addRole(u)
 	c.addRetry(u)
-	if c.isFixed(u.config.PreventDestroy, u.placeOf("prevent_destroy"), "prevent_destroy") && u.config.PreventDestroy == true {
+	if c.isFixed(u.config.PreventDestroy, u.placeOf("prevent_destroy"), "prevent_destroy") &&
+		u.config.PreventDestroy == true {
 		u.set(true, "keep")
 	}
 	c.isFixed(u.config.Exclude.If, u.placeOf("exclude"), "exclude")
@@ -138,7 +142,10 @@ func (c *conversion) addInputs(u *unit) {
 	for _, name := range slices.Sorted(maps.Keys(u.config.Inputs)) {
 		value := u.config.Inputs[name]
 		if found := c.markers.wireIn(name); found != nil {
-			c.refuse(found.file.place(found.at), "inputs: a dependency decides which there are; give each input its own line")
+			c.refuse(
+				found.file.place(found.at),
+				"inputs: a dependency decides which there are; give each input its own line",
+			)
 			continue
 		}
 		switch {
@@ -149,7 +156,11 @@ func (c *conversion) addInputs(u *unit) {
 				c.warn(u.placeOf("inputs", name), "input %s has this checkout's own path in it", name)
 			}
 		case u.mayBeJoined(name):
-			c.refuse(u.placeOf("inputs", name), "input %s: a deep merge may join it with another value; write the whole value in one place", name)
+			c.refuse(
+				u.placeOf("inputs", name),
+				"input %s: a deep merge may join it with another value; write the whole value in one place",
+				name,
+			)
 		default:
 			c.addWired(u, name, value)
 		}
@@ -161,7 +172,13 @@ func (c *conversion) addWired(u *unit, name string, value any) {
 	u.wired[name] = made.of(value)
 	if made.hasGap != "" {
 		delete(u.wired, name)
-		u.set(map[string]any{"expr": gap(u.placeOf("inputs", name) + ": an expression over outputs, with " + made.hasGap)}, "inputs", name)
+		u.set(
+			map[string]any{
+				"expr": gap(u.placeOf("inputs", name) + ": an expression over outputs, with " + made.hasGap),
+			},
+			"inputs",
+			name,
+		)
 	}
 }
 
@@ -203,7 +220,11 @@ func (c *conversion) unitAt(from *unit, path, place string) *unit {
 	}
 	i := slices.IndexFunc(c.units, func(u *unit) bool { return u.dir == dir })
 	if i < 0 {
-		c.refuse(place, "it depends on %s, which is no unit of this conversion; convert a folder that has both", c.relative(dir))
+		c.refuse(
+			place,
+			"it depends on %s, which is no unit of this conversion; convert a folder that has both",
+			c.relative(dir),
+		)
 		return nil
 	}
 	return c.units[i]
@@ -228,14 +249,24 @@ func (c *conversion) addGenerated(u *unit) {
 	for name, generated := range u.config.Generate {
 		place := u.placeOf("generate", name)
 		path := filepath.Clean(generated.Path)
-		isThere := tree.Exists(filepath.Join(u.dir, path)) || u.moduleDir != "" && tree.Exists(filepath.Join(u.moduleDir, path))
+		isThere := tree.Exists(filepath.Join(u.dir, path)) ||
+			u.moduleDir != "" && tree.Exists(filepath.Join(u.moduleDir, path))
 		switch {
 		case !c.isFixed([]any{generated.Disable, path}, place, "generate "+name), generated.Disable == true:
 		case filepath.Base(path) != path || strings.HasPrefix(path, ".terraform"):
-			c.refuse(place, "generate %q: %s is not a file of the module's own folder; write it with a before_hook", name, path)
+			c.refuse(
+				place,
+				"generate %q: %s is not a file of the module's own folder; write it with a before_hook",
+				name,
+				path,
+			)
 		case generated.IfExists == "skip" && isThere:
 		case generated.IfExists == "skip" && u.moduleDir == "" && u.settings["overlay"] == true:
-			c.refuse(place, "generate %q: whether it is skipped depends on a module that is not here; use overwrite", name)
+			c.refuse(
+				place,
+				"generate %q: whether it is skipped depends on a module that is not here; use overwrite",
+				name,
+			)
 		default:
 			u.set(c.carried(generated.Contents, fmt.Sprintf("generate %q", name)), "generate", path)
 			if isThere || u.moduleDir == "" && generated.IfExists == "overwrite" {
@@ -248,7 +279,10 @@ func (c *conversion) addGenerated(u *unit) {
 func (c *conversion) addRole(u *unit) {
 	config := u.config
 	if config.WebIdentity != "" {
-		c.refuse(u.placeOf("iam_web_identity_token"), "iam_web_identity_token: give AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE to the run instead")
+		c.refuse(
+			u.placeOf("iam_web_identity_token"),
+			"iam_web_identity_token: give AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE to the run instead",
+		)
 	}
 	if config.Role == "" {
 		return
@@ -270,7 +304,10 @@ func (c *conversion) addRetry(u *unit) {
 	var patterns []any
 	for _, retry := range u.config.Errors.Retry {
 		patterns = append(patterns, retry.Errors...)
-		u.set(map[string]any{"errors": patterns, "attempts": retry.Attempts, "delay": retry.Seconds.String() + "s"}, "retry")
+		u.set(
+			map[string]any{"errors": patterns, "attempts": retry.Attempts, "delay": retry.Seconds.String() + "s"},
+			"retry",
+		)
 	}
 	c.isFixed(patterns, u.placeOf("errors"), "errors.retry")
 }

@@ -35,7 +35,10 @@ type lookUps string
 
 // explained says what each marker in a text stands for.
 func (m markers) explained(text string) string {
-	text = envMarker.ReplaceAllStringFunc(text, func(marker string) string { return "get_env(" + argumentsOf(marker)[0] + ")" })
+	text = envMarker.ReplaceAllStringFunc(
+		text,
+		func(marker string) string { return "get_env(" + argumentsOf(marker)[0] + ")" },
+	)
 	return gapMarker.ReplaceAllStringFunc(text, m.causeOf)
 }
 
@@ -79,13 +82,20 @@ func (c *conversion) carried(value any, what string) any {
 	return jsonvalue.MapLeaves(value, func(leaf any) any {
 		text, _ := leaf.(string)
 		if found := c.markers.wireIn(text); found != nil {
-			c.refuse(found.file.place(found.at), "%s takes a dependency's output, and only an input can; make it a variable of the module", what)
+			c.refuse(
+				found.file.place(found.at),
+				"%s takes a dependency's output, and only an input can; make it a variable of the module",
+				what,
+			)
 		}
 		if marker := gapMarker.FindString(text); marker != "" {
 			return gap(c.markers.explained(text))
 		}
 		markers := envMarker.FindAllString(text, -1)
-		if slices.ContainsFunc(markers, func(marker string) bool { return !safeInJinja.MatchString(strings.Join(argumentsOf(marker), "")) }) {
+		if slices.ContainsFunc(
+			markers,
+			func(marker string) bool { return !safeInJinja.MatchString(strings.Join(argumentsOf(marker), "")) },
+		) {
 			return gap(c.markers.explained(text))
 		}
 		if markers != nil {
@@ -101,7 +111,12 @@ func (c *conversion) isFixed(value any, place, what string) bool {
 	if !anyMarker.Match(encoded) {
 		return true
 	}
-	c.refuse(place, "%s is not fixed, but comes from %s; write it out", what, wireMarker.ReplaceAllString(c.markers.explained(string(encoded)), "a dependency"))
+	c.refuse(
+		place,
+		"%s is not fixed, but comes from %s; write it out",
+		what,
+		wireMarker.ReplaceAllString(c.markers.explained(string(encoded)), "a dependency"),
+	)
 	return false
 }
 

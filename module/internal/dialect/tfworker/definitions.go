@@ -34,8 +34,11 @@ func (t *translator) stacks(root *document.Node) *document.Node {
 	for i, name := range t.Keys(definitions) {
 		definition := t.Only(definitions.Get(name), known...)
 		stack := definition.Map(
-			"sources", []any{t.source(definition)}, "stands_in", t.placeOf(definition), "always_apply", definition.Get("always_apply"),
-			"optional_variables", t.typed(t.vars(root, definition, "terraform_vars")), "template_variables", t.templateVariables(root, definition),
+			"sources", []any{t.source(definition)},
+			"stands_in", t.placeOf(definition),
+			"always_apply", definition.Get("always_apply"),
+			"optional_variables", t.typed(t.vars(root, definition, "terraform_vars")),
+			"template_variables", t.templateVariables(root, definition),
 		)
 		stack.Set("always_include", definition.Get("always_include"))
 		if t.Bool(definition.Get("hooks_disable_remotes")) {
@@ -57,7 +60,8 @@ func (t *translator) vars(root, definition *document.Node, kind string) *documen
 	taken := definition.Map()
 	for _, globals := range []*document.Node{root.Get(kind), root.Get("global_vars", kind)} {
 		for _, name := range t.Keys(globals) {
-			if !t.Bool(definition.Get("ignore_global_vars")) && !slices.Contains(ignored, name) && (len(only) == 0 || slices.Contains(only, name)) {
+			if !t.Bool(definition.Get("ignore_global_vars")) && !slices.Contains(ignored, name) &&
+				(len(only) == 0 || slices.Contains(only, name)) {
 				taken.Set(name, globals.Get(name))
 			}
 		}
@@ -127,7 +131,11 @@ func (t *translator) addRemotes(stack, remotes *document.Node, earlier []string)
 		remote := remotes.Get(name)
 		switch parts := remoteOutput.FindStringSubmatch(t.String(remote)); {
 		case parts == nil:
-			t.Warn(remote, "remote_vars.%s lacks the form DEFINITION.outputs.NAME, which Terraform has needed since 0.12", name)
+			t.Warn(
+				remote,
+				"remote_vars.%s lacks the form DEFINITION.outputs.NAME, which Terraform has needed since 0.12",
+				name,
+			)
 			locals.Set(name, fmt.Sprintf("${data.terraform_remote_state.%s}", t.String(remote)))
 		case slices.Contains(earlier, parts[1]) && simpleOutput.MatchString(parts[2]):
 			// The worker reads it with terraform_remote_state, which marks nothing.
@@ -147,7 +155,15 @@ func (t *translator) source(definition *document.Node) *document.Node {
 	options := t.Only(definition.Get("remote_path_options"), "branch", "sub_path")
 	within := t.String(options.Get("sub_path"))
 	if gitAddress.MatchString(path) {
-		return definition.Map("git", definition.Map("url", path, "ref", cmp.Or(t.String(options.Get("branch")), "master"), "path", within, "submodules", false))
+		return definition.Map(
+			"git",
+			definition.Map(
+				"url", path,
+				"ref", cmp.Or(t.String(options.Get("branch")), "master"),
+				"path", within,
+				"submodules", false,
+			),
+		)
 	}
 	// The worker reads even an absolute path as one within the repository, if it is there.
 	dir := t.inRepository(definition, path)

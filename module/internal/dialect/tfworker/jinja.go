@@ -30,7 +30,10 @@ func ContextOf(file, text string, setting importing.Setting) *Context {
 		return nil
 	}
 	const unknown = "__jinja__"
-	outline, err := document.Parse(file, []byte(expression.ReplaceAllString(statement.ReplaceAllString(text, ""), unknown)))
+	outline, err := document.Parse(
+		file,
+		[]byte(expression.ReplaceAllString(statement.ReplaceAllString(text, ""), unknown)),
+	)
 	root := outline.Get("terraform")
 	if err != nil || !root.IsMap() {
 		root = (&document.Node{File: file}).Map()

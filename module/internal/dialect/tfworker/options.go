@@ -13,24 +13,45 @@ const defaultPrefix = "terraform/state/{deployment}"
 
 // optionVariables holds each option, with the environment variable that the worker takes it from, if there is one.
 var optionVariables = map[string]string{
-	"deployment": "", "backend_config": "", "config_var": "", "config_file": "", "terraform_modules_dir": "", "b64_encode": "WORKER_B64_ENCODE",
-	"backend": "WORKER_BACKEND", "backend_bucket": "WORKER_BACKEND_BUCKET", "backend_prefix": "WORKER_BACKEND_PREFIX", "backend_region": "WORKER_BACKEND_REGION",
-	"terraform_bin": "WORKER_TERRAFORM_BIN", "repository_path": "WORKER_REPOSITORY_PATH",
-	"aws_profile": "AWS_PROFILE", "aws_region": "AWS_DEFAULT_REGION", "aws_access_key_id": "AWS_ACCESS_KEY_ID", "aws_secret_access_key": "AWS_SECRET_ACCESS_KEY",
-	"aws_session_token": "AWS_SESSION_TOKEN", "aws_role_arn": "AWS_ROLE_ARN", "aws_external_id": "AWS_EXTERNAL_ID",
-	"gcp_creds_path": "GCP_CREDS_PATH", "gcp_project": "GCP_PROJECT", "gcp_region": "GCP_REGION",
+	"deployment":            "",
+	"backend_config":        "",
+	"config_var":            "",
+	"config_file":           "",
+	"terraform_modules_dir": "",
+	"b64_encode":            "WORKER_B64_ENCODE",
+	"backend":               "WORKER_BACKEND",
+	"backend_bucket":        "WORKER_BACKEND_BUCKET",
+	"backend_prefix":        "WORKER_BACKEND_PREFIX",
+	"backend_region":        "WORKER_BACKEND_REGION",
+	"terraform_bin":         "WORKER_TERRAFORM_BIN",
+	"repository_path":       "WORKER_REPOSITORY_PATH",
+	"aws_profile":           "AWS_PROFILE",
+	"aws_region":            "AWS_DEFAULT_REGION",
+	"aws_access_key_id":     "AWS_ACCESS_KEY_ID",
+	"aws_secret_access_key": "AWS_SECRET_ACCESS_KEY",
+	"aws_session_token":     "AWS_SESSION_TOKEN",
+	"aws_role_arn":          "AWS_ROLE_ARN",
+	"aws_external_id":       "AWS_EXTERNAL_ID",
+	"gcp_creds_path":        "GCP_CREDS_PATH",
+	"gcp_project":           "GCP_PROJECT",
+	"gcp_region":            "GCP_REGION",
 }
 
 // These change no plan.
 var idleOptions = []string{
-	"clean", "show_output", "stream_output", "color", "log_level", "log_format", "working_dir", "provider_cache", "strict_locking",
-	"create_backend_bucket", "backend_use_all_remotes", "run_id", "apply", "tf_apply", "plan", "plan_failures", "fail_on_plan_error",
+	"clean", "show_output", "stream_output", "color", "log_level", "log_format", "working_dir", "provider_cache",
+	"strict_locking", "create_backend_bucket", "backend_use_all_remotes", "run_id", "apply", "tf_apply", "plan",
+	"plan_failures", "fail_on_plan_error",
 }
 
 var refusedOptions = map[string]string{
-	"destroy": "give the task state: absent", "plan_destroy": "give the task state: absent, in check mode", "limit": "name those in the task's stacks",
-	"target": "run tfgate convert, and set targets on the stack", "force": "set always_apply on the definition",
-	"plan_file_path": "give the task plan_dir", "backend_plans": "give the task plan_dir",
+	"destroy":        "give the task state: absent",
+	"plan_destroy":   "give the task state: absent, in check mode",
+	"limit":          "name those in the task's stacks",
+	"target":         "run tfgate convert, and set targets on the stack",
+	"force":          "set always_apply on the definition",
+	"plan_file_path": "give the task plan_dir",
+	"backend_plans":  "give the task plan_dir",
 }
 
 var defaultOptions = map[string]any{"aws_region": "us-east-1", "gcp_region": "us-east-1a"}
@@ -52,20 +73,39 @@ func (t *translator) readOptions(root *document.Node) {
 		t.options = document.Merge(root.Map(), inFile, inherited, root.From("worker_options", t.WorkerOptions))
 	}
 	for _, name := range []string{"backend", "backend_bucket", "backend_prefix"} {
-		if one, other := t.String(inFile.Get(name)), t.String(inherited.Get(name)); one != "" && other != "" && one != other && t.WorkerOptions[name] == nil {
-			t.Fail(inFile.Get(name), "%s is %q here and %q in %s, and the worker's versions disagree on which wins; remove one", name, one, other, optionVariables[name])
+		if one, other := t.String(inFile.Get(name)), t.String(
+			inherited.Get(name),
+		); one != "" && other != "" && one != other &&
+			t.WorkerOptions[name] == nil {
+			t.Fail(
+				inFile.Get(name),
+				"%s is %q here and %q in %s, and the worker's versions disagree on which wins; remove one",
+				name,
+				one,
+				other,
+				optionVariables[name],
+			)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(refusedOptions)) {
 		t.Refuse(t.options, name, refusedOptions[name])
-		if variable := "WORKER_" + strings.ToUpper(name); !slices.Contains([]string{"", "0", "false"}, strings.ToLower(t.Env[variable])) {
+		if variable := "WORKER_" + strings.ToUpper(name); !slices.Contains(
+			[]string{"", "0", "false"},
+			strings.ToLower(t.Env[variable]),
+		) {
 			t.Fail(root, "%s is not supported; unset it, and %s", variable, refusedOptions[name])
 		}
 	}
 	if apply := t.given.Get("apply"); apply.IsSet() && !t.Bool(apply) {
 		t.Fail(apply, "apply: false is not supported; remove it, and run with --check")
 	}
-	t.Only(t.options, slices.Concat(slices.Sorted(maps.Keys(optionVariables)), idleOptions, slices.Collect(maps.Keys(refusedOptions)))...)
+	t.Only(
+		t.options,
+		slices.Concat(
+			slices.Sorted(maps.Keys(optionVariables)),
+			idleOptions,
+			slices.Collect(maps.Keys(refusedOptions)),
+		)...)
 }
 
 func (t *translator) option(name string) string { return t.String(t.options.Get(name)) }
@@ -108,7 +148,12 @@ func (t *translator) substitute(n *document.Node) *document.Node {
 	name := strings.ReplaceAll(match[1], "-", "_")
 	if t.isCurrent {
 		if _, isOption := optionVariables[name]; isOption {
-			t.Warn(n, "%s is plain text to the worker since 0.11; for the option's value, write {{ %s }}", match[0], name)
+			t.Warn(
+				n,
+				"%s is plain text to the worker since 0.11; for the option's value, write {{ %s }}",
+				match[0],
+				name,
+			)
 		}
 		return n
 	}

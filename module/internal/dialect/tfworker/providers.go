@@ -13,7 +13,10 @@ var versionSigns = strings.NewReplacer("==", "=", "~=", "~>")
 func (t *translator) providers(root *document.Node) *document.Node {
 	providers := root.Map()
 	for _, name := range t.Keys(root.Get("providers")) {
-		given := t.Only(root.Get("providers", name), "vars", "source", "requirements", "config_blocks", "aliases", "baseURL")
+		given := t.Only(
+			root.Get("providers", name),
+			"vars", "source", "requirements", "config_blocks", "aliases", "baseURL",
+		)
 		t.Refuse(given, "baseURL", "give Terraform a provider mirror in its CLI configuration")
 		requirements := t.Only(given.Get("requirements"), "version", "source")
 		provider := given.Map("if_required", true, "source", cmp.Or(requirements.Get("source"), given.Get("source")))
@@ -27,7 +30,10 @@ func (t *translator) providers(root *document.Node) *document.Node {
 		provider.Set("expressions", settings)
 		aliases := given.Map()
 		for _, alias := range t.Keys(given.Get("aliases")) {
-			aliases.Set(alias, over(settings, t.providerSettings(name, t.Only(given.Get("aliases", alias), "vars", "config_blocks"))))
+			aliases.Set(
+				alias,
+				over(settings, t.providerSettings(name, t.Only(given.Get("aliases", alias), "vars", "config_blocks"))),
+			)
 		}
 		provider.Set("aliases", aliases)
 		providers.Set(name, provider)

@@ -21,7 +21,10 @@ type translator struct {
 
 func newTranslator(root *document.Node, setting importing.Setting) *translator {
 	t := &translator{Translator: importing.Translator{Setting: setting}}
-	hasRequirements := slices.ContainsFunc(root.Get("providers").Keys(), func(name string) bool { return root.Get("providers", name, "requirements") != nil })
+	hasRequirements := slices.ContainsFunc(
+		root.Get("providers").Keys(),
+		func(name string) bool { return root.Get("providers", name, "requirements") != nil },
+	)
 	t.isCurrent = hasRequirements || root.Get("global_vars") != nil || root.Get("parallel_options") != nil
 	t.readOptions(root)
 	return t
@@ -36,8 +39,11 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 	t := newTranslator(root, setting)
 	t.Only(top, "terraform")
 	// The worker has not read plugins since 0.10.
-	t.Only(root, "worker_options", "providers", "definitions", "terraform_vars", "remote_vars", "template_vars", "global_vars",
-		"parallel_options", "handlers", "plugins")
+	t.Only(
+		root,
+		"worker_options", "providers", "definitions", "terraform_vars", "remote_vars", "template_vars", "global_vars",
+		"parallel_options", "handlers", "plugins",
+	)
 	t.Refuse(root, "handlers", "use policies, report and tfgate comment, or a task of the playbook")
 	root = t.substitute(root)
 
@@ -49,8 +55,14 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 		variablesFile = "worker_generated.auto.tfvars"
 	}
 	defaults := root.Map(
-		"backend", t.backend(name), "providers", t.providers(root), "env", t.environment(), "look_up", []any{}, "variables_rank", variablesFile,
-		"template_style", "worker", "remote_states", true, "update_modules", true,
+		"backend", t.backend(name),
+		"providers", t.providers(root),
+		"env", t.environment(),
+		"look_up", []any{},
+		"variables_rank", variablesFile,
+		"template_style", "worker",
+		"remote_states", true,
+		"update_modules", true,
 		"worker_hooks", root.Map("style", style, "base64", t.options.Get("b64_encode")),
 	)
 	// Up to 0.10.2 every definition got this variable, and later none. One that cannot do without it is that old.
@@ -58,9 +70,23 @@ func Translate(top *document.Node, setting importing.Setting) (*document.Node, e
 		defaults.Set("fallback_variables", root.Map("deployment", name))
 	}
 	if t.option("aws_role_arn") != "" {
-		defaults.Set("assume_role", root.Map("role_arn", t.options.Get("aws_role_arn"), "external_id", t.options.Get("aws_external_id"), "everywhere", true))
+		defaults.Set(
+			"assume_role",
+			root.Map(
+				"role_arn", t.options.Get("aws_role_arn"),
+				"external_id", t.options.Get("aws_external_id"),
+				"everywhere", true,
+			),
+		)
 	}
-	return t.Finish(top.Map("name", name, "binary_path", t.options.Get("terraform_bin"), "defaults", defaults, "stacks", t.stacks(root)))
+	return t.Finish(
+		top.Map(
+			"name", name,
+			"binary_path", t.options.Get("terraform_bin"),
+			"defaults", defaults,
+			"stacks", t.stacks(root),
+		),
+	)
 }
 
 // environment holds the options that reach Terraform so. What the environment gave is there already.
@@ -88,7 +114,8 @@ func (t *translator) backend(name string) *document.Node {
 	config := t.options.Map()
 	if kind != "local" {
 		// A guess would miss the existing state, and the plan would create everything again.
-		if t.option("backend_bucket") == "" || t.option("deployment") == "" && strings.Contains(prefix, "{deployment}") {
+		if t.option("backend_bucket") == "" ||
+			t.option("deployment") == "" && strings.Contains(prefix, "{deployment}") {
 			t.Fail(t.options, "the state cannot be found without what the worker took from its command line: "+
 				"set backend_bucket and deployment (or backend: local) in worker_options, in the file or in the task")
 		}
@@ -106,7 +133,10 @@ func (t *translator) backend(name string) *document.Node {
 			if t.option("deployment") != "" {
 				config.Set("dynamodb_table", "terraform-"+name)
 			} else {
-				t.Warn(t.options, "without the option deployment, the worker's lock table is not known, and is not used")
+				t.Warn(
+					t.options,
+					"without the option deployment, the worker's lock table is not known, and is not used",
+				)
 			}
 		}
 	}

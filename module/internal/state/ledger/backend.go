@@ -42,7 +42,10 @@ func (b *InBackend) Read(ctx context.Context) ([]byte, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w\nLet the stacks' credentials read and write it, or give it a backend of its own", err)
+		return nil, fmt.Errorf(
+			"%w\nLet the stacks' credentials read and write it, or give it a backend of its own",
+			err,
+		)
 	}
 	return contentOf(*b.last)
 }

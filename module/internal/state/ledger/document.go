@@ -41,7 +41,10 @@ func decode(content []byte) (*document, error) {
 		History struct{ Version int }
 	}
 	if json.Unmarshal(content, &head) == nil && (head.Version > version || head.History.Version > historyVersion) {
-		return nil, fmt.Errorf("it has version %d, or a history, that is newer than this tfgate reads; upgrade tfgate", head.Version)
+		return nil, fmt.Errorf(
+			"it has version %d, or a history, that is newer than this tfgate reads; upgrade tfgate",
+			head.Version,
+		)
 	}
 	var read document
 	if json.Unmarshal(content, &read) != nil || read.Version < 1 || read.Stacks == nil {
@@ -75,5 +78,6 @@ func (d *document) merge(other *document, isWanted func(id string) bool) (hasCha
 	wanted := slices.DeleteFunc(slices.Clone(other.History.Applies), func(a Apply) bool { return !isWanted(a.Stack) })
 	before := d.History.Applies
 	d.History.Applies = mergeApplies(before, wanted)
-	return hasChanged || !slices.EqualFunc(before, d.History.Applies, func(a, b Apply) bool { return newestFirst(a, b) == 0 })
+	return hasChanged ||
+		!slices.EqualFunc(before, d.History.Applies, func(a, b Apply) bool { return newestFirst(a, b) == 0 })
 }
