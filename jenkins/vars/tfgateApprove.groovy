@@ -37,8 +37,13 @@ Map decide(Map plan, Map approval) {
 
 private String messageOf(Map plan) {
     List sentences = ["${plan.action == 'destroy' ? 'Destroy' : 'Apply'}: ${plan.counts}?"]
-    if (plan.deferred) {
-        sentences += "${plan.deferred.size()} more ${plan.deployment ? 'stacks' : 'tasks or stacks'} follow, with an approval of their own."
+    int covered = plan.covered ?: 0
+    int later = (plan.deferred ?: []).size() - covered
+    if (covered) {
+        sentences += "That includes the previews of ${covered} stacks, some of whose values are not yet known."
+    }
+    if (later) {
+        sentences += "${later} more ${plan.deployment ? 'stacks' : 'tasks or stacks'} follow, with an approval of their own."
     }
     if (!plan.changed) {
         sentences += "The playbook's other tasks will run."

@@ -68,7 +68,7 @@ private Map dryRun(Map request) {
             error "The playbook's plan does not fit the action ${request.action}: its Terraform task must take its state from tf_state"
         }
         Map found = [othersChange: result.others_change, newState: result.new_state, outputs: result.outputs ?: [:]]
-        Map plan = withVerdict(request + result.subMap(['changed', 'differs', 'counts', 'digest', 'deferred', 'serves']) + found)
+        Map plan = withVerdict(request + result.subMap(['changed', 'differs', 'counts', 'digest', 'deferred', 'covered', 'serves']) + found)
         publish(plan)
         state = 'success'
         return plan

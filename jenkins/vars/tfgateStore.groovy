@@ -5,7 +5,7 @@ void keep(Map plan) {
     // What ran, and what came of it. Credentials and approvers are those of the build that applies.
     Map kept = plan.subMap([
         'playbook', 'deployment', 'inventory', 'requirements', 'vars', 'changed', 'othersChange', 'newState', 'counts', 'digest', 'deferred', 'outputs',
-        'serves',
+        'covered', 'serves',
     ])
     writeFile file: '.tfgate/kept/plan.json', text: JsonOutput.toJson(kept + [commit: plan.source.commit]), encoding: 'UTF-8'
     dir('.tfgate/kept/source') {

@@ -48,7 +48,10 @@ class Renderer:
     """Renders a deployment file and its stacks' templates, with Ansible's variables."""
 
     def __init__(self, loader: Any, templar: Any, variables: dict[str, Any]):
-        self._loader, self._templar, self._variables = loader, templar, variables
+        self._loader = loader
+        self._templar = templar
+        # Ansible puts the task's keyword here, over any variable of that name.
+        self._variables = {name: value for name, value in variables.items() if name != "environment"}
 
     def file(self, source: str, context: dict[str, Any] | None) -> str:
         """context is what terraform-worker would give the file, if it is one of the worker's."""
@@ -121,6 +124,8 @@ class Renderer:
         except AnsibleError as error:
             # Older versions quote the whole template, secrets and all.
             cause = str(error).partition(". String: ")[0]
+            if "'environment' is undefined" in cause:
+                cause += "; Ansible keeps that name for itself, so use another, or set the value under environments"
             raise AnsibleActionFail(f"rendering {name}: {cause}") from None
 
 

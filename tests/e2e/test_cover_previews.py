@@ -130,3 +130,5 @@ def test_jenkins_asks_once(box):
     box.deploy({"up": {"path": "up"}, "down": down}, "project/deployment.yml")
     build = adopter(box, "deployment: 'deployment.yml', coverPreviews: true").build(ACTION="apply")
     assert len(build.inputs) == 1 and box.resources("state/d/down/terraform.tfstate") == ["b"]
+    question = build.inputs[0]["message"]
+    assert "includes the previews of 1 stacks" in question and "approval of their own" not in question

@@ -57,7 +57,7 @@ CHANGED_SINCE_1_1 = {
             "-e tf_state=absent -e tf_environments=dev,prod\n"
             "$ ansible-playbook tfgate.terraform.stacks -e deployment=deployment.yml"
             " -e tf_state=absent -e tf_stacks=dns\n"
-            "dns  applied  0    0       1"
+            "dns    applied  0    0       1"
         ),
     },
 }

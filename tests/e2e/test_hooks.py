@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from support.projects import ONE
+from support.projects import DOWNSTREAM, ONE, UPSTREAM
 from support.sandbox import resource_names, statuses, wait_for
 from support.tools import tfgate_binary
 
@@ -130,3 +130,11 @@ def test_a_hook_gets_one_interrupt(box):
         run.send_signal(signal.SIGINT)
         assert "was stopped" in run.communicate()[1]
     assert signals.read_text() == "INT\n" and ran() == MOMENTS[:3] and not resource_names(box.stack_state("s"))
+
+
+def test_a_hook_that_cannot_start_fails_the_dry_run_of_a_deferred_stack(box):
+    box.write("up/main.tf", UPSTREAM)
+    box.write("down/main.tf", DOWNSTREAM)
+    down = {"path": "down", "inputs": {"upstream": "up.outputs.id"}, "hooks": {"before_plan": ["./misspelt.sh"]}}
+    box.deploy({"up": {"path": "up"}, "down": down})
+    assert "`./misspelt.sh` failed with exit status 127" in box.command("plan", ok=False).text

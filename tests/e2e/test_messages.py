@@ -58,3 +58,9 @@ def test_the_second_of_two_who_apply_one_round(box):
         results = list(pool.map(lambda _: box.approve(planned, ok=None), range(2)))
     (second,) = [result for result in results if result.get("failed")]
     assert "an apply removes them" in second["msg"]
+
+
+def test_ansibles_own_environment_is_no_value_for_a_deployment_file(box):
+    box.write("s/main.tf", ONE)
+    box.deploy({"s": {"path": "s", "variables": {"text": "{{ environment }}"}}})
+    assert "Ansible keeps that name for itself" in box.command("plan", ok=False).text

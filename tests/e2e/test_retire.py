@@ -259,6 +259,13 @@ def test_an_orphan_is_a_pending_change_and_output_and_exec_reach_it(repo, has_gi
     assert statuses(repo.stacks(check=True, fail_on_changes=True)) == {"net": "unchanged"}
 
 
+def test_the_history_follows_a_renamed_stack(repo):
+    apply_all(repo, {"net": NET})
+    repo.deploy({"vpc": NET | {"moved_from": "net"}})
+    repo.stacks()
+    assert [apply["stack"] for apply in history(repo, "vpc")] == ["net"]
+
+
 def test_the_history_has_failures_and_edits_and_no_secret(repo):
     repo.deploy({"net": NET})
     assert "no apply yet" in repo.command("history").stdout

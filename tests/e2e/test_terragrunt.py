@@ -4,6 +4,7 @@ import json
 
 import pytest
 import yaml
+from support.projects import ONE
 from support.registry import registry
 from support.sandbox import statuses
 from support.terragrunt import NETWORK, Tree, echo_module, prove, remote_state
@@ -277,3 +278,68 @@ def test_converting_needs_no_credentials_and_takes_files_as_people_save_them(box
     for path in tree.dir.rglob("*.hcl"):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert tree.convert().stdout == clean
+
+
+def test_a_null_input_beats_a_default(box, aws):
+    module = 'variable "x" { default = "default" }\nvariable "y" { type = string }\n'
+    module += 'output "seen" { value = jsonencode([var.x, var.y]) }\n'
+    files = {"root.hcl": remote_state()}
+    for name, inputs in (("a", "x = null, y = null"), ("b", 'y = "given"'), ("c", 'x = "given", y = null')):
+        files[f"{name}/main.tf"] = module
+        files[f"{name}/terragrunt.hcl"] = INCLUDE + f"inputs = {{ {inputs} }}"
+    theirs, ours = Tree(box, aws, files, "theirs"), Tree(box, aws, files, "ours")
+    theirs.apply_with_terragrunt()
+    ours.convert()
+    ours.stacks()
+    assert ours.states() == theirs.states()
+    assert ours.states()["a/terraform.tfstate"]["outputs"]["seen"]["value"] == "[null,null]"
+
+
+def test_a_hook_gets_the_inputs_and_a_unit_that_no_destroy_takes_is_kept(box, aws):
+    app = """
+        terraform {
+          after_hook "log" {
+            commands = ["apply"]
+            execute  = ["sh", "-c", "echo $TF_VAR_vpc $TF_VAR_zones >$LOG"]
+          }
+        }
+        exclude {
+          if      = true
+          actions = ["destroy"]
+        }
+        feature "big" { default = false }
+        inputs = { vpc = dependency.vpc.outputs.id, zones = [feature.big.value ? "many" : "one"] }
+    """
+    files = flat("") | {"app/terragrunt.hcl": INCLUDE + DEPENDENCY + app, "app/main.tf": echo_module(APP_TYPES)}
+    theirs, ours = Tree(box, aws, files, "theirs"), Tree(box, aws, files, "ours")
+    box.env["LOG"] = str(box.root / "theirs.log")
+    theirs.apply_with_terragrunt()
+    box.env |= {"LOG": str(box.root / "ours.log"), "TG_FEATURE": "big=true"}
+    assert 'feature "big" is written out with its default' in ours.convert().stderr
+    ours.stacks()
+    assert (box.root / "ours.log").read_text() == (box.root / "theirs.log").read_text() == 'vpc-main-1 ["one"]\n'
+    assert converted(ours)["stacks"]["app"]["keep"] is True
+
+
+def test_what_would_differ_in_silence_is_refused(box, aws):
+    backend = 'terraform {\n backend "local" { path = "own.tfstate" }\n}\n'
+    hook = 'terraform {\n before_hook "h" {\n commands = ["plan"]\n execute = ["sh", "hook.sh"]\n }\n}\n'
+    files = {
+        "cached/main.tf": ONE + backend,
+        "cached/terragrunt.hcl": "",
+        "hidden/main.tf": ONE,
+        "hidden/terragrunt.hcl": "",
+        "hidden/.own.auto.tfvars": 'text = "hidden"',
+        "hooked/main.tf": ONE,
+        "hooked/terragrunt.hcl": hook,
+        "hooked/hook.sh": "echo $TG_CTX_COMMAND",
+        "staged/main.tf": ONE,
+        "staged/terragrunt.hcl": 'prevent_destroy = get_env("STAGE", "") == "prod"',
+    }
+    tree = Tree(box, aws, files)
+    tree.apply_with_terragrunt()
+    refusals = tree.convert(ok=False).stderr
+    assert "has the relative path own.tfstate, so its state is cached/.terragrunt-cache/" in refusals
+    assert "hidden/.own.auto.tfvars:1: Terragrunt leaves out this hidden file" in refusals
+    assert 'hooked/terragrunt.hcl:2: before_hook "h" reads TG_CTX_*' in refusals
+    assert "staged/terragrunt.hcl:1: terragrunt cannot render it: it must know a value" in refusals

@@ -47,8 +47,8 @@ func ParseSpec(documentation []byte) (Spec, error) {
 func (s Spec) Check(module string, given map[string]any) (map[string]any, error) {
 	checked, err := s.check(given, "")
 	if unknown, isUnknown := errors.AsType[unsupported](err); isUnknown {
-		err = fmt.Errorf(
-			"Unsupported parameters for (tfgate.terraform.%s) module: %s. Supported parameters include: %s.\n%w", //nolint:staticcheck // Ansible's words
+		err = fmt.Errorf( //nolint:staticcheck // Ansible's words
+			"Unsupported parameters for (tfgate.terraform.%s) module: %s. Supported parameters include: %s.\n%w",
 			module,
 			unknown.name,
 			strings.Join(unknown.known, ", "),

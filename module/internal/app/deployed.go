@@ -79,21 +79,26 @@ func (a *App) Applies(ctx context.Context, d Deployment) (applies []ledger.Apply
 	if err != nil || len(words) == 0 {
 		return applies, err
 	}
+	var formerIDs []string
+	for _, s := range d.Deployment.Stacks {
+		if slices.ContainsFunc(words, func(word string) bool { return deployment.Means(word, s.ID) }) {
+			formerIDs = append(formerIDs, s.FormerIDs()...)
+		}
+	}
 	var chosen []ledger.Apply
 	for _, word := range words {
 		isKnown := slices.ContainsFunc(
 			applies,
 			func(apply ledger.Apply) bool { return deployment.Means(word, apply.Stack) },
 		)
-		if _, err := d.Graph.Select(
-			graph.Selection{Environments: d.Environments, Stacks: []string{word}},
-		); err != nil &&
-			!isKnown {
+		_, err := d.Graph.Select(graph.Selection{Environments: d.Environments, Stacks: []string{word}})
+		if err != nil && !isKnown {
 			return nil, err
 		}
 	}
 	for _, apply := range applies {
-		if slices.ContainsFunc(words, func(word string) bool { return deployment.Means(word, apply.Stack) }) {
+		isNamed := slices.ContainsFunc(words, func(word string) bool { return deployment.Means(word, apply.Stack) })
+		if isNamed || slices.Contains(formerIDs, apply.Stack) {
 			chosen = append(chosen, apply)
 		}
 	}

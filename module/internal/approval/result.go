@@ -20,7 +20,9 @@ type result struct {
 	Counts   string   `json:"counts"`
 	Digest   string   `json:"digest"`
 	Deferred []string `json:"deferred"`
-	Summary  string   `json:"summary"`
+	// Covered counts those of them that this approval is for, too.
+	Covered int    `json:"covered"`
+	Summary string `json:"summary"`
 	// Applied holds the keys of the tasks that the next round is not to plan again.
 	Applied []string `json:"applied"`
 	// Stopped says that the play has ended early, and Again that it needs another pass under the same approval.
@@ -63,6 +65,7 @@ func (run *progress) result() result {
 		),
 		Outputs: run.Outputs,
 	}
+	r.Covered = len(r.Deferred) - run.Document.Rows.Uncovered()
 	if !now.HasChanges && later.HasChanges {
 		r.Counts = "no changes now, and later about " + later.Counts()
 	}

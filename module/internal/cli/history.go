@@ -40,6 +40,9 @@ func historyCommand(flags *pflag.FlagSet) runner {
 				return err
 			case *format == "json":
 				return writeJSON(append([]ledger.Apply{}, applies...))
+			case len(applies) == 0 && len(from.Stacks) > 0:
+				fmt.Printf("The ledger has no apply of %s.\n", strings.Join(from.Stacks, " or "))
+				return nil
 			case len(applies) == 0:
 				fmt.Println("The ledger has no apply yet.")
 				return nil

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/hook"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
 )
@@ -80,7 +82,8 @@ func previewWithStubs(ctx context.Context, n *node, reason string) error {
 		return runHooks(ctx, n, s, deployment.AfterPlan)
 	})
 	n.result.Note = reason
-	if IsRefusal(err) {
+	_, lacksProgram := errors.AsType[hook.CannotStart](err)
+	if IsRefusal(err) || lacksProgram && !pending.Files {
 		return err
 	}
 	if err != nil {

@@ -87,6 +87,9 @@ func runCommands(ctx context.Context, n *node, v *visit, shell process.Program, 
 	if n.destroys() {
 		shell = shell.With("TFGATE_DESTROY=true")
 	}
+	if n.VariablesAsText {
+		shell = shell.With(stack.AsEnvironment(v.config.Variables, shell.Env)...)
+	}
 	run := func() error {
 		for _, command := range n.Hooks[moment] {
 			n.Progress("Running the hook " + string(moment))

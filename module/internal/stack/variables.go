@@ -12,6 +12,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/jsonvalue"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/planfile"
+	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/suggest"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tfconfig"
@@ -131,20 +132,33 @@ func asFromEnvironment(module *tfconfig.Module, values map[string]any, stronger 
 			stronger,
 			func(source map[string]any) bool { _, isSet := source[name]; return isSet },
 		)
-		if !isDeclared || isOverruled || value == nil {
+		if !isDeclared || isOverruled {
 			continue
 		}
 		read[name] = value
-		text, isText := value.(string)
-		if !isText {
-			encoded, _ := json.Marshal(value) // a plain value always encodes
-			text = strings.ReplaceAll(strings.ReplaceAll(string(encoded), "$${", "${"), "${", "$${")
-		}
-		if parsed, isValid := variable.FromText(text); isValid {
+		if parsed, isValid := variable.FromText(asText(value)); isValid && value != nil {
 			read[name] = parsed
 		}
 	}
 	return read
+}
+
+func asText(value any) string {
+	if text, isText := value.(string); isText {
+		return text
+	}
+	encoded, _ := json.Marshal(value) // a plain value always encodes
+	return strings.ReplaceAll(strings.ReplaceAll(string(encoded), "$${", "${"), "${", "$${")
+}
+
+// AsEnvironment gives a TF_VAR_ entry for each value that env has none for.
+func AsEnvironment(values map[string]any, env process.Env) (entries []string) {
+	for name, value := range values {
+		if _, isSet := env["TF_VAR_"+name]; !isSet && value != nil {
+			entries = append(entries, "TF_VAR_"+name+"="+asText(value))
+		}
+	}
+	return entries
 }
 
 func accept(module *tfconfig.Module, values map[string]any) (map[string]any, error) {

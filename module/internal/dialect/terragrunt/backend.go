@@ -7,8 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfgate/tfgate/module/internal/hcldepth"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
@@ -56,6 +61,10 @@ func (c *conversion) addLocalState(u *unit) {
 	if remote := u.config.RemoteState; remote != nil && c.isFixed(remote.Config, place, "the state's path") {
 		given, _ := remote.Config["path"].(string)
 		name = cmp.Or(given, name)
+	}
+	if own := u.ownStatePath(); u.config.RemoteState == nil && own != "" {
+		c.refuseStateInCache(u, own)
+		return
 	}
 	found := []string{name}
 	if !filepath.IsAbs(name) {
@@ -108,4 +117,58 @@ func statesOf(u *unit, name string) (paths []string) {
 		return []string{beside}
 	}
 	return paths
+}
+
+// ownStatePath is the path in a block of the local backend, in the module or in a generated file. It may be empty.
+func (u *unit) ownStatePath() string {
+	var texts []string
+	for _, generated := range u.config.Generate {
+		if text, _ := generated.Contents.(string); generated.Disable != true {
+			texts = append(texts, text)
+		}
+	}
+	for _, dir := range []string{u.dir, cmp.Or(u.moduleDir, u.dir)} {
+		names, _ := fs.Glob(os.DirFS(dir), "*.tf") // the pattern is valid
+		for _, name := range names {
+			content, _ := os.ReadFile(filepath.Join(dir, name)) // Terraform reports one that it cannot read
+			texts = append(texts, string(content))
+		}
+	}
+	for _, text := range texts {
+		if path := localBackendPath(text); path != "" {
+			return path
+		}
+	}
+	return ""
+}
+
+func localBackendPath(text string) (path string) {
+	if hcldepth.Check("", []byte(text)) != nil {
+		return ""
+	}
+	parsed, _ := hclsyntax.ParseConfig([]byte(text), "", hcl.InitialPos) // Terraform reports what is wrong with it
+	for _, outer := range parsed.Body.(*hclsyntax.Body).Blocks {
+		for _, block := range outer.Body.Blocks {
+			given := block.Body.Attributes["path"]
+			if block.Type == "backend" && slices.Equal(block.Labels, []string{"local"}) && given != nil {
+				path = literalText(given.Expr)
+			}
+		}
+	}
+	return path
+}
+
+// refuseStateInCache serves a block whose path starts in Terragrunt's cache, and would start elsewhere for us.
+func (c *conversion) refuseStateInCache(u *unit, path string) {
+	if filepath.IsAbs(path) {
+		return
+	}
+	for _, found := range statesOf(u, filepath.Base(path)) {
+		c.refuse(
+			u.placeOf("generate"),
+			"its backend block has the relative path %s, so its state is %s; give the block an absolute path, and move it there",
+			path,
+			c.relative(found),
+		)
+	}
 }

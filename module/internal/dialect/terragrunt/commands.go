@@ -3,6 +3,7 @@ package terragrunt
 import (
 	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,6 +70,14 @@ func (c *conversion) addHooks(u *unit) {
 			) {
 				c.refuse(place, "error_hook %q: on_failure runs for every error; set on_errors to [\".*\"]", name)
 			}
+			if one.readsContext(u) {
+				c.refuse(
+					place,
+					"%s %q reads TG_CTX_*; use TFGATE_STACK or TFGATE_DESTROY, or pass it an argument",
+					kind.name,
+					name,
+				)
+			}
 			if slices.Contains(moments, "before_apply") {
 				c.warn(
 					place,
@@ -109,6 +118,14 @@ func momentsOf(kind string, h hook) (moments []string) {
 		moments = append(moments, "on_failure")
 	}
 	return moments
+}
+
+// readsContext reports whether the command, or a script that it names, reads what only Terragrunt sets.
+func (h hook) readsContext(u *unit) bool {
+	return slices.ContainsFunc(h.Execute, func(word string) bool {
+		script, _ := os.ReadFile(u.fileAt(word)) // most words are no file
+		return strings.Contains(word+string(script), "TG_CTX_")
+	})
 }
 
 func (h hook) runsInUnit() bool {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -115,7 +116,7 @@ var neededVariables = []string{
 
 func (c *conversion) mirrors(scratch, program string) (first, second mirror) {
 	// No state is read, so there is nothing for Terraform to do.
-	env := c.env.Without("TG_SOURCE", "TG_WORKING_DIR", "TG_CONFIG", "TG_LOG").With(
+	env := c.env.Without("TG_SOURCE", "TG_WORKING_DIR", "TG_CONFIG", "TG_LOG", "TG_FEATURE").With(
 		"TG_TF_PATH=false", "TG_NON_INTERACTIVE=true", "TG_NO_COLOR=true", "TG_NO_TIPS=true", "TG_LOG_LEVEL=error",
 		"TG_LOG_CUSTOM_FORMAT=%msg", "TG_DOWNLOAD_DIR="+filepath.Join(scratch, "cache"),
 	)
@@ -174,6 +175,9 @@ func (c *conversion) renderUnits(ctx context.Context, program string) ([]*unit, 
 	return units, context.Cause(ctx)
 }
 
+// The second is what Terragrunt says of inputs that are one marker as a whole.
+var tripsOverMarker = regexp.MustCompile(anyMarker.String() + `|cannot unmarshal string into Go struct field CtyJSON`)
+
 // refuseUnrendered says each cause once, since a file that all units include gives them all the same.
 func (c *conversion) refuseUnrendered(units []*unit, failures []error) {
 	byCause := map[string][]*unit{}
@@ -181,6 +185,10 @@ func (c *conversion) refuseUnrendered(units []*unit, failures []error) {
 		if failure != nil {
 			units[i].hasFailed = true
 			cause := c.markers.explained(failure.Error())
+			if tripsOverMarker.MatchString(failure.Error()) {
+				cause = "it must know a value that comes from get_env, run_cmd or sops, and none is frozen; " +
+					"write that value out: " + cause
+			}
 			byCause[cause] = append(byCause[cause], units[i])
 		}
 	}

@@ -1,11 +1,16 @@
 package terragrunt
 
 import (
+	"cmp"
+	"io/fs"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
@@ -40,6 +45,25 @@ func (c *conversion) addSources(u *unit) {
 		u.set(true, "overlay")
 	}
 	u.set(sources, "sources")
+	c.refuseHiddenVariables(u)
+}
+
+// refuseHiddenVariables finds the files that Terraform would read by itself, and that Terragrunt does not copy.
+func (c *conversion) refuseHiddenVariables(u *unit) {
+	for _, dir := range []string{u.dir, cmp.Or(u.moduleDir, u.dir)} {
+		names, _ := fs.Glob(os.DirFS(dir), ".*auto.tfvars*") // the pattern is valid
+		for _, name := range names {
+			isCopied := slices.ContainsFunc(u.config.Terraform.IncludeInCopy, func(pattern string) bool {
+				return doublestar.MatchUnvalidated(pattern, name)
+			})
+			if !isCopied && strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".auto.tfvars") {
+				c.refuse(
+					c.relative(filepath.Join(dir, name))+":1",
+					"Terragrunt leaves out this hidden file, and Terraform would read it; remove or rename it",
+				)
+			}
+		}
+	}
 }
 
 var remoteStart = regexp.MustCompile(`^(\w+::|\w+://|[\w.-]+@[\w.-]+:|[\w-]+(\.[\w-]+)+/|@@gap)`)

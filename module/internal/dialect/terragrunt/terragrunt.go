@@ -22,11 +22,13 @@ import (
 // conversion gathers every refusal and warning, so that a user sees the whole job.
 type conversion struct {
 	// dir has no link in it.
-	dir      string
-	env      process.Env
-	files    map[string]*file
-	markers  markers
-	units    []*unit
+	dir     string
+	env     process.Env
+	files   map[string]*file
+	markers markers
+	units   []*unit
+	// excluded holds the folders of the units that have an exclude block for apply.
+	excluded []string
 	refusals []string
 	warnings []string
 }

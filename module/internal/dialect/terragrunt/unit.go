@@ -49,6 +49,7 @@ type rendered struct {
 		AfterHook       map[string]hook           `json:"after_hook"`
 		ErrorHook       map[string]hook           `json:"error_hook"`
 		ExtraArguments  map[string]extraArguments `json:"extra_arguments"`
+		IncludeInCopy   []string                  `json:"include_in_copy"`
 		ExcludeFromCopy []string                  `json:"exclude_from_copy"`
 	}
 	RemoteState *struct {
@@ -74,6 +75,7 @@ type rendered struct {
 		}
 		Ignore []any
 	}
+	Feature        map[string]any
 	Engine         any
 	PreventDestroy any         `json:"prevent_destroy"`
 	Binary         string      `json:"terraform_binary"`
@@ -93,6 +95,7 @@ func (c *conversion) isLeftOut(u *unit) bool {
 	)
 	if exclude.If == true && isForApply {
 		c.warn(u.placeOf("exclude"), "%s is excluded, so it is left out", c.relative(u.dir))
+		c.excluded = append(c.excluded, u.dir)
 		return true
 	}
 	configuration, _ := fs.Glob(os.DirFS(u.dir), "*.t[fo]*") // the pattern is valid
@@ -131,7 +134,13 @@ func (c *conversion) translate(u *unit) {
 		u.config.PreventDestroy == true {
 		u.set(true, "keep")
 	}
-	c.isFixed(u.config.Exclude.If, u.placeOf("exclude"), "exclude")
+	if exclude := u.config.Exclude; c.isFixed(exclude.If, u.placeOf("exclude"), "exclude") && exclude.If == true &&
+		slices.Contains(exclude.Actions, "destroy") {
+		u.set(true, "keep")
+	}
+	for name := range u.config.Feature {
+		c.warn(u.placeOf("feature", name), "feature %q is written out with its default", name)
+	}
 	if u.config.Engine != nil {
 		c.refuse(u.placeOf("engine"), "engine: tfgate runs Terraform or OpenTofu itself; remove it")
 	}
@@ -149,7 +158,6 @@ func (c *conversion) addInputs(u *unit) {
 			continue
 		}
 		switch {
-		case value == nil:
 		case !hasWire(value):
 			u.set(c.carried(value, "input "+name), "optional_variables", name)
 			if strings.Contains(fmt.Sprint(value), c.dir+"/") {
@@ -219,6 +227,10 @@ func (c *conversion) unitAt(from *unit, path, place string) *unit {
 		dir = filepath.Dir(dir)
 	}
 	i := slices.IndexFunc(c.units, func(u *unit) bool { return u.dir == dir })
+	if i < 0 && slices.Contains(c.excluded, dir) {
+		c.refuse(place, "it depends on %s, which is excluded; exclude both, or neither", c.relative(dir))
+		return nil
+	}
 	if i < 0 {
 		c.refuse(
 			place,
