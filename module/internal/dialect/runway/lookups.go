@@ -92,7 +92,7 @@ func (t *translator) resolve(n *document.Node) *document.Node {
 }
 
 var (
-	lookUpStart = regexp.MustCompile(`\$\{([\w.-]+) `)
+	lookUpStart = regexp.MustCompile(`\$\{([\w.-]+)[\s\p{Z}]+`)
 	token       = regexp.MustCompile(lookUpStart.String() + `|\}|\$|[^$}]+`)
 )
 
