@@ -59,7 +59,7 @@ def test_the_command_line(box):
     assert cli(box, "validate", shop).stdout == "shop is valid: 5 stacks\n"
     assert "2      dev/app      dev/network, registry" in cli(box, "graph", shop, "-e", "dev").stdout
     assert "s0 --> s3" in cli(box, "graph", shop, "-f", "mermaid").stdout
-    assert "\n  convert " in cli(box, "--help").stdout and 'mean "graph"' in cli(box, "grpah", ok=False).stderr
+    assert "\n  convert " in cli(box, "--help").stdout and "mean this?\n\tgraph" in cli(box, "grpah", ok=False).stderr
     assert cli(box, "--version").stdout.split() == [
         "tfgate",
         yaml.safe_load((REPO / "galaxy.yml").read_text())["version"],
