@@ -101,22 +101,26 @@ def use_a_packed_mirror(box):
     name = f"terraform-provider-aws_{VERSION}_linux_amd64.zip"
     index = box.write(f"mirror/{address}/index.json", json.dumps({"versions": {VERSION: {}}}))
     box.write(f"mirror/{address}/{VERSION}.json", json.dumps({"archives": {"linux_amd64": {"url": name}}}))
+    # Terragrunt unpacks no file of 1 GB, and a release has no symbols either.
+    (program,) = (MIRROR / address / VERSION / "linux_amd64").glob("terraform-provider-*")
+    box.run("strip", "-o", box.temp / program.name, program)
     with zipfile.ZipFile(index.with_name(name), "w") as archive:
-        for path in (MIRROR / address / VERSION / "linux_amd64").iterdir():
-            archive.write(path, path.name)
+        archive.write(box.temp / program.name, program.name)
     mirror = f'filesystem_mirror {{\n path = "{box.root}/mirror"\n include = ["registry.terraform.io/*/*"]\n}}'
     box.env["TF_CLI_CONFIG_FILE"] = str(box.write("packed.tfrc", f"provider_installation {{\n{mirror}\n}}\n"))
 
 
 def twelve_on_a_new_agent(box, aws):
     use_a_packed_mirror(box)
+    locked = box.write("locked/main.tf", PROJECT).parent
+    box.run(box.binary, "providers", "lock", f"-fs-mirror={box.root}/mirror", cwd=locked)
     backend = aws.backend(aws.bucket())
     del backend["key"]
     names = [f"s{n}" for n in range(12)]
     settings = "".join(f'{key} = "{str(value).lower()}"\n' for key, value in backend.items())
     for name in names:
         box.write(f"site/{name}/main.tf", PROJECT + 'terraform {\n backend "s3" {}\n}\n')
-        shutil.copy(box.project / ".terraform.lock.hcl", box.root / "site" / name)
+        shutil.copy(locked / ".terraform.lock.hcl", box.root / "site" / name)
         state = f'remote_state {{\n backend = "s3"\n config = {{\n{settings}key = "d/{name}/terraform.tfstate"\n}}\n}}'
         box.write(f"site/{name}/terragrunt.hcl", state + '\ninputs = { step = "0" }\n')
     defaults = {"backend": {"type": "s3", "config": backend}, "variables": {"step": "0"}}

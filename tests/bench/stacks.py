@@ -1,5 +1,7 @@
 """Twelve converged stacks in three levels, beside bare plans and Terragrunt; and our own cost for each stack."""
 
+import shutil
+
 from support.tools import TOOLS
 
 from .converged import PROJECT
@@ -58,6 +60,8 @@ def twelve_stacks(box):
 
 
 def cost_of_each_stack(box):
+    # The replay answers with one state, which is not that of any earlier stack.
+    shutil.rmtree(box.root / ".tfgate", ignore_errors=True)
     box.main(STACK)
     box.module()
     box.write("plan.txt", box.cli("plan", "-no-color", "-out=../plan.tfplan"))
