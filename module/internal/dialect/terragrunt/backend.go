@@ -127,7 +127,7 @@ func (u *unit) ownStatePath() string {
 			texts = append(texts, text)
 		}
 	}
-	for _, dir := range []string{u.dir, cmp.Or(u.moduleDir, u.dir)} {
+	for _, dir := range u.folders() {
 		names, _ := fs.Glob(os.DirFS(dir), "*.tf") // the pattern is valid
 		for _, name := range names {
 			content, _ := os.ReadFile(filepath.Join(dir, name)) // Terraform reports one that it cannot read

@@ -237,8 +237,8 @@ func (e extraArguments) flags(u *unit) []terraform.Flag {
 
 // fileAt finds a file that Terraform is given, in its folder of the unit's files and the module's. It may be empty.
 func (u *unit) fileAt(path string) string {
-	for _, dir := range []string{u.dir, u.moduleDir} {
-		if dir != "" && tree.IsFile(tree.From(dir, path)) {
+	for _, dir := range u.folders() {
+		if tree.IsFile(tree.From(dir, path)) {
 			return tree.From(dir, path)
 		}
 	}

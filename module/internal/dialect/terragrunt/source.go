@@ -1,8 +1,6 @@
 package terragrunt
 
 import (
-	"cmp"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
@@ -50,13 +49,12 @@ func (c *conversion) addSources(u *unit) {
 
 // refuseHiddenVariables finds the files that Terraform would read by itself, and that Terragrunt does not copy.
 func (c *conversion) refuseHiddenVariables(u *unit) {
-	for _, dir := range []string{u.dir, cmp.Or(u.moduleDir, u.dir)} {
-		names, _ := fs.Glob(os.DirFS(dir), ".*auto.tfvars*") // the pattern is valid
-		for _, name := range names {
+	for _, dir := range u.folders() {
+		for _, name := range tfconfig.AutoFiles(dir) {
 			isCopied := slices.ContainsFunc(u.config.Terraform.IncludeInCopy, func(pattern string) bool {
 				return doublestar.MatchUnvalidated(pattern, name)
 			})
-			if !isCopied && strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".auto.tfvars") {
+			if !isCopied && strings.HasPrefix(name, ".") {
 				c.refuse(
 					c.relative(filepath.Join(dir, name))+":1",
 					"Terragrunt leaves out this hidden file, and Terraform would read it; remove or rename it",

@@ -103,6 +103,14 @@ func (c *conversion) isLeftOut(u *unit) bool {
 	return !u.hasFailed && u.config.Terraform.Source == "" && configuration == nil && len(u.files) == 1
 }
 
+// folders gives the unit's own, and then its module's if that is another one on this disk.
+func (u *unit) folders() []string {
+	if u.moduleDir == "" || u.moduleDir == u.dir {
+		return []string{u.dir}
+	}
+	return []string{u.dir, u.moduleDir}
+}
+
 // set puts a value at a path of the unit's settings.
 func (u *unit) set(value any, path ...string) { setAt(u.settings, path, value) }
 
