@@ -79,6 +79,7 @@ linters:
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/inventory, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/plan$, desc: import only lower layers}
+            - {pkg: github.com/tfgate/tfgate/module/internal/plugincache, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/policy, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/workdir, desc: import only lower layers}
         layer-13:
@@ -86,7 +87,7 @@ linters:
             - "**/internal/**"
             - "!**/internal/{cli,task,approval,gitops,app,script,engine,tracking,revive,gitsource,modulesource,dialect}/**"
             - "!**/internal/{deployment,forge,report,stack,bundle,state,inputs,inventory}/**"
-            - "!**/internal/{plan,policy,workdir}/**"
+            - "!**/internal/{plan,plugincache,policy,workdir}/**"
           deny:
             - {pkg: github.com/tfgate/tfgate/module/internal/ansible, desc: import only lower layers}
             - {pkg: github.com/tfgate/tfgate/module/internal/checkout, desc: import only lower layers}

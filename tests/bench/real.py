@@ -1,20 +1,18 @@
 """Each job with the aws provider against moto, beside plain Terraform, Terragrunt and the two Ansible modules."""
 
 import itertools
-import json
 import os
 import shutil
-import zipfile
 from pathlib import Path
 
-from support import servers
+from support import mirror, servers
 from support.sandbox import MODULE
 from support.tools import MIRROR, TOOLS
 
 from .timing import compare
 
 TARGET, ROUNDS = 1.1, 5
-VERSION = "6.46.0"
+REGISTRY, VERSION = "registry.terraform.io", "6.46.0"
 PROJECT = """
 terraform {
   required_providers {
@@ -96,18 +94,10 @@ def one_project(box, aws):
 
 
 def use_a_packed_mirror(box):
-    """As from a registry, each tool must unpack the provider. Terragrunt's cache reads only this layout."""
-    address = "registry.terraform.io/hashicorp/aws"
-    name = f"terraform-provider-aws_{VERSION}_linux_amd64.zip"
-    index = box.write(f"mirror/{address}/index.json", json.dumps({"versions": {VERSION: {}}}))
-    box.write(f"mirror/{address}/{VERSION}.json", json.dumps({"archives": {"linux_amd64": {"url": name}}}))
     # Terragrunt unpacks no file of 1 GB, and a release has no symbols either.
-    (program,) = (MIRROR / address / VERSION / "linux_amd64").glob("terraform-provider-*")
+    (program,) = (MIRROR / REGISTRY / "hashicorp/aws" / VERSION / "linux_amd64").glob("terraform-provider-*")
     box.run("strip", "-o", box.temp / program.name, program)
-    with zipfile.ZipFile(index.with_name(name), "w") as archive:
-        archive.write(box.temp / program.name, program.name)
-    mirror = f'filesystem_mirror {{\n path = "{box.root}/mirror"\n include = ["registry.terraform.io/*/*"]\n}}'
-    box.env["TF_CLI_CONFIG_FILE"] = str(box.write("packed.tfrc", f"provider_installation {{\n{mirror}\n}}\n"))
+    mirror.pack(box, "aws", VERSION, box.temp / program.name, [REGISTRY])
 
 
 def twelve_on_a_new_agent(box, aws):

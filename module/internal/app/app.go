@@ -12,6 +12,7 @@ import (
 	"github.com/tfgate/tfgate/module/internal/checkout"
 	"github.com/tfgate/tfgate/module/internal/dialect/terracd"
 	"github.com/tfgate/tfgate/module/internal/engine"
+	"github.com/tfgate/tfgate/module/internal/plugincache"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/script"
 	"github.com/tfgate/tfgate/module/internal/stack"
@@ -23,10 +24,11 @@ import (
 // App holds what all the runs of one request share.
 type App struct {
 	stack.Observer
-	Env      process.Env
-	Releases *terraform.Releases
-	DryRun   bool
-	Render   engine.Renderer
+	Env       process.Env
+	Releases  *terraform.Releases
+	Providers *plugincache.Knowledge
+	DryRun    bool
+	Render    engine.Renderer
 	// Finished, if it is set, hears of each stack whose turn is over.
 	Finished func(id string, status engine.Status, count, of int)
 	// BuildFolder is a folder that will not last. Sequence names the sequence of rounds, if the caller runs one whole.
@@ -43,7 +45,12 @@ type App struct {
 
 // New returns an App in the inherited environment.
 func New(observer stack.Observer) *App {
-	a := &App{Observer: observer, Env: process.Inherited(), Releases: &terraform.Releases{}}
+	a := &App{
+		Observer:  observer,
+		Env:       process.Inherited(),
+		Releases:  &terraform.Releases{},
+		Providers: &plugincache.Knowledge{},
+	}
 	a.Occasion.Approver = a.Env["TFGATE_APPROVER"]
 	for _, name := range whoRuns {
 		a.Occasion.Who = cmp.Or(a.Occasion.Who, a.Env[name])
@@ -203,6 +210,7 @@ func (a *App) save(ctx context.Context, t Target, place bundle.Place, saving Sav
 func (a *App) complete(config stack.Config) stack.Config {
 	config.Env = a.Env
 	config.Releases = a.Releases
+	config.Providers = a.Providers
 	config.DryRun = a.DryRun
 	config.BuildFolder = a.BuildFolder
 	return config

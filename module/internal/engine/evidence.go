@@ -234,9 +234,9 @@ func unpinnedProvider(n *node, set inputs.Set) string {
 		}
 	}
 	used, _ := os.ReadFile(filepath.Join(set.Dir, workdir.LockFile)) // absent if it needs no provider
-	own := tfconfig.LockedProviders(n.site.sources.Original(workdir.LockFile))
-	for _, address := range tfconfig.LockedProviders(used) {
-		if name := tfconfig.ShortProvider(address); !slices.Contains(own, address) && !slices.Contains(exact, name) {
+	own := tfconfig.LockedVersions(n.site.sources.Original(workdir.LockFile))
+	for _, lock := range tfconfig.ReadLocks(used) {
+		if name := tfconfig.ShortProvider(lock.Address); own[lock.Address] == "" && !slices.Contains(exact, name) {
 			return fmt.Sprintf("provider %s is not pinned; tfgate lock does that", name)
 		}
 	}

@@ -27,8 +27,7 @@ func (s *Stack) Exec(ctx context.Context, args []string) (int, error) {
 	case (command == "apply" || command == "destroy") && s.config.IsGated():
 		return 0, fmt.Errorf("the stack has a gate, which `%s` by hand would pass by; use tfgate %[1]s", command)
 	case command == "init":
-		flags = slices.Concat(s.cli.Variables.Flags, s.backend.flags)
-		cli = cli.In(s.workspace.forInit())
+		return s.initByHand(ctx, cli, args[1:])
 	case Evaluates(command):
 		// Only our own commands notice that a module or a provider was added.
 		if err := s.initialiseAgain(ctx); err != nil {
@@ -39,6 +38,17 @@ func (s *Stack) Exec(ctx context.Context, args []string) (int, error) {
 		}
 	}
 	return cli.With(s.cli.Variables.Env...).Attach(slices.Concat(args[:1], flags, args[1:])...)
+}
+
+func (s *Stack) initByHand(ctx context.Context, cli terraform.CLI, given []string) (code int, err error) {
+	cli = cli.In(s.workspace.forInit()).With(s.cli.Variables.Env...)
+	args := slices.Concat([]string{"init"}, s.cli.Variables.Flags, s.backend.flags, given)
+	flags := slices.Concat(s.flags.init, terraform.ParseFlags(given))
+	err = s.data.withProviders(ctx, s.config.Dir, flags, func(env ...string) (err error) {
+		code, err = cli.With(env...).Attach(args...)
+		return err
+	})
+	return code, err
 }
 
 func (s *Stack) initialiseAgain(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tfgate/tfgate/module/internal/plan"
+	"github.com/tfgate/tfgate/module/internal/plugincache"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/secret"
 	"github.com/tfgate/tfgate/module/internal/terraform"
@@ -90,8 +91,9 @@ type Config struct {
 	// ByHand is the start of a command line that runs Terraform in the project, if tfgate has one.
 	ByHand string
 	// Env is the whole environment. Terraform, every guard and the masking read this and no other.
-	Env      process.Env
-	Releases *terraform.Releases
+	Env       process.Env
+	Releases  *terraform.Releases
+	Providers *plugincache.Knowledge
 
 	Variables map[string]any
 	// VariablesAsText lets those count as TF_VAR_ would.

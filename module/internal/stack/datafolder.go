@@ -15,7 +15,6 @@ import (
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/terraform"
-	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
 const (
@@ -98,9 +97,9 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 	if err != nil {
 		return err
 	}
-	// Inits write to the project's lock file and to the provider cache, whatever their data folders are.
+	// Inits write to the project's lock file, whatever their data folders are.
 	// A file stands for the folder, whose own lock is that of the turns.
-	unlock, err := filelock.OwnPaths(ctx, d.sayWaiting, d.module.FirstFile, d.pluginCache())
+	unlock, err := filelock.OwnPaths(ctx, d.sayWaiting, d.module.FirstFile)
 	if err != nil {
 		return err
 	}
@@ -216,31 +215,18 @@ func (d *dataFolder) runInit(ctx context.Context, cli terraform.CLI, flags ...st
 	for _, dir := range d.config.PluginDirs {
 		flags = append(flags, "-plugin-dir="+d.config.path(dir))
 	}
-	// Without a lock file, init writes a cached provider again, under the feet of a run that is using it.
-	if !pathExists(d.config.path(LockFile)) {
-		cli = cli.With("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1")
-	}
 	if d.config.Furnishing.HasModules {
 		flags = append(flags, "-get=false")
 	}
 	runIn := func(dir string) error {
 		cli.Dir = dir
-		return cli.Init(ctx, slices.Concat(d.backend.flags, flags, d.inPrivate(d.config.ExtraArgs.Init))...)
+		all := slices.Concat(d.backend.flags, flags, d.inPrivate(d.config.ExtraArgs.Init))
+		return d.withProviders(ctx, dir, d.flags.init, func(env ...string) error {
+			return cli.With(env...).Init(ctx, all...)
+		})
 	}
 	if around := d.config.Furnishing.AroundInit; around != nil {
 		return around(runIn)
 	}
 	return runIn(d.config.Dir)
-}
-
-func (d *dataFolder) pluginCache() string {
-	env := d.config.Env
-	if cache := env["TF_PLUGIN_CACHE_DIR"]; cache != "" {
-		return d.config.path(cache)
-	}
-	settings, _ := tfconfig.ReadSettings(
-		cmp.Or(env["TF_CLI_CONFIG_FILE"], filepath.Join(env["HOME"], ".terraformrc")),
-	) // it is optional
-	cache, _ := settings["plugin_cache_dir"].(string)
-	return os.Expand(cache, func(name string) string { return env[name] })
 }

@@ -43,24 +43,3 @@ func (m *Module) readRequirements(body hcl.Body) {
 		}
 	}
 }
-
-var lockedProvider = regexp.MustCompile(`(?m)^\s*provider\s+"([^"]+)"`)
-
-// LockedProviders lists those in a lock file, by their whole addresses.
-func LockedProviders(content []byte) (addresses []string) {
-	for _, match := range lockedProvider.FindAllSubmatch(content, -1) {
-		addresses = append(addresses, string(match[1]))
-	}
-	return addresses
-}
-
-var lockedVersion = regexp.MustCompile(`(?m)^provider "([^"]+)" \{\s+version\s+= "([^"]+)"`)
-
-// LockedVersions gives each provider's version in a lock file as Terraform writes it.
-func LockedVersions(content []byte) map[string]string {
-	versions := map[string]string{}
-	for _, match := range lockedVersion.FindAllSubmatch(content, -1) {
-		versions[string(match[1])] = string(match[2])
-	}
-	return versions
-}

@@ -1,0 +1,228 @@
+"""Stacks share one copy of each provider, whatever their lock files are like, and each gets what its own allows."""
+
+import os
+import shutil
+
+import pytest
+from support import mirror
+from support.sandbox import Sandbox, statuses
+from support.tools import MIRROR
+
+LOCK = ".terraform.lock.hcl"
+NAMES = "abcd"
+VERSIONS = {"null": "3.3.0", "random": "3.9.0"}
+# While this applies, its provider's program runs, and cannot be written.
+SLOW = 'resource "null_resource" "a" {\n provisioner "local-exec" { command = "sleep 1" }\n}\n'
+MAC, OTHER_MAC = "h1:" + "A" * 43 + "=", "h1:" + "z" * 42 + "A="
+
+
+class Site:
+    """Four stacks, each in its own folder, and a count of the providers that Terraform unpacks."""
+
+    def __init__(self, box):
+        self.box, self.plain = box, box.binary
+        self.registry = mirror.REGISTRIES[box.tool.startswith("tofu")]
+        self.zips = {name: mirror.pack(box, name, version, self.program(name)) for name, version in VERSIONS.items()}
+        self.log = box.write("init.log", "")
+        box.binary = box.script(
+            f"bin/{box.tool}",
+            f"""\
+            [ "$1" = init ] || exec {self.plain} "$@"
+            said=$({self.plain} "$@")
+            code=$?
+            echo "$said" | tee -a {self.log}
+            exit $code
+            """,
+        )
+        for name in NAMES:
+            box.write(f"{name}/main.tf", SLOW)
+        box.deploy({name: {"path": name} for name in NAMES})
+        self.cache = box.root / ".tfgate/providers"
+
+    def program(self, name, root=MIRROR):
+        (found,) = (root / self.registry / "hashicorp" / name).glob("*/linux_amd64/terraform-provider-*")
+        return found
+
+    def lock(self, stack, *hashes):
+        """Writes a lock file for the null provider."""
+        lines = "".join(f'    "{checksum}",\n' for checksum in sorted(hashes))
+        command = self.box.tool.split("-")[0]
+        return self.box.write(
+            f"{stack}/{LOCK}",
+            f'# This file is maintained automatically by "{command} init".\n'
+            "# Manual edits may be lost in future updates.\n\n"
+            f'provider "{self.registry}/hashicorp/null" {{\n  version = "3.3.0"\n  hashes = [\n{lines}  ]\n}}\n',
+        )
+
+    def lock_as_on_a_mac(self):
+        for name in NAMES:
+            self.lock(name, OTHER_MAC if name == "b" else MAC, self.zips["null"])
+
+    def after_plain_init(self, stack):
+        """The lock file as plain Terraform leaves it."""
+        folder = self.box.root / "plain" / stack
+        shutil.copytree(self.box.root / stack, folder)
+        self.box.run(self.plain, "init", cwd=folder)
+        return (folder / LOCK).read_bytes()
+
+    def installs(self):
+        count = self.log.read_text().count("- Installed hashicorp/")
+        self.log.write_text("")
+        return count
+
+    def copies(self, name):
+        return len([path for path in self.box.root.glob(f".tfgate/**/terraform-provider-{name}*") if path.is_file()])
+
+    def apply(self, **options):
+        return set(statuses(self.box.stacks(max_parallel=4, **options)).values())
+
+
+@pytest.fixture
+def site(both):
+    return Site(both)
+
+
+def test_locked_here(site):
+    locked = site.after_plain_init("a")
+    for name in NAMES:
+        (site.box.root / name / LOCK).write_bytes(locked)
+    assert site.apply() == {"applied"}
+    assert site.log.read_text().count("previously-installed") >= len(NAMES) - 1
+    assert site.installs() == 1
+    assert site.copies("null") == 1
+    assert {(site.box.root / name / LOCK).read_bytes() for name in NAMES} == {locked}
+
+
+@pytest.mark.parametrize("tool", ["terraform", "terraform-1.5", "terraform-0.13", "tofu", "tofu-1.9"])
+def test_not_locked(tmp_path, tool):
+    site = Site(Sandbox(tmp_path, tool))
+    assert site.apply() == {"applied"}
+    assert site.copies("null") == 1
+    assert site.apply() == {"unchanged"}
+    assert [path.name for path in site.cache.iterdir() if path.is_dir()] == [site.registry]
+
+
+@pytest.mark.parametrize("tool", ["terraform", "terraform-1.5", "tofu", "tofu-1.9"])
+def test_locked_on_another_platform(tmp_path, tool):
+    site = Site(Sandbox(tmp_path, tool))
+    site.lock_as_on_a_mac()
+    expected = {name: site.after_plain_init(name) for name in NAMES}
+    assert site.apply() == {"applied"}
+    assert site.installs() == 1
+    assert {name: (site.box.root / name / LOCK).read_bytes() for name in NAMES} == expected
+
+    site.lock_as_on_a_mac()  # as the next build checks them out
+    assert site.apply() == {"unchanged"}
+    assert site.installs() <= 1
+    assert site.copies("null") == 1
+
+
+@pytest.mark.parametrize("agent", ["the same", "a new one"])
+def test_a_round_that_is_locked_on_another_platform(site, agent):
+    site.lock_as_on_a_mac()
+    planned = site.box.stacks(state="planned", plan_dir="plans", max_parallel=4)
+    site.lock_as_on_a_mac()
+    if agent == "a new one":
+        shutil.rmtree(site.box.root / ".tfgate")
+    assert set(statuses(site.box.approve(planned, max_parallel=4)).values()) == {"applied"}
+
+
+def test_a_lock_file_that_lacks_a_provider(site):
+    for name in NAMES:
+        site.lock(name, site.zips["null"])
+        site.box.write(f"{name}/more.tf", 'resource "random_pet" "a" {}')
+    expected = site.after_plain_init("a")
+    assert site.apply() == {"applied"}
+    assert {(site.box.root / name / LOCK).read_bytes() for name in NAMES} == {expected}
+    assert (site.copies("null"), site.copies("random")) == (1, 1)
+
+
+def test_a_package_is_not_lent_to_a_stack_whose_lock_file_refuses_it(site):
+    site.lock_as_on_a_mac()
+    before = site.lock("d", MAC, "zh:" + "0" * 64).read_text()
+    site.box.deploy({"a": {"path": "a"}, "d": {"path": "d", "after": ["a"]}})
+    result = site.box.stacks(ok=False)
+    assert statuses(result) == {"a": "applied", "d": "failed"}
+    assert "checksums" in result["msg"]
+    assert (site.box.root / "d" / LOCK).read_text() == before
+
+
+def test_a_read_only_lock_file_stays_as_it_is(site):
+    site.lock_as_on_a_mac()
+    before = (site.box.root / "d" / LOCK).read_text()
+    site.box.deploy({"a": {"path": "a"}, "d": {"path": "d", "after": ["a"], "lockfile": "readonly"}})
+    assert statuses(site.box.stacks(ok=None))["a"] == "applied"
+    assert (site.box.root / "d" / LOCK).read_text() == before
+
+
+def test_a_damaged_package_is_replaced(site):
+    locked = site.after_plain_init("a")
+    for name in NAMES:
+        (site.box.root / name / LOCK).write_bytes(locked)
+    site.apply()
+    site.installs()
+    site.program("null", site.cache).write_text("cut short")
+    assert site.apply() == {"unchanged"}
+    assert site.installs() == 1
+    assert site.program("null", site.cache).read_bytes() == site.program("null").read_bytes()
+
+
+def test_an_install_that_was_cut_short_is_not_kept(site):
+    half = f"$TF_PLUGIN_CACHE_DIR/{site.registry}/hashicorp/null/3.3.0/linux_amd64"
+    dies = site.box.script(
+        f"dies/{site.box.tool}",
+        f"""\
+        [ "$1" = init ] || exec {site.plain} "$@"
+        mkdir -p {half} && echo half > {half}/{site.program("null").name}
+        exit 1
+        """,
+    )
+    site.box.stacks(binary_path=dies, ok=False)
+    assert site.apply() == {"applied"}
+
+
+def test_an_install_is_kept_though_the_backend_fails(box):
+    site = Site(box)
+    box.env["TF_PLUGIN_CACHE_DIR"] = str(box.write("cache/.keep", "").parent)
+    box.main(SLOW + 'terraform {\n backend "local" { no_such_setting = 1 }\n}')
+    assert "no_such_setting" in box.refusal()
+    box.main(SLOW)
+    assert box.module()["changed"]
+    assert site.installs() == 1
+
+
+def test_plain_terraform_goes_on_with_the_users_cache(site):
+    box = site.box
+    cache = box.root / "my cache [1]"
+    cache.mkdir()
+    box.env["TF_PLUGIN_CACHE_DIR"] = str(cache)
+    box.main(SLOW)
+    box.module()
+    assert "No changes" in box.run(site.plain, "plan", cwd=box.project).stdout
+    shutil.rmtree(box.project / ".terraform")
+    assert "from the shared cache" in box.run(site.plain, "init", cwd=box.project).stdout
+
+
+def test_an_init_by_hand_leaves_a_running_provider_alone(site):
+    site.lock_as_on_a_mac()
+    site.apply()
+    site.lock_as_on_a_mac()
+    program = site.program("null", site.cache)
+    before = program.stat()
+    site.box.command("exec", "a", "--", "init", "-upgrade")
+    assert (program.stat().st_ino, program.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    assert site.apply() == {"unchanged"}
+
+
+def test_a_cache_that_was_cleared(site):
+    site.apply()
+    shutil.rmtree(site.cache)
+    assert site.apply() == {"unchanged"}
+    assert site.copies("null") == 1
+
+
+def test_what_a_killed_run_left_goes_after_a_day(site):
+    old, recent = (site.box.write(site.cache / f".tfgate-{name}/half", "").parent for name in ("old", "recent"))
+    os.utime(old, (0, 0))
+    site.apply()
+    assert (old.exists(), recent.exists()) == (False, True)
