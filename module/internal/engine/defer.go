@@ -2,13 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
-	"github.com/tfgate/tfgate/module/internal/hook"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
 )
@@ -82,8 +80,7 @@ func previewWithStubs(ctx context.Context, n *node, reason string) error {
 		return runHooks(ctx, n, s, deployment.AfterPlan)
 	})
 	n.result.Note = reason
-	_, lacksProgram := errors.AsType[hook.CannotStart](err)
-	if IsRefusal(err) || lacksProgram && !pending.Files {
+	if IsRefusal(err) {
 		return err
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/tfgate/tfgate/module/internal/deployment"
+	"github.com/tfgate/tfgate/module/internal/hook"
 	"github.com/tfgate/tfgate/module/internal/locate"
 	"github.com/tfgate/tfgate/module/internal/plan"
 	"github.com/tfgate/tfgate/module/internal/stack"
@@ -191,7 +192,8 @@ func preview(
 		isOwnFault = err != nil && !IsRefusal(err) && pending.IsOwnFault(ctx, s.Stack, err)
 		return err
 	})
-	if isOwnFault || pending.IsOwnFault(ctx, nil, err) {
+	_, lacksProgram := errors.AsType[hook.CannotStart](err)
+	if isOwnFault || lacksProgram && !pending.Files || pending.IsOwnFault(ctx, nil, err) {
 		return reworded{fmt.Errorf("%w: %w", errOwnFault, err), err.Error()}
 	}
 	return err

@@ -462,6 +462,19 @@ func constants(body hcl.Body) map[string]any {
 	return settings
 }
 
+// BackendIn gives the type and the constant settings of the backend in one file's text. Terraform reports a malformed one.
+func BackendIn(source []byte) (backend string, settings map[string]any) {
+	body, err := parseSource("backend.tf", source)
+	if err != nil {
+		return "", nil
+	}
+	m := Module{RequiredProviders: map[string]Requirement{}}
+	for _, block := range blocks(body, map[string]int{"terraform": 0}) {
+		m.readSettings(block.Body)
+	}
+	return m.Backend, m.BackendSettings
+}
+
 // BackendSettingsIn gives the constant settings in a file for -backend-config. Terraform reports a malformed one.
 func BackendSettingsIn(path string) map[string]any {
 	body, err := parseFile(path)

@@ -7,14 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-
-	"github.com/tfgate/tfgate/module/internal/hcldepth"
 	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
 	"github.com/tfgate/tfgate/module/internal/tree"
 )
 
@@ -135,27 +131,12 @@ func (u *unit) ownStatePath() string {
 		}
 	}
 	for _, text := range texts {
-		if path := localBackendPath(text); path != "" {
+		backend, settings := tfconfig.BackendIn([]byte(text))
+		if path, _ := settings["path"].(string); backend == "local" && path != "" {
 			return path
 		}
 	}
 	return ""
-}
-
-func localBackendPath(text string) (path string) {
-	if hcldepth.Check("", []byte(text)) != nil {
-		return ""
-	}
-	parsed, _ := hclsyntax.ParseConfig([]byte(text), "", hcl.InitialPos) // Terraform reports what is wrong with it
-	for _, outer := range parsed.Body.(*hclsyntax.Body).Blocks {
-		for _, block := range outer.Body.Blocks {
-			given := block.Body.Attributes["path"]
-			if block.Type == "backend" && slices.Equal(block.Labels, []string{"local"}) && given != nil {
-				path = literalText(given.Expr)
-			}
-		}
-	}
-	return path
 }
 
 // refuseStateInCache serves a block whose path starts in Terragrunt's cache, and would start elsewhere for us.
