@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support import mirror
 from support.sandbox import Sandbox, statuses
-from support.tools import MIRROR
+from support.tools import MIRROR, PROVEN
 
 LOCK = ".terraform.lock.hcl"
 NAMES = "abcd"
@@ -65,6 +65,15 @@ class Site:
         self.box.run(self.plain, "init", cwd=folder)
         return (folder / LOCK).read_bytes()
 
+    def lock_here(self):
+        locked = self.after_plain_init("a")
+        for name in NAMES:
+            (self.box.root / name / LOCK).write_bytes(locked)
+        return locked
+
+    def keep_only_the_cache(self):
+        shutil.rmtree(self.box.root / ".tfgate/work")
+
     def installs(self):
         count = self.log.read_text().count("- Installed hashicorp/")
         self.log.write_text("")
@@ -83,14 +92,53 @@ def site(both):
 
 
 def test_locked_here(site):
-    locked = site.after_plain_init("a")
-    for name in NAMES:
-        (site.box.root / name / LOCK).write_bytes(locked)
+    locked = site.lock_here()
     assert site.apply() == {"applied"}
-    assert site.log.read_text().count("previously-installed") >= len(NAMES) - 1
     assert site.installs() == 1
     assert site.copies("null") == 1
     assert {(site.box.root / name / LOCK).read_bytes() for name in NAMES} == {locked}
+
+
+@pytest.mark.parametrize("tool", PROVEN)
+def test_the_plan_checks_what_its_init_has_passed_over(tmp_path, tool):
+    site = Site(Sandbox(tmp_path, tool))
+    box = site.box
+    locked = site.lock_here()
+    box.deploy({"a": {"path": "a"}})
+    site.apply()
+    site.installs()
+    site.keep_only_the_cache()
+    assert site.apply() == {"unchanged"}
+    assert "successfully initialized" in site.log.read_text()
+    assert "hashicorp/null" not in site.log.read_text()
+    assert (box.root / "a" / LOCK).read_bytes() == locked
+
+    site.keep_only_the_cache()
+    box.write("a/newer.tf", 'terraform {\n required_providers {\n null = { version = "> 3.3.0" }\n}\n}')
+    assert "tfgate lock" in box.stacks(ok=False)["msg"]
+    assert (box.root / "a" / LOCK).read_bytes() == locked
+
+
+@pytest.mark.parametrize("how", [{"provider_upgrade": True}, {"extra_args": {"init": ["-upgrade"]}}], ids=str)
+def test_an_upgrade_passes_over_nothing(site, how):
+    site.lock_here()
+    site.apply()
+    site.keep_only_the_cache()
+    mirror.pack(site.box, "null", "3.9.9", site.program("null"))
+    site.box.deploy({"a": {"path": "a"} | how})
+    site.apply()
+    assert '"3.9.9"' in (site.box.root / "a" / LOCK).read_text()
+
+
+def test_a_provider_that_only_the_state_still_has(site):
+    site.box.write("a/more.tf", 'resource "random_pet" "a" {}')
+    site.apply()
+    site.keep_only_the_cache()
+    (site.box.root / "a/more.tf").unlink()
+    site.lock_as_on_a_mac()
+    site.box.deploy({"b": {"path": "b"}, "a": {"path": "a", "after": ["b"]}, "c": {"path": "c"}, "d": {"path": "d"}})
+    assert site.apply() == {"applied", "unchanged"}
+    assert "random_pet" not in site.box.stack_state("a")
 
 
 @pytest.mark.parametrize("tool", ["terraform", "terraform-1.5", "terraform-0.13", "tofu", "tofu-1.9"])
@@ -156,9 +204,7 @@ def test_a_read_only_lock_file_stays_as_it_is(site):
 
 
 def test_a_damaged_package_is_replaced(site):
-    locked = site.after_plain_init("a")
-    for name in NAMES:
-        (site.box.root / name / LOCK).write_bytes(locked)
+    site.lock_here()
     site.apply()
     site.installs()
     site.program("null", site.cache).write_text("cut short")
@@ -226,3 +272,20 @@ def test_what_a_killed_run_left_goes_after_a_day(site):
     os.utime(old, (0, 0))
     site.apply()
     assert (old.exists(), recent.exists()) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("tool", "file"), [("terraform", ".terraformrc"), ("tofu", ".tofurc"), ("tofu", "xdg/opentofu/tofurc")]
+)
+def test_a_cache_in_the_programs_own_configuration(tmp_path, tool, file):
+    box = Sandbox(tmp_path, tool)
+    site = Site(box)
+    cache = box.write("home/cache/.keep", "").parent
+    box.write(f"home/{file}", 'plugin_cache_dir = "$HOME/cache"\n' + (box.root / "packed.tfrc").read_text())
+    del box.env["TF_CLI_CONFIG_FILE"]
+    box.env |= {"HOME": str(box.root / "home"), "XDG_CONFIG_HOME": str(box.root / "home/xdg")}
+    site.lock_as_on_a_mac()
+    box.module(project_path="a")
+    before = site.program("null", cache).stat().st_mtime_ns
+    box.module(project_path="b")
+    assert site.program("null", cache).stat().st_mtime_ns == before

@@ -23,7 +23,7 @@ type Making struct {
 // The danger is a value that only the provider's schema calls sensitive. Terraform marks those in the file when it
 // refreshes or plans a resource, and in the state when it writes that.
 func FromArchive(archive *planfile.Archive, making Making, secrets *secret.Set) (*Plan, error) {
-	if !making.Release.HasProvenPlanFile() {
+	if !making.Release.IsProven() {
 		return nil, planfile.ErrNeedsSchema
 	}
 	parsed := &Plan{Version: archive.Version, ChangedOutputs: archive.Changes.Outputs}

@@ -2,8 +2,7 @@
 //
 // Left to itself, Terraform unpacks over a cached package whenever a lock file lacks that package's checksum, and
 // leaves half a package when it is interrupted. So it gets an empty folder as its cache, and what it installs there
-// moves into the real one whole. What is cached already is linked into the data folder first, which Terraform checks
-// against the lock file once, where it checks a package in its cache three times.
+// moves into the real one whole. What is cached already is linked into the data folder first.
 package plugincache
 
 import (
@@ -15,6 +14,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +38,9 @@ type Init struct {
 	Cache, DataDir, LockFile string
 	// IsReadOnly says that the lock file must stay as it is.
 	IsReadOnly bool
+	// PassOver, if it is set, is given the providers that are in the data folder as the lock file wants them.
+	// It returns entries for the environment.
+	PassOver func(addresses []string) []string
 	// Waiting is called if another init keeps this one waiting for long.
 	Waiting func()
 	// Run starts Terraform, with more entries in its environment.
@@ -50,6 +53,8 @@ type installation struct {
 	known *Knowledge
 	// stage is what Terraform takes for the cache.
 	stage string
+	// lent holds the providers that the data folder has from the cache.
+	lent []string
 	// unlock is set while no other init may add to the cache.
 	unlock func()
 }
@@ -80,6 +85,9 @@ func (k *Knowledge) Serve(ctx context.Context, init Init) error {
 	if err := prepare(ctx); err != nil {
 		return err
 	}
+	if init.PassOver != nil && len(i.lent) > 0 {
+		env = append(env, init.PassOver(i.lent)...)
+	}
 	before := i.locks()
 	err := init.Run(append(env, "TF_PLUGIN_CACHE_DIR="+i.stage)...)
 	k.noteGains(before, i.locks())
@@ -106,20 +114,20 @@ func (i *installation) lendLocked(ctx context.Context) error {
 }
 
 // lendEach reports whether the cache has all that the lock file names.
-func (i *installation) lendEach() (hasAll bool) {
-	hasAll = true
+func (i *installation) lendEach() bool {
+	i.lent = nil
 	cached := packagesIn(i.Cache)
-	for _, lock := range i.locks() {
-		isLent := false
+	locks := i.locks()
+	for _, lock := range locks {
 		// Terraform's platform need not be ours, as on a Mac that emulates another.
 		for _, name := range cached {
 			if path.Dir(name) == releaseOf(lock) && i.lend(name, lock) {
-				isLent = true
+				i.lent = append(i.lent, lock.Address)
 			}
 		}
-		hasAll = hasAll && isLent
 	}
-	return hasAll
+	i.lent = slices.Compact(i.lent)
+	return len(i.lent) == len(locks)
 }
 
 // lend links a package into the data folder, if the lock allows it. Terraform installs what is not lent.
@@ -136,7 +144,8 @@ func (i *installation) lend(name string, lock tfconfig.Lock) bool {
 	case allowed:
 	}
 	installed := filepath.Join(i.DataDir, "providers", name)
-	return tree.Exists(installed) || link(cached, installed) == nil
+	_ = link(cached, installed) // it may be there already
+	return tree.Resolved(installed) == tree.Resolved(cached)
 }
 
 func (i *installation) addHash(lock tfconfig.Lock, hash string) error {

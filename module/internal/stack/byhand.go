@@ -52,7 +52,7 @@ func (s *Stack) initByHand(ctx context.Context, cli terraform.CLI, given []strin
 }
 
 func (s *Stack) initialiseAgain(ctx context.Context) error {
-	if s.data.last.in != "" {
+	if s.data.last.wasWhole() {
 		return nil
 	}
 	if err := s.data.own(ctx); err != nil {

@@ -115,7 +115,7 @@ func (c *Connection) withInit(ctx context.Context, step func() error) error {
 	err := step()
 	for terraform.Is(err, terraform.InitNeeded) {
 		workspace := c.workspace.forInit()
-		if c.data.last.in != "" {
+		if c.data.last.wasWhole() {
 			if exists, _ := c.workspaceExists(ctx); !exists || c.data.last.in == c.workspace.name {
 				return err
 			}

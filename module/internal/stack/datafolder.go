@@ -34,7 +34,9 @@ type dataFolder struct {
 	lock *flock.Flock
 	// mayRepoint is false where the folder must go on pointing at the backend that it has.
 	mayRepoint bool
-	last       initResult
+	// mayPassOver is true during an init that need not look at the providers which the cache has lent.
+	mayPassOver bool
+	last        initResult
 }
 
 // initResult is what our own init did. Its zero value says that there was none.
@@ -43,11 +45,16 @@ type initResult struct {
 	in string
 	// madeLockFile says that the provider versions are its choice, not the user's.
 	madeLockFile bool
+	// passedOver says that it did not look at some of them.
+	passedOver bool
 	// migrated says that it moved the state, or would have.
 	migrated bool
 	// standIn has the backend to use, if the folder itself could not be pointed at that.
 	standIn *standIn
 }
+
+// wasWhole reports whether there was an init, and it has checked every provider.
+func (r initResult) wasWhole() bool { return r.in != "" && !r.passedOver }
 
 // ensure returns with a lock on the folder, held until Close, so that no other run can point it
 // at another backend meanwhile. Runs that need no init share the lock.
@@ -106,6 +113,8 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 	defer unlock()
 
 	d.Progress("Initialising " + cmp.Or(d.config.Label, d.config.Dir))
+	d.mayPassOver = d.canLeaveProvidersToPlan(release)
+	defer func() { d.mayPassOver = false }()
 	d.last = initResult{
 		in:           cmp.Or(workspace, terraform.DefaultWorkspace),
 		madeLockFile: d.last.madeLockFile || !pathExists(d.config.path(LockFile)),

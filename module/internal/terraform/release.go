@@ -51,16 +51,17 @@ func (r Release) Supported() error {
 // TakesVariablesAtApply reports whether a saved plan's variables may be given again.
 func (r Release) TakesVariablesAtApply() bool { return r.AtLeast("1.11.0") }
 
-// These are the releases for which tests/e2e/test_plan_file.py shows that a plan's file gives what `show -json` does.
-var provenPlanFiles = map[string][]string{
+// The tests run each of these. test_plan_file.py shows that a plan's file gives what `show -json` does, and
+// test_provider_cache.py that a plan checks the providers which its init has passed over.
+var provenReleases = map[string][]string{
 	Terraform: {"v1.9", "v1.10", "v1.11", "v1.13", "v1.14", "v1.15"},
 	OpenTofu:  {"v1.9", "v1.11"},
 }
 
-// HasProvenPlanFile reports whether the private format of its plans may take the place of `show -json`.
-func (r Release) HasProvenPlanFile() bool {
+// IsProven reports whether tfgate may lean on ways of this release that its makers do not promise.
+func (r Release) IsProven() bool {
 	version := "v" + r.Version
-	return semver.Prerelease(version) == "" && slices.Contains(provenPlanFiles[r.Program()], semver.MajorMinor(version))
+	return semver.Prerelease(version) == "" && slices.Contains(provenReleases[r.Program()], semver.MajorMinor(version))
 }
 
 // MarksSchemaSecrets reports whether its states mark the attributes that a provider calls sensitive.
