@@ -26,9 +26,14 @@ var usablePaths = []string{
 }
 
 func mask(result Result, secrets *secret.Set) (Result, error) {
-	var whole map[string]any
-	if err := jsonvalue.Convert(result, &whole); err != nil {
-		return nil, err
+	whole := map[string]any{}
+	// One at a time, since several hold a plan's whole text.
+	for key, entry := range result {
+		var plain any
+		if err := jsonvalue.Convert(entry, &plain); err != nil {
+			return nil, err
+		}
+		whole[key] = plain
 	}
 	shown, _ := secrets.RedactValue(whole).(map[string]any)
 	hideSensitive(shown)

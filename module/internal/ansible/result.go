@@ -3,6 +3,7 @@ package ansible
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -55,13 +56,20 @@ func Failure(err error) []byte {
 	return encode(Result{"changed": false, "failed": true, "msg": err.Error()})
 }
 
-// encode writes ASCII only, because Ansible splits a module's output at characters such as U+0085.
 func encode(result Result) []byte {
-	encoded, err := json.Marshal(result)
-	if err != nil {
+	var encoded asciiJSON
+	if err := json.NewEncoder(&encoded).Encode(result); err != nil {
 		return Failure(fmt.Errorf("encoding the result: %w", err))
 	}
-	ascii := make([]byte, 0, len(encoded)+1)
+	return encoded
+}
+
+// asciiJSON escapes all other characters, because Ansible splits a module's output at some, such as U+0085.
+type asciiJSON []byte
+
+// Write takes a whole value, as an Encoder gives it.
+func (a *asciiJSON) Write(encoded []byte) (int, error) {
+	ascii := slices.Grow(*a, len(encoded))
 	for _, character := range string(encoded) {
 		if character < utf8.RuneSelf {
 			ascii = append(ascii, byte(character))
@@ -71,5 +79,6 @@ func encode(result Result) []byte {
 			ascii = fmt.Appendf(ascii, `\u%04x`, unit)
 		}
 	}
-	return append(ascii, '\n')
+	*a = ascii
+	return len(encoded), nil
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/tfgate/tfgate/module/internal/terraform"
 )
 
 // Jenkins's default content policy allows no script and no inline style, but a style sheet beside the page.
@@ -43,14 +45,13 @@ func (d Document) Quiet() (names []string) {
 type Line struct{ Kind, Text string }
 
 var (
-	colorCode   = regexp.MustCompile("\x1b\\[[0-9;]*m")
 	changeSign  = regexp.MustCompile(`^ *(-/\+|\+/-|[-+~]) `)
 	startOfText = regexp.MustCompile(`^( *(?:[-+~] )?)(?:.* )?<<-EOT(?: # forces replacement)?$`)
 	signKinds   = map[string]string{"+": "create", "-": "delete", "~": "update", "-/+": "replace", "+/-": "replace"}
 )
 
 // Lines takes the plan's text apart.
-func (r Row) Lines() []Line { return LinesOf(colorCode.ReplaceAllString(r.Text(), "")) }
+func (r Row) Lines() []Line { return LinesOf(terraform.WithoutColor(r.Text())) }
 
 // LinesOf tells Terraform's signs from those in a text of several lines, such as a YAML list's. Such a text stands
 // between <<-EOT and EOT, and has a column of its own for signs.

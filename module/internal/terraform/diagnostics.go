@@ -26,7 +26,7 @@ var (
 )
 
 func undecorated(text string) string {
-	return frame.ReplaceAllString(colorCode.ReplaceAllString(text, ""), "")
+	return frame.ReplaceAllString(WithoutColor(text), "")
 }
 
 // readDiagnostics reads the errors and warnings in what a command printed for people.
@@ -100,4 +100,12 @@ func describe(diagnostic tfjson.Diagnostic) string {
 		}
 	}
 	return text.String() + diagnostic.Detail + "\n\n"
+}
+
+// WithoutColor copies no text that has none, since a plan may have megabytes.
+func WithoutColor(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return colorCode.ReplaceAllString(text, "")
 }

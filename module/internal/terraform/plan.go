@@ -27,7 +27,7 @@ func (p Planning) Refreshed() bool { return strings.Contains(p.Stdout, ": Refres
 var (
 	// The plan's body stays out of live progress: its secrets are known only once the plan is read.
 	statusLine = regexp.MustCompile(
-		`^\S.*: (Refreshing state|Reading|Still \w+|Preparing import)\.\.\.|^Plan: \d|^No changes\.`,
+		`^(\S.*: (Refreshing state|Reading|Still \w+|Preparing import)\.\.\.|Plan: \d|No changes\.)`,
 	)
 	onServer   = regexp.MustCompile(`(?m)^Running plan in .*Output will stream here`)
 	hasChanges = regexp.MustCompile(`(?m)^(Plan: \d|Changes to Outputs:)`)
@@ -36,7 +36,7 @@ var (
 // Plan runs `plan`.
 func (c CLI) Plan(ctx context.Context, flags ...string) (Planning, error) {
 	onLine := func(line string) {
-		if status := statusLine.FindString(colorCode.ReplaceAllString(line, "")); status != "" {
+		if status := statusLine.FindString(WithoutColor(line)); status != "" {
 			// An id may be a secret, so a resource's line ends before it.
 			if strings.HasSuffix(status, "...") {
 				line = status
@@ -48,10 +48,9 @@ func (c CLI) Plan(ctx context.Context, flags ...string) (Planning, error) {
 	run, err := c.start(ctx, onLine, args...)
 	planning := Planning{Run: run, OnServer: onServer.MatchString(undecorated(run.Stdout[:min(len(run.Stdout), 4096)]))}
 	// A Go program that panics exits with 2 as well.
-	if failure, _ := errors.AsType[*process.Error](
-		err,
-	); failure != nil && failure.Stopped == nil && run.Code == exitHasChanges &&
-		!strings.Contains(run.Stderr, "\ngoroutine ") {
+	failure, _ := errors.AsType[*process.Error](err)
+	hasPanicked := strings.Contains(run.Stderr, "\ngoroutine ")
+	if failure != nil && failure.Stopped == nil && run.Code == exitHasChanges && !hasPanicked {
 		planning.SaysChanges = true
 		err = nil
 	}
@@ -67,14 +66,14 @@ func (c CLI) Plan(ctx context.Context, flags ...string) (Planning, error) {
 }
 
 var planPreamble = regexp.MustCompile(
-	`^\S.*: (Refreshing state|Reading|Read complete|Still \w+|Preparing import)|^(Acquiring|Releasing) state lock`,
+	`^(\S.*: (Refreshing state|Reading|Read complete|Still \w+|Preparing import)|(Acquiring|Releasing) state lock)`,
 )
 
 // PlanText cuts the output of `plan` or `show` down to the plan itself.
 func PlanText(stdout string) string {
 	var text strings.Builder
 	for line := range strings.Lines(stdout) {
-		plain := colorCode.ReplaceAllString(line, "")
+		plain := WithoutColor(line)
 		if strings.HasPrefix(plain, "Saved the plan to:") || strings.HasPrefix(plain, "This plan was saved to:") {
 			break
 		}
@@ -92,7 +91,7 @@ var (
 
 // CountsIn reads the line that sums up a plan's text, by its verbs. It gives nil if the text does not tell.
 func CountsIn(text string) map[string]int {
-	text = colorCode.ReplaceAllString(text, "")
+	text = WithoutColor(text)
 	line := countsLine.FindString(text)
 	if line == "" && !strings.Contains(text, "without changing any real infrastructure") {
 		return nil
