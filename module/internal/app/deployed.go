@@ -87,10 +87,8 @@ func (a *App) Applies(ctx context.Context, d Deployment) (applies []ledger.Apply
 	}
 	var chosen []ledger.Apply
 	for _, word := range words {
-		isKnown := slices.ContainsFunc(
-			applies,
-			func(apply ledger.Apply) bool { return deployment.Means(word, apply.Stack) },
-		)
+		isMeant := func(apply ledger.Apply) bool { return deployment.Means(word, apply.Stack) }
+		isKnown := slices.ContainsFunc(applies, isMeant)
 		_, err := d.Graph.Select(graph.Selection{Environments: d.Environments, Stacks: []string{word}})
 		if err != nil && !isKnown {
 			return nil, err

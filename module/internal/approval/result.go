@@ -44,6 +44,7 @@ type result struct {
 
 func (run *progress) result() result {
 	now, later := run.Document.Rows.Totals()
+	startsAnew := func(row report.Row) bool { return row.NewState && !row.Preview }
 	r := result{
 		Version:      version,
 		Destroy:      true,
@@ -59,11 +60,8 @@ func (run *progress) result() result {
 		Serves:       []string{},
 		Unsaved:      run.Unsaved.String(),
 		Differs:      run.Document.Rows.Differ() || later.HasChanges || run.OthersDiffer,
-		NewState: slices.ContainsFunc(
-			run.Document.Rows,
-			func(row report.Row) bool { return row.NewState && !row.Preview },
-		),
-		Outputs: run.Outputs,
+		NewState:     slices.ContainsFunc(run.Document.Rows, startsAnew),
+		Outputs:      run.Outputs,
 	}
 	r.Covered = len(r.Deferred) - run.Document.Rows.Uncovered()
 	if !now.HasChanges && later.HasChanges {

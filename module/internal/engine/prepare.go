@@ -218,11 +218,8 @@ func (r *Run) lock(ctx context.Context, involved []*node) error {
 	}
 	slices.Sort(clones)
 	for _, name := range slices.Concat(roots, slices.Compact(clones)) {
-		if err := locks.Own(
-			ctx,
-			name,
-			func() { r.Progress("Waiting for another run in " + r.workDir + name) },
-		); err != nil {
+		waiting := func() { r.Progress("Waiting for another run in " + r.workDir + name) }
+		if err := locks.Own(ctx, name, waiting); err != nil {
 			return err
 		}
 	}

@@ -72,10 +72,8 @@ func checkNamed(n *node, planned *stack.Planned) error {
 		return nil
 	}
 	others := slices.DeleteFunc(slices.Clone(c.deployment.Environments), func(environment string) bool {
-		isRun := slices.ContainsFunc(
-			c.nodes,
-			func(other *node) bool { return other.Environment == environment && other.isSelected },
-		)
+		isSelectedThere := func(other *node) bool { return other.Environment == environment && other.isSelected }
+		isRun := slices.ContainsFunc(c.nodes, isSelectedThere)
 		return isRun || slices.Contains(c.Consulted, environment)
 	})
 	loss := "delete a resource"

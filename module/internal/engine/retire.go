@@ -36,10 +36,8 @@ func (c *common) mayHaveLeft(word string) bool {
 // environments must be named.
 func (c *common) mayRetire(id string) bool {
 	environment, _ := deployment.SplitID(id)
-	isNamed := slices.ContainsFunc(
-		c.Stacks,
-		func(word string) bool { return deployment.Means(strings.Trim(word, "+"), id) },
-	)
+	meansIt := func(word string) bool { return deployment.Means(strings.Trim(word, "+"), id) }
+	isNamed := slices.ContainsFunc(c.Stacks, meansIt)
 	if c.hasChosen(environment) {
 		return len(c.Stacks) == 0 || isNamed || c.byID[id] != nil
 	}
@@ -66,10 +64,8 @@ func surveyForRetiring(ctx context.Context, c *common) error {
 	if err != nil {
 		return err
 	}
-	if err := c.history.CheckOrphansSurvive(
-		c.graph,
-		func(id string) bool { return slices.Contains(ids, id) },
-	); err != nil {
+	isAmongThem := func(id string) bool { return slices.Contains(ids, id) }
+	if err := c.history.CheckOrphansSurvive(c.graph, isAmongThem); err != nil {
 		return err
 	}
 	c.graph = c.graph.Retiring(ids, formerly)
@@ -92,10 +88,8 @@ func formerDependents(c *common, ids []string) (edges []graph.Edge, err error) {
 		needs := c.graph.Node(n.ID).Needs
 		entry := n.tracked.Entry()
 		for _, id := range ids {
-			readsIt := slices.ContainsFunc(
-				n.links.states,
-				func(link stateLink) bool { return link.from == id && link.isExact },
-			)
+			leadsToIt := func(link stateLink) bool { return link.from == id && link.isExact }
+			readsIt := slices.ContainsFunc(n.links.states, leadsToIt)
 			neededIt := slices.Contains(entry.Needs, id) && entry.Resources > 0
 			switch {
 			case readsIt && !n.Retired:

@@ -26,10 +26,8 @@ var oneWord = regexp.MustCompile(`^([a-z]+|\d+)$`)
 
 func newMatcher(spellings, spared []string) *matcher {
 	m := &matcher{spared: slices.DeleteFunc(spared, func(name string) bool {
-		hasSecret := slices.ContainsFunc(
-			spellings,
-			func(spelling string) bool { return strings.Contains(name, spelling) },
-		)
+		isInName := func(spelling string) bool { return strings.Contains(name, spelling) }
+		hasSecret := slices.ContainsFunc(spellings, isInName)
 		return !hasSecret || slices.Contains(spellings, name)
 	})}
 	longestFirst := slices.SortedFunc(slices.Values(slices.Concat(spellings, m.spared)), func(a, b string) int {

@@ -42,11 +42,9 @@ func (p Pending) cannotExplain(failure error) bool {
 		case terraform.MissingVariable:
 			return !p.Files
 		case terraform.WrongVariable:
+			isPending := func(name string) bool { return slices.Contains(p.Variables, name) }
 			return !p.AnyVariable && len(cause.Variables) > 0 &&
-				!slices.ContainsFunc(
-					cause.Variables,
-					func(name string) bool { return slices.Contains(p.Variables, name) },
-				)
+				!slices.ContainsFunc(cause.Variables, isPending)
 		}
 		return false
 	})

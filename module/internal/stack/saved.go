@@ -147,9 +147,8 @@ func (p planner) fitsInstallation(ctx context.Context, planned *Planned) bool {
 	lockFile, _ := os.ReadFile(p.config.path(LockFile)) // absent if the project needs no provider
 	providers := tfconfig.LockedVersions(planned.archive.LockFile)
 	for address, version := range providers {
-		if !tree.IsDir(
-			filepath.Join(p.config.DataDir, "providers", address, version, runtime.GOOS+"_"+runtime.GOARCH),
-		) {
+		installed := filepath.Join(p.config.DataDir, "providers", address, version, runtime.GOOS+"_"+runtime.GOARCH)
+		if !tree.IsDir(installed) {
 			return false
 		}
 	}

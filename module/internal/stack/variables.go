@@ -128,10 +128,11 @@ func asFromEnvironment(module *tfconfig.Module, values map[string]any, stronger 
 	read := map[string]any{}
 	for name, value := range values {
 		variable, isDeclared := module.Variables[name]
-		isOverruled := slices.ContainsFunc(
-			stronger,
-			func(source map[string]any) bool { _, isSet := source[name]; return isSet },
-		)
+		setsIt := func(source map[string]any) bool {
+			_, isSet := source[name]
+			return isSet
+		}
+		isOverruled := slices.ContainsFunc(stronger, setsIt)
 		if !isDeclared || isOverruled {
 			continue
 		}

@@ -72,9 +72,8 @@ func Delegate(ctx context.Context, request []byte, stderr io.Writer) ([]byte, er
 		return nil, fmt.Errorf("starting the worker: %w", err)
 	}
 
-	if _, err := lifeline.Write(
-		append(binary.BigEndian.AppendUint64(nil, uint64(len(request))), request...),
-	); err != nil {
+	size := binary.BigEndian.AppendUint64(nil, uint64(len(request)))
+	if _, err := lifeline.Write(append(size, request...)); err != nil {
 		return nil, fmt.Errorf("reaching the worker: %w", err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = lifeline.Close() })()

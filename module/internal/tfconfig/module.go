@@ -443,10 +443,8 @@ func (m *Module) readSettings(body hcl.Body) {
 		}
 		m.Backend = append(block.Labels, block.Type)[0]
 		m.BackendSettings = constants(block.Body)
-		m.BackendIsComputed = slices.ContainsFunc(
-			expressions(block.Body),
-			func(setting hcl.Expression) bool { return len(setting.Variables()) > 0 },
-		)
+		usesVariables := func(setting hcl.Expression) bool { return len(setting.Variables()) > 0 }
+		m.BackendIsComputed = slices.ContainsFunc(expressions(block.Body), usesVariables)
 	}
 }
 

@@ -32,10 +32,8 @@ func (m *Module) subtree(prefix string, installed map[string]string, byDir map[s
 		}
 		if _, visited := byDir[dir]; !visited {
 			byDir[dir] = nil
-			if child, err := Load(
-				dir,
-				m.isOpenTofu,
-			); err == nil { // else it is not installed yet, or Terraform will say what is wrong
+			// If this fails, the module is not installed yet, or Terraform will say what is wrong.
+			if child, err := Load(dir, m.isOpenTofu); err == nil {
 				byDir[dir] = child.subtree(prefix+name+".", installed, byDir)
 			}
 		}

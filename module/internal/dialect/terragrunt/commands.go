@@ -64,10 +64,8 @@ func (c *conversion) addHooks(u *unit) {
 			if len(moments) == 0 || !c.isFixed(one, place, fmt.Sprintf("%s %q", kind.name, name)) || one.If == false {
 				continue
 			}
-			if slices.ContainsFunc(
-				one.OnErrors,
-				func(pattern string) bool { return strings.Trim(pattern, ".*^$") != "" },
-			) {
+			picksErrors := func(pattern string) bool { return strings.Trim(pattern, ".*^$") != "" }
+			if slices.ContainsFunc(one.OnErrors, picksErrors) {
 				c.refuse(place, "error_hook %q: on_failure runs for every error; set on_errors to [\".*\"]", name)
 			}
 			if one.readsContext(u) {

@@ -74,9 +74,8 @@ func (c *conversion) chooseEnvironments() {
 	for depth := 1; depth <= deepest; depth++ {
 		serves := c.nameUnits(depth)
 		// Environments that leave most units out would only mislead.
-		if outside := groupsBy(c.units, func(u *unit) string { return u.environment })[""]; 2*len(outside) > len(
-			c.units,
-		) {
+		outside := groupsBy(c.units, func(u *unit) string { return u.environment })[""]
+		if 2*len(outside) > len(c.units) {
 			continue
 		}
 		if names := len(groupsBy(c.units, func(u *unit) string { return u.name })); serves && names < fewest {

@@ -122,10 +122,8 @@ func (c *conversion) mirrors(scratch, program string) (first, second mirror) {
 	)
 	bare := maps.Clone(env)
 	maps.DeleteFunc(bare, func(name, _ string) bool {
-		return !slices.ContainsFunc(
-			neededVariables,
-			func(prefix string) bool { return strings.HasPrefix(name, prefix) },
-		)
+		startsName := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		return !slices.ContainsFunc(neededVariables, startsName)
 	})
 	return mirror{filepath.Join(scratch, "one"), process.Program{Path: program, Env: env}},
 		mirror{filepath.Join(scratch, "the/other"), process.Program{Path: program, Env: bare}}

@@ -120,10 +120,8 @@ func (r rewriter) textOf(e hclsyntax.Expression, editsIn func(hclsyntax.Expressi
 }
 
 func takesOutputs(e hclsyntax.Expression) bool {
-	return slices.ContainsFunc(
-		e.Variables(),
-		func(traversal hcl.Traversal) bool { return traversal.RootName() == "dependency" },
-	)
+	isDependency := func(traversal hcl.Traversal) bool { return traversal.RootName() == "dependency" }
+	return slices.ContainsFunc(e.Variables(), isDependency)
 }
 
 // marked serves an expression that takes no output.
@@ -206,10 +204,8 @@ func (r rewriter) keepsItsShape(e hclsyntax.Expression) bool {
 	case *hclsyntax.TupleConsExpr:
 		return true
 	case *hclsyntax.ObjectConsExpr:
-		return !slices.ContainsFunc(
-			e.Items,
-			func(item hclsyntax.ObjectConsItem) bool { return !r.isPlain(item.KeyExpr) },
-		)
+		hasComputedKey := func(item hclsyntax.ObjectConsItem) bool { return !r.isPlain(item.KeyExpr) }
+		return !slices.ContainsFunc(e.Items, hasComputedKey)
 	case *hclsyntax.ParenthesesExpr:
 		return r.isShaped(e.Expression)
 	case *hclsyntax.ConditionalExpr:

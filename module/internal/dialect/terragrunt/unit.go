@@ -89,10 +89,8 @@ type rendered struct {
 // isLeftOut is true for a unit that Terragrunt does not run either.
 func (c *conversion) isLeftOut(u *unit) bool {
 	exclude := u.config.Exclude
-	isForApply := slices.ContainsFunc(
-		exclude.Actions,
-		func(action string) bool { return action == "apply" || strings.HasPrefix(action, "all") },
-	)
+	coversApply := func(action string) bool { return action == "apply" || strings.HasPrefix(action, "all") }
+	isForApply := slices.ContainsFunc(exclude.Actions, coversApply)
 	if exclude.If == true && isForApply {
 		c.warn(u.placeOf("exclude"), "%s is excluded, so it is left out", c.relative(u.dir))
 		c.excluded = append(c.excluded, u.dir)

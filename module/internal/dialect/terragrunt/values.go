@@ -92,10 +92,8 @@ func (c *conversion) carried(value any, what string) any {
 			return gap(c.markers.explained(text))
 		}
 		markers := envMarker.FindAllString(text, -1)
-		if slices.ContainsFunc(
-			markers,
-			func(marker string) bool { return !safeInJinja.MatchString(strings.Join(argumentsOf(marker), "")) },
-		) {
+		isUnsafe := func(marker string) bool { return !safeInJinja.MatchString(strings.Join(argumentsOf(marker), "")) }
+		if slices.ContainsFunc(markers, isUnsafe) {
 			return gap(c.markers.explained(text))
 		}
 		if markers != nil {

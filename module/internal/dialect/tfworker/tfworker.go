@@ -21,10 +21,8 @@ type translator struct {
 
 func newTranslator(root *document.Node, setting importing.Setting) *translator {
 	t := &translator{Translator: importing.Translator{Setting: setting}}
-	hasRequirements := slices.ContainsFunc(
-		root.Get("providers").Keys(),
-		func(name string) bool { return root.Get("providers", name, "requirements") != nil },
-	)
+	requires := func(name string) bool { return root.Get("providers", name, "requirements") != nil }
+	hasRequirements := slices.ContainsFunc(root.Get("providers").Keys(), requires)
 	t.isCurrent = hasRequirements || root.Get("global_vars") != nil || root.Get("parallel_options") != nil
 	t.readOptions(root)
 	return t
