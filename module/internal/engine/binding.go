@@ -54,10 +54,9 @@ func bind(ctx context.Context, n *node, s session, terms bundle.Terms) (binding 
 	if err != nil {
 		return binding, err
 	}
+	binding.LockFile, _ = os.ReadFile(filepath.Join(set.Dir, workdir.LockFile)) // absent if it needs no provider
 	if n.site == nil {
 		binding.Fingerprint, err = filesDigest(ctx, n, found.set)
-	} else if !n.site.sources.Has(workdir.LockFile) {
-		binding.LockFile, _ = os.ReadFile(filepath.Join(set.Dir, workdir.LockFile)) // absent if it needs no provider
 	}
 	return binding, err
 }

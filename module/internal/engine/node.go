@@ -122,6 +122,9 @@ func (n *node) open(ctx context.Context, how usage, step func(session) error) er
 		target.Config.Lock = new(false)
 	}
 	target.Config.Variables = withInputs(target.Config.Variables, how.inputs)
+	if n.saved != nil && !how.plans {
+		target.Config.PlannedLockFile = n.saved.LockFile
+	}
 	return n.folder.hold(ctx, target, toPlan, func(v *visit) error {
 		if how.plans {
 			if err := build(ctx, n, v); err != nil {

@@ -47,7 +47,8 @@ func Select(
 
 func newRun(d *deployment.Deployment, request Request, observer stack.Observer) *Run {
 	request.Base.Binary = cmp.Or(request.Base.Binary, d.Binary)
-	cache := cmp.Or(request.Base.Env["TF_PLUGIN_CACHE_DIR"], d.ProviderCache())
+	// A relative one starts where the user is, not in each stack's folder.
+	cache, _ := filepath.Abs(cmp.Or(request.Base.Env["TF_PLUGIN_CACHE_DIR"], d.ProviderCache()))
 	request.Base.Env = request.Base.Env.With("TF_PLUGIN_CACHE_DIR=" + cache)
 	c := &common{Request: request, Observer: observer, deployment: d, graph: d.Graph, byID: map[string]*node{}}
 	c.history = tracking.New(d, request.Base, occasionOf(d, request), observer)

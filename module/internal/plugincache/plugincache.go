@@ -72,7 +72,7 @@ func (k *Knowledge) Serve(ctx context.Context, init Init) error {
 	}
 	init.Cache = tree.Resolved(init.Cache)
 	i := &installation{Init: init, known: k, stage: filepath.Join(init.Cache, stagePrefix+rand.Text())}
-	if os.Mkdir(i.stage, 0o755) != nil {
+	if os.MkdirAll(i.stage, 0o755) != nil {
 		return init.Run(env...) // nor can Terraform write there
 	}
 	defer i.cleanUp()
@@ -171,7 +171,7 @@ func (i *installation) offerAll(ctx context.Context) error {
 
 // keepInstalled goes by the links in the data folder, since Terraform makes one only for a package that is whole.
 func (i *installation) keepInstalled(ctx context.Context) error {
-	for _, installed := range i.installed() {
+	for _, installed := range installedIn(i.DataDir) {
 		name, isStaged := strings.CutPrefix(tree.LinkTarget(installed), i.stage+"/")
 		if !isStaged {
 			continue
@@ -208,21 +208,11 @@ func (i *installation) keep(staged, cached string) error {
 
 // dropBrokenLinks removes links into a stage or a cache that has gone, on which Terraform's search would end.
 func (i *installation) dropBrokenLinks() {
-	for _, installed := range i.installed() {
-		if tree.LinkTarget(installed) != "" && !tree.IsDir(installed) {
+	for _, installed := range installedIn(i.DataDir) {
+		if isBroken(installed) {
 			_ = os.Remove(installed) // Terraform says what is in its way
 		}
 	}
-}
-
-// installed lists the packages in the data folder. Terraform 0.13 has them in plugins.
-func (i *installation) installed() (paths []string) {
-	for _, folder := range []string{"providers", "plugins"} {
-		for _, name := range packagesIn(filepath.Join(i.DataDir, folder)) {
-			paths = append(paths, filepath.Join(i.DataDir, folder, name))
-		}
-	}
-	return paths
 }
 
 func (i *installation) own(ctx context.Context) (err error) {
@@ -251,17 +241,4 @@ func (i *installation) cleanUp() {
 			_ = os.RemoveAll(stage)
 		}
 	}
-}
-
-// packagesIn gives names of the form HOST/NAMESPACE/TYPE/VERSION/PLATFORM.
-func packagesIn(dir string) []string {
-	names, _ := fs.Glob(os.DirFS(dir), "[^.]*/*/*/*/*") // the pattern is valid
-	return names
-}
-
-func link(target, path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return os.Symlink(target, path)
 }

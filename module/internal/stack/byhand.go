@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgate/tfgate/module/internal/plugincache"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/terraform"
 )
@@ -36,6 +37,10 @@ func (s *Stack) Exec(ctx context.Context, args []string) (int, error) {
 		if last := args[len(args)-1]; command != "apply" || len(args) == 1 || !pathExists(s.config.path(last)) {
 			flags = s.variables.planFlags
 		}
+	case s.data.last.passedOver || plugincache.HasLostAny(s.config.DataDir):
+		if err := s.initialiseAgain(ctx); err != nil {
+			return 0, err
+		}
 	}
 	return cli.With(s.cli.Variables.Env...).Attach(slices.Concat(args[:1], flags, args[1:])...)
 }
@@ -43,7 +48,8 @@ func (s *Stack) Exec(ctx context.Context, args []string) (int, error) {
 func (s *Stack) initByHand(ctx context.Context, cli terraform.CLI, given []string) (code int, err error) {
 	cli = cli.In(s.workspace.forInit()).With(s.cli.Variables.Env...)
 	args := slices.Concat([]string{"init"}, s.cli.Variables.Flags, s.backend.flags, given)
-	flags := slices.Concat(s.flags.init, terraform.ParseFlags(given))
+	flags := s.flags
+	flags.init = slices.Concat(flags.init, terraform.ParseFlags(given))
 	err = s.data.withProviders(ctx, s.config.Dir, flags, func(env ...string) (err error) {
 		code, err = cli.With(env...).Attach(args...)
 		return err

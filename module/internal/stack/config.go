@@ -94,6 +94,8 @@ type Config struct {
 	Env       process.Env
 	Releases  *terraform.Releases
 	Providers *plugincache.Knowledge
+	// PlannedLockFile is that of the saved plan that is to be applied, which an encrypted plan does not show.
+	PlannedLockFile []byte
 
 	Variables map[string]any
 	// VariablesAsText lets those count as TF_VAR_ would.

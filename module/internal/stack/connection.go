@@ -115,11 +115,12 @@ func (c *Connection) withInit(ctx context.Context, step func() error) error {
 	err := step()
 	for terraform.Is(err, terraform.InitNeeded) {
 		workspace := c.workspace.forInit()
-		if c.data.last.wasWhole() {
-			if exists, _ := c.workspaceExists(ctx); !exists || c.data.last.in == c.workspace.name {
+		if last := c.data.last; last.in != "" {
+			if exists, _ := c.workspaceExists(ctx); exists && last.in != c.workspace.name {
+				workspace = c.workspace.name
+			} else if last.wasWhole() {
 				return err
 			}
-			workspace = c.workspace.name
 		}
 		if err := c.data.own(ctx); err != nil {
 			return err

@@ -15,13 +15,10 @@ import (
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/terraform"
+	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
-const (
-	defaultDataDir = ".terraform"
-	// LockFile pins a project's providers.
-	LockFile = ".terraform.lock.hcl"
-)
+const defaultDataDir = ".terraform"
 
 // ErrBackendChanged is the refusal of a backend other than the one that the data folder was initialised with.
 var ErrBackendChanged = errors.New(
@@ -43,8 +40,8 @@ type dataFolder struct {
 type initResult struct {
 	// in is the workspace that it ran in, whose state's providers it installed.
 	in string
-	// madeLockFile says that the provider versions are its choice, not the user's.
-	madeLockFile bool
+	// lockFileBefore is the lock file as it found it. It is nil if there was none.
+	lockFileBefore []byte
 	// passedOver says that it did not look at some of them.
 	passedOver bool
 	// migrated says that it moved the state, or would have.
@@ -115,10 +112,15 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 	d.Progress("Initialising " + cmp.Or(d.config.Label, d.config.Dir))
 	d.mayPassOver = d.canLeaveProvidersToPlan(release)
 	defer func() { d.mayPassOver = false }()
-	d.last = initResult{
-		in:           cmp.Or(workspace, terraform.DefaultWorkspace),
-		madeLockFile: d.last.madeLockFile || !pathExists(d.config.path(LockFile)),
+	in := cmp.Or(workspace, terraform.DefaultWorkspace)
+	// The last init has dropped the pins that only this workspace's state needs, and this one would pick anew.
+	before := d.last.lockFileBefore
+	if before != nil && d.last.in != in && !tfconfig.SameLocks(before, d.config.lockFile()) {
+		if err := d.config.writeLockFile(before); err != nil {
+			return err
+		}
 	}
+	d.last = initResult{in: in, lockFileBefore: d.config.lockFile()}
 	wasBound, err := d.settlePointers()
 	if err != nil {
 		return err
@@ -230,7 +232,7 @@ func (d *dataFolder) runInit(ctx context.Context, cli terraform.CLI, flags ...st
 	runIn := func(dir string) error {
 		cli.Dir = dir
 		all := slices.Concat(d.backend.flags, flags, d.inPrivate(d.config.ExtraArgs.Init))
-		return d.withProviders(ctx, dir, d.flags.init, func(env ...string) error {
+		return d.withProviders(ctx, dir, d.flags, func(env ...string) error {
 			return cli.With(env...).Init(ctx, all...)
 		})
 	}

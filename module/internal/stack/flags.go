@@ -56,6 +56,20 @@ func (f passedFlags) reconfigures() bool {
 	return f.config.Reconfigure || slices.Contains(f.init, terraform.Flag{Name: "reconfigure"})
 }
 
+func (f passedFlags) upgrades() bool {
+	isUpgrade := func(flag terraform.Flag) bool { return flag.Name == "upgrade" && flag.Value != "false" }
+	return f.config.Upgrade || slices.ContainsFunc(f.init, isUpgrade)
+}
+
+func (f passedFlags) namesPluginDirs() bool {
+	isDir := func(flag terraform.Flag) bool { return flag.Name == "plugin-dir" }
+	return len(f.config.PluginDirs) > 0 || slices.ContainsFunc(f.init, isDir)
+}
+
+func (f passedFlags) keepsLockFile() bool {
+	return slices.Contains(f.init, terraform.Flag{Name: "lockfile", Value: ReadOnly})
+}
+
 // plan gives the flags of `plan`, but for its variables and its file.
 func (f passedFlags) plan() []string {
 	flags := slices.Concat(f.config.ExtraArgs.Plan, terraform.Arguments(f.forPlan), f.run())
@@ -163,7 +177,7 @@ func (s *Stack) SteeringFlag() string {
 			return "it has the flag -" + flag.Name
 		}
 	}
-	if s.config.Upgrade || slices.Contains(s.flags.init, terraform.Flag{Name: "upgrade"}) {
+	if s.flags.upgrades() {
 		return "it upgrades its providers"
 	}
 	if s.workspace.onServer {

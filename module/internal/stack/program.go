@@ -57,8 +57,7 @@ var lockFileHeader = regexp.MustCompile(`maintained automatically by "(terraform
 
 // ownerOfFolder goes by what was run there last, and then by what was written for one program.
 func (c Config) ownerOfFolder() (program, evidence string) {
-	lockFile, _ := os.ReadFile(c.path(LockFile)) // there may be none
-	if header := lockFileHeader.FindSubmatch(lockFile); header != nil {
+	if header := lockFileHeader.FindSubmatch(c.lockFile()); header != nil {
 		return string(header[1]), "its lock file"
 	}
 	if last, _ := readMarker(c.DataDir); !last.Provisional && last.Release.Version != "" {

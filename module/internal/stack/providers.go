@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfgate/tfgate/module/internal/plugincache"
 	"github.com/tfgate/tfgate/module/internal/terraform"
@@ -13,7 +12,7 @@ import (
 
 // withProviders runs an init, which has these flags, in dir, and shares its providers through the cache.
 func (d *dataFolder) withProviders(
-	ctx context.Context, dir string, flags []terraform.Flag, run func(env ...string) error,
+	ctx context.Context, dir string, flags passedFlags, run func(env ...string) error,
 ) error {
 	release, err := d.config.Releases.Of(ctx, d.cli)
 	if err != nil {
@@ -23,7 +22,7 @@ func (d *dataFolder) withProviders(
 		Cache:      d.pluginCache(release),
 		DataDir:    d.config.DataDir,
 		LockFile:   filepath.Join(dir, LockFile),
-		IsReadOnly: slices.Contains(flags, terraform.Flag{Name: "lockfile", Value: ReadOnly}),
+		IsReadOnly: flags.keepsLockFile(),
 		Waiting:    d.sayWaiting,
 		Run:        run,
 	}
@@ -39,8 +38,7 @@ func (d *dataFolder) withProviders(
 // canLeaveProvidersToPlan is true for a run's first init, if that is wanted for the backend or the modules alone.
 // The plan then checks the providers, as it does where no init is needed, and asks for another init if it must.
 func (d *dataFolder) canLeaveProvidersToPlan(release terraform.Release) bool {
-	isUpgrade := func(flag terraform.Flag) bool { return flag.Name == "upgrade" }
-	if d.config.Upgrade || slices.ContainsFunc(d.flags.init, isUpgrade) || d.config.Migrate {
+	if d.flags.upgrades() || d.flags.namesPluginDirs() || d.config.Migrate {
 		return false
 	}
 	return release.IsProven() && d.config.Env[terraform.ReattachVariable] == "" && d.last.in == "" && d.needsInit()

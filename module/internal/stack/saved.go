@@ -1,15 +1,11 @@
 package stack
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/tfgate/tfgate/module/internal/bundle"
 	"github.com/tfgate/tfgate/module/internal/plan"
@@ -99,7 +95,11 @@ func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
 	if err := bound.bind(); err != nil {
 		return nil, fmt.Errorf("%s %w", saved.File, err)
 	}
-	if err := s.adoptProviders(ctx, planned); err != nil {
+	lockFile := s.config.PlannedLockFile
+	if planned.archive != nil {
+		lockFile = planned.archive.LockFile
+	}
+	if err := s.adoptProviders(ctx, lockFile); err != nil {
 		return nil, err
 	}
 	if err := (planner{s.Connection}).describe(ctx, planned); err != nil {
@@ -123,28 +123,13 @@ func (s *Stack) Load(ctx context.Context, saved bundle.Plan) (*Planned, error) {
 	return planned, (gate{s.project, planned}).judge(ctx)
 }
 
-// adoptProviders serves a plan that came without its lock file, for which init may have picked newer providers.
-func (s *Stack) adoptProviders(ctx context.Context, planned *Planned) error {
-	picked, _ := os.ReadFile(s.config.path(LockFile)) // absent if the project needs no provider
-	if !s.data.last.madeLockFile || planned.archive == nil ||
-		!bytes.Contains(planned.archive.LockFile, []byte("provider")) ||
-		bytes.Equal(picked, planned.archive.LockFile) {
-		return nil
-	}
-	if err := renameio.WriteFile(s.config.path(LockFile), planned.archive.LockFile, 0o644); err != nil {
-		return err
-	}
-	s.config.Upgrade = false
-	return s.data.initialise(ctx, s.workspace.forInit())
-}
-
 // fitsInstallation is true if the program and the providers are those that made the plan.
 func (p planner) fitsInstallation(ctx context.Context, planned *Planned) bool {
 	release, err := p.config.Release(ctx)
 	if err != nil || planned.archive == nil || release.Version != planned.archive.Version {
 		return false
 	}
-	lockFile, _ := os.ReadFile(p.config.path(LockFile)) // absent if the project needs no provider
+	lockFile := p.config.lockFile()
 	providers := tfconfig.LockedVersions(planned.archive.LockFile)
 	for address, version := range providers {
 		installed := filepath.Join(p.config.DataDir, "providers", address, version, runtime.GOOS+"_"+runtime.GOARCH)
@@ -152,7 +137,7 @@ func (p planner) fitsInstallation(ctx context.Context, planned *Planned) bool {
 			return false
 		}
 	}
-	return len(providers)+len(lockFile) == 0 || bytes.Equal(lockFile, planned.archive.LockFile)
+	return len(providers)+len(lockFile) == 0 || tfconfig.SameLocks(lockFile, planned.archive.LockFile)
 }
 
 func (p planner) describe(ctx context.Context, planned *Planned) error {

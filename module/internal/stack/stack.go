@@ -26,6 +26,9 @@ func Open(ctx context.Context, config Config, observer Observer) (*Stack, error)
 		err = c.workspace.requireNamed(c.config)
 	}
 	if err == nil {
+		err = c.takePlannedUpgrade()
+	}
+	if err == nil {
 		c.data.mayRepoint = !config.DryRun
 		err = c.data.ensure(ctx)
 	}

@@ -120,7 +120,7 @@ var (
 
 // verdict turns the end of a command into a Failure, if it failed or printed an error. err is that of the process.
 func (c CLI) verdict(args []string, run process.Run, err error) error {
-	diagnostics := readDiagnostics(run.Stderr)
+	diagnostics := slices.DeleteFunc(readDiagnostics(run.Stderr), isAboutMissingCache)
 	cause, failed := errors.AsType[*process.Error](err)
 	switch {
 	case failed:
@@ -138,6 +138,11 @@ func (c CLI) verdict(args []string, run process.Run, err error) error {
 		failure.Kind = kindOf(args[0], run.Stderr)
 	}
 	return failure
+}
+
+// isAboutMissingCache spots an error after which Terraform goes on, and does its work whole.
+func isAboutMissingCache(diagnostic tfjson.Diagnostic) bool {
+	return strings.HasPrefix(diagnostic.Summary, "The specified plugin cache dir ")
 }
 
 // unwrapped gives Terraform's own words in one line.

@@ -3,6 +3,7 @@ package tfconfig
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -65,4 +66,15 @@ func WithHash(content []byte, address, hash string) []byte {
 		return fmt.Appendf(nil, "%s[\n%s  ]%s", content[:lock.list.Start.Byte], &list, content[lock.list.End.Byte:])
 	}
 	return content
+}
+
+// SameLocks reports whether two lock files pin the same packages, however they are written.
+func SameLocks(one, other []byte) bool { return maps.Equal(pinsIn(one), pinsIn(other)) }
+
+func pinsIn(content []byte) map[string]string {
+	pins := map[string]string{}
+	for _, lock := range ReadLocks(content) {
+		pins[lock.Address] = fmt.Sprint(lock.Version, slices.Sorted(slices.Values(lock.Hashes)))
+	}
+	return pins
 }

@@ -28,6 +28,8 @@ type Copy struct {
 	sources *Sources
 	record  record
 	warn    func(string)
+	// isFilled says that this run has filled it before.
+	isFilled bool
 }
 
 // CopyDir is where the copy of these sources lies under root, which has no link in it.
@@ -178,6 +180,7 @@ func (c *Copy) Fill(ctx context.Context) error {
 			return err
 		}
 	}
+	c.isFilled = true
 	return nil
 }
 
@@ -237,7 +240,8 @@ func (c *Copy) makeRoom(name string, source entry) (isThere bool, err error) {
 			return true, nil
 		}
 		return false, os.Remove(path)
-	// The user's lock file is the one that counts, whatever an init added to our copy.
+	case name == LockFile && placed == source.stamp && c.mayKeepLockFile():
+		return true, nil
 	case name == LockFile:
 		return false, os.Remove(path)
 	// In place, the run's write would have replaced the source. So it stands until the source changes.
@@ -250,6 +254,14 @@ func (c *Copy) makeRoom(name string, source entry) (isThere bool, err error) {
 		path,
 		fmt.Sprintf("a run wrote %s, and the sources now have another", c.sources.Label(name)),
 	)
+}
+
+// mayKeepLockFile judges one that an init has changed. The apply needs the one that its plan had. A later run takes
+// its versions from the user's again, and keeps only added checksums.
+func (c *Copy) mayKeepLockFile() bool {
+	changed, _ := os.ReadFile(c.path(LockFile)) // one that cannot be read is replaced
+	return c.isFilled ||
+		maps.Equal(tfconfig.LockedVersions(changed), tfconfig.LockedVersions(c.sources.Original(LockFile)))
 }
 
 // place puts a file there whole, since half of one would pass for something that a run wrote.
