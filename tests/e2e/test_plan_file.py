@@ -119,7 +119,7 @@ def forget_marks(box):
 
 def test_each_proven_release_is_tested():
     source = (REPO / "module/internal/terraform/release.go").read_text()
-    listed = re.search(r"provenPlanFiles = .*?\n}", source, re.DOTALL)[0]
+    listed = re.search(r"provenReleases = .*?\n}", source, re.DOTALL)[0]
     assert len(re.findall(r'"v1\.\d+"', listed)) == len(PROVEN)
 
 

@@ -15,7 +15,6 @@ import (
 	"github.com/tfgate/tfgate/module/internal/filelock"
 	"github.com/tfgate/tfgate/module/internal/process"
 	"github.com/tfgate/tfgate/module/internal/terraform"
-	"github.com/tfgate/tfgate/module/internal/tfconfig"
 )
 
 const defaultDataDir = ".terraform"
@@ -113,12 +112,8 @@ func (d *dataFolder) initialise(ctx context.Context, workspace string) error {
 	d.mayPassOver = d.canLeaveProvidersToPlan(release)
 	defer func() { d.mayPassOver = false }()
 	in := cmp.Or(workspace, terraform.DefaultWorkspace)
-	// The last init has dropped the pins that only this workspace's state needs, and this one would pick anew.
-	before := d.last.lockFileBefore
-	if before != nil && d.last.in != in && !tfconfig.SameLocks(before, d.config.lockFile()) {
-		if err := d.config.writeLockFile(before); err != nil {
-			return err
-		}
+	if err := d.restorePins(in); err != nil {
+		return err
 	}
 	d.last = initResult{in: in, lockFileBefore: d.config.lockFile()}
 	wasBound, err := d.settlePointers()

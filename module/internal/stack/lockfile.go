@@ -24,6 +24,17 @@ func (c Config) writeLockFile(content []byte) error {
 	return renameio.WriteFile(c.path(LockFile), content, 0o644)
 }
 
+// restorePins comes before an init. One in the default workspace has dropped the pins that only the state of ours
+// needs, and one in ours would pick those versions anew.
+func (d *dataFolder) restorePins(workspace string) error {
+	before := d.last.lockFileBefore
+	entersOurs := workspace == d.workspace.name && d.last.in != workspace
+	if before == nil || !entersOurs || tfconfig.SameLocks(before, d.config.lockFile()) {
+		return nil
+	}
+	return d.config.writeLockFile(before)
+}
+
 // takePlannedUpgrade serves the apply of a saved plan. That has made the upgrade, and another may pick newer providers.
 func (p *project) takePlannedUpgrade() error {
 	planned := p.config.PlannedLockFile
