@@ -2,7 +2,6 @@ package stack
 
 import (
 	"context"
-	"maps"
 	"os"
 	"slices"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // LockFile pins a project's providers.
-const LockFile = ".terraform.lock.hcl"
+const LockFile = tfconfig.LockFile
 
 // lockFile is nil if there is none, as where the project needs no provider.
 func (c Config) lockFile() []byte {
@@ -20,7 +19,13 @@ func (c Config) lockFile() []byte {
 	return content
 }
 
-func (c Config) writeLockFile(content []byte) error {
+func (c Config) hasLocksOf(content []byte) bool { return tfconfig.SameLocks(c.lockFile(), content) }
+
+// setLockFile leaves one alone that pins the same, with its comments.
+func (c Config) setLockFile(content []byte) error {
+	if c.hasLocksOf(content) {
+		return nil
+	}
 	return renameio.WriteFile(c.path(LockFile), content, 0o644)
 }
 
@@ -29,10 +34,10 @@ func (c Config) writeLockFile(content []byte) error {
 func (d *dataFolder) restorePins(workspace string) error {
 	before := d.last.lockFileBefore
 	entersOurs := workspace == d.workspace.name && d.last.in != workspace
-	if before == nil || !entersOurs || tfconfig.SameLocks(before, d.config.lockFile()) {
+	if before == nil || !entersOurs {
 		return nil
 	}
-	return d.config.writeLockFile(before)
+	return d.config.setLockFile(before)
 }
 
 // takePlannedUpgrade serves the apply of a saved plan. That has made the upgrade, and another may pick newer providers.
@@ -42,10 +47,7 @@ func (p *project) takePlannedUpgrade() error {
 		return nil
 	}
 	p.endUpgrade()
-	if tfconfig.SameLocks(p.config.lockFile(), planned) {
-		return nil
-	}
-	return p.config.writeLockFile(planned)
+	return p.config.setLockFile(planned)
 }
 
 // endUpgrade overrules a flag of the user's too, since the last one counts.
@@ -61,7 +63,7 @@ func (p *project) endUpgrade() {
 // others since, it changes nothing, and Terraform refuses the plan.
 func (s *Stack) adoptProviders(ctx context.Context, planned []byte) error {
 	wanted := tfconfig.LockedVersions(planned)
-	if len(wanted) == 0 || tfconfig.SameLocks(s.config.lockFile(), planned) || s.flags.keepsLockFile() {
+	if len(wanted) == 0 || s.config.hasLocksOf(planned) || s.flags.keepsLockFile() {
 		return nil
 	}
 	users := s.config.lockFile()
@@ -73,25 +75,30 @@ func (s *Stack) adoptProviders(ctx context.Context, planned []byte) error {
 			return nil
 		}
 	}
-	isUnwanted := func(address string) bool { return wanted[address] == "" }
-	pinsMore := func() bool {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(tfconfig.LockedVersions(s.config.lockFile()))), isUnwanted)
-	}
-	if users != nil && pinsMore() {
+	if users != nil && s.config.pinsMoreThan(wanted) {
 		// An init drops those that nothing needs, as the plan's did.
-		if err := s.initialiseAgain(ctx); err != nil || pinsMore() {
+		if err := s.initialiseAgain(ctx); err != nil || s.config.pinsMoreThan(wanted) {
 			return err
 		}
 	}
-	if tfconfig.SameLocks(s.config.lockFile(), planned) {
+	if s.config.hasLocksOf(planned) {
 		return nil
 	}
 	if err := s.data.own(ctx); err != nil {
 		return err
 	}
-	if err := s.config.writeLockFile(planned); err != nil {
+	if err := s.config.setLockFile(planned); err != nil {
 		return err
 	}
 	s.endUpgrade()
 	return s.data.initialise(ctx, s.workspace.forInit())
+}
+
+func (c Config) pinsMoreThan(versions map[string]string) bool {
+	for _, lock := range tfconfig.ReadLocks(c.lockFile()) {
+		if versions[lock.Address] == "" {
+			return true
+		}
+	}
+	return false
 }

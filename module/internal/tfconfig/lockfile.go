@@ -10,6 +10,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 )
 
+// LockFile is the name of the dependency lock file.
+const LockFile = ".terraform.lock.hcl"
+
 // Lock is a provider's entry in a dependency lock file.
 type Lock struct {
 	Address, Version string
@@ -23,7 +26,7 @@ func ReadLocks(content []byte) (locks []Lock) {
 	if len(content) == 0 {
 		return nil
 	}
-	body, err := parseSource(".terraform.lock.hcl", content)
+	body, err := parseSource(LockFile, content)
 	if err != nil {
 		return nil
 	}

@@ -259,9 +259,11 @@ func (c *Copy) makeRoom(name string, source entry) (isThere bool, err error) {
 // mayKeepLockFile judges one that an init has changed. The apply needs the one that its plan had. A later run takes
 // its versions from the user's again, and keeps only added checksums.
 func (c *Copy) mayKeepLockFile() bool {
+	if c.isFilled {
+		return true
+	}
 	changed, _ := os.ReadFile(c.path(LockFile)) // one that cannot be read is replaced
-	return c.isFilled ||
-		maps.Equal(tfconfig.LockedVersions(changed), tfconfig.LockedVersions(c.sources.Original(LockFile)))
+	return maps.Equal(tfconfig.LockedVersions(changed), tfconfig.LockedVersions(c.sources.Original(LockFile)))
 }
 
 // place puts a file there whole, since half of one would pass for something that a run wrote.

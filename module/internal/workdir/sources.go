@@ -24,7 +24,7 @@ import (
 // The names that Terraform itself uses in a module's folder.
 const (
 	DataDir      = ".terraform"
-	LockFile     = ".terraform.lock.hcl"
+	LockFile     = tfconfig.LockFile
 	ErroredState = "errored.tfstate"
 )
 

@@ -78,7 +78,7 @@ func (c *conversion) hasOwnFiles(u *unit) bool {
 		holdsUnit := func(other *unit) bool { return other != u && tree.Contains(u.dir+"/"+name, other.dir) }
 		isIdle := strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".hcl") || strings.HasSuffix(name, ".md") ||
 			strings.Contains(name, ".tfstate")
-		return name == ".terraform.lock.hcl" || !isIdle && !slices.ContainsFunc(c.units, holdsUnit)
+		return name == tfconfig.LockFile || !isIdle && !slices.ContainsFunc(c.units, holdsUnit)
 	})
 }
 
